@@ -1,0 +1,27 @@
+"""The `shortlist` command."""
+
+import sys
+
+import typer
+
+from shortlist.cli import analyze, boards, compare, design, imports, market, survey
+from shortlist.runtime.errors import ShortlistError
+
+app = typer.Typer(
+    no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False
+)
+for group in (analyze, compare, market, design, survey, boards, imports):
+    app.add_typer(group.commands)
+
+
+@app.callback()
+def shortlist() -> None:
+    """Learn the rules by which people screen products."""
+
+
+def main() -> None:
+    try:
+        app()
+    except ShortlistError as refusal:
+        print(f"Error: {refusal}", file=sys.stderr)
+        sys.exit(2)

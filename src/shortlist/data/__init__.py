@@ -1,0 +1,1 @@
+"""Attributes, profiles and answers: labelled, validated once, immutable."""

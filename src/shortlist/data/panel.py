@@ -1,0 +1,144 @@
+"""A sample's answers."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from shortlist.data.attributes import Attribute
+from shortlist.data.profiles import Profiles
+from shortlist.data.tasks import TaskKind, Tasks
+from shortlist.runtime.arrays import Bools, Floats, Ints, Labels, starts_of
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """The respondents: their ids, their weights, and a row each of the variables that the user named."""
+
+    ids: Labels
+    weights: Floats
+    variables: pd.DataFrame
+
+    @classmethod
+    def of(cls, ids: Labels) -> "Sample":
+        return cls(ids, np.ones(len(ids)), pd.DataFrame(index=range(len(ids))))
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def take(self, people: Ints) -> "Sample":
+        return Sample(
+            self.ids[people], self.weights[people], self.variables.iloc[people].reset_index(drop=True)
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Panel:
+    """Tasks in respondent order, with their answers. A respondent may have no task.
+
+    `chosen` is per row: considered or chosen. A task with no such row went to none.
+    `holdout` is per task. `task_ids` holds the profile's id for consideration and the task's for choice.
+    For choice, `row_ids` names the alternatives and `none_ids` the none option of each task that has one.
+    `ranks` is per row, 1 for the best considered profile and 0 for unranked.
+    `screening` holds the same sample's consideration answers beside its choices, on the same attributes.
+    """
+
+    sample: Sample
+    tasks: Tasks
+    chosen: Bools
+    holdout: Bools
+    task_ids: Labels
+    row_ids: Labels | None = None
+    none_ids: Labels | None = None
+    ranks: Ints | None = None
+    screening: "Panel | None" = None
+
+    @classmethod
+    def from_grid(cls, profiles: Profiles, considered: Bools, holdout: Bools | None = None) -> "Panel":
+        """Everyone judged the same profiles: `considered` is (people, profiles), `holdout` per profile."""
+        people, count = considered.shape
+        return cls(
+            Sample.of(numbered(people)),
+            Tasks.grid(profiles, np.arange(people)),
+            considered.ravel(),
+            np.tile(np.zeros(count, bool) if holdout is None else holdout, people),
+            np.tile(numbered(count), people),
+        )
+
+    @property
+    def kind(self) -> TaskKind:
+        return self.tasks.kind
+
+    @property
+    def attributes(self) -> tuple[Attribute, ...]:
+        return self.tasks.profiles.attributes
+
+    @property
+    def n_people(self) -> int:
+        return len(self.sample)
+
+    @cached_property
+    def task_starts(self) -> Ints:
+        """Respondent h answered tasks `task_starts[h]:task_starts[h + 1]`."""
+        return starts_of(np.bincount(self.tasks.person, minlength=self.n_people))
+
+    @property
+    def row_starts(self) -> Ints:
+        return self.tasks.starts[self.task_starts]
+
+    @cached_property
+    def picked(self) -> Ints:
+        """The chosen row of each task, or -1 for none."""
+        picked = np.full(len(self.tasks), -1)
+        picked[self.tasks.row_task[self.chosen]] = np.flatnonzero(self.chosen)
+        return picked
+
+    def answer_probability(self, probabilities: Floats) -> Floats:
+        """The probability of the answer given to each task. Rows run along the last axis."""
+        none = self.tasks.none_probability(probabilities)
+        return np.where(self.picked < 0, none, probabilities[..., self.picked])
+
+    def take_tasks(self, keep: Bools) -> "Panel":
+        """Some of the tasks, and still every respondent."""
+        tasks = np.flatnonzero(keep)
+        rows = self.tasks.rows_of(tasks)
+        return replace(
+            self,
+            tasks=self.tasks.take(tasks).compact(),
+            chosen=self.chosen[rows],
+            holdout=self.holdout[tasks],
+            task_ids=self.task_ids[tasks],
+            row_ids=None if self.row_ids is None else self.row_ids[rows],
+            none_ids=None if self.none_ids is None else self.none_ids[tasks],
+            ranks=None if self.ranks is None else self.ranks[rows],
+        )
+
+    def take_people(self, keep: Bools) -> "Panel":
+        """Some of the respondents, with all their tasks."""
+        part = self.take_tasks(keep[self.tasks.person])
+        return replace(
+            part,
+            sample=self.sample.take(np.flatnonzero(keep)),
+            tasks=replace(part.tasks, person=(np.cumsum(keep) - 1)[part.tasks.person]),
+            screening=self.screening and self.screening.take_people(keep),
+        )
+
+    def calibration(self) -> "Panel":
+        """All that fitting and tuning may see."""
+        part = self.take_tasks(~self.holdout) if self.holdout.any() else self
+        return replace(part, screening=self.screening.calibration()) if self.screening else part
+
+    def validation(self) -> "Panel":
+        return self.take_tasks(self.holdout)
+
+    def __repr__(self) -> str:
+        return (
+            f"<{self.kind} panel: {self.n_people} respondents, {len(self.tasks)} answers "
+            f"({self.holdout.sum()} held out), {len(self.attributes)} attributes>"
+        )
+
+
+def numbered(count: int) -> Labels:
+    """The ids "1", "2", ... as text."""
+    return np.arange(1, count + 1).astype(str).astype(object)

@@ -1,0 +1,61 @@
+"""Products described by attributes."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from shortlist.data.attributes import Attribute
+from shortlist.runtime.arrays import Bools, Floats, Ints
+from shortlist.runtime.errors import ShortlistError, listing
+
+
+@dataclass(frozen=True, eq=False)
+class Profiles:
+    """One row of `cells` per product and one column per attribute: see `Attribute.cells`. NaN is not shown."""
+
+    attributes: tuple[Attribute, ...]
+    cells: Floats
+
+    def __post_init__(self) -> None:
+        self.cells.flags.writeable = False
+
+    @classmethod
+    def from_codes(cls, attributes: tuple[Attribute, ...], codes: Ints) -> "Profiles":
+        """From level positions, with -1 for not shown."""
+        cells = np.empty(codes.shape)
+        for column, attribute in enumerate(attributes):
+            cells[:, column] = np.append(attribute.cells, np.nan)[codes[:, column]]
+        return cls(attributes, cells)
+
+    def __len__(self) -> int:
+        return len(self.cells)
+
+    def column(self, name: str) -> int:
+        names = [attribute.name for attribute in self.attributes]
+        if name not in names:
+            raise ShortlistError(f"There is no attribute {name!r}. Use one of {listing(names, 30)}.")
+        return names.index(name)
+
+    @cached_property
+    def codes(self) -> Ints:
+        """Level positions, with -1 for not shown. A number between tested levels takes the next one up."""
+        codes = np.empty(self.cells.shape, dtype=np.int32)
+        for column, attribute in enumerate(self.attributes):
+            codes[:, column] = np.searchsorted(attribute.cells[:-1], self.cells[:, column])
+        codes[np.isnan(self.cells)] = -1
+        return codes
+
+    def take(self, rows: Ints | Bools | slice) -> "Profiles":
+        return Profiles(self.attributes, self.cells[rows])
+
+    def to_frame(self) -> pd.DataFrame:
+        """The levels' labels."""
+        columns = {}
+        for attribute, cells in zip(self.attributes, self.cells.T, strict=True):
+            positions, distinct = pd.factorize(cells, use_na_sentinel=False)
+            columns[attribute.name] = np.array([attribute.label(c) for c in distinct], dtype=object)[
+                positions
+            ]
+        return pd.DataFrame(columns)

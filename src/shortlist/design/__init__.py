@@ -1,0 +1,1 @@
+"""Which profiles to ask."""

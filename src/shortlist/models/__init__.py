@@ -1,0 +1,1 @@
+"""The estimators, their results and the registry of their names."""

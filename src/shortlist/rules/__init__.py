@@ -1,0 +1,1 @@
+"""Rules and lexicographic orders as values: evaluate, print, parse."""

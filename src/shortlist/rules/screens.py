@@ -1,0 +1,117 @@
+"""Screening rules: conditions, their conjunctions, and disjunctions or counts of those."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from shortlist.data.attributes import Attribute
+from shortlist.data.profiles import Profiles
+from shortlist.rules.text import quote
+from shortlist.runtime.arrays import Bools
+
+Operator = Literal["=", "!=", "IN", "NOT IN", "<=", ">=", "<", ">"]
+
+_COMPARISONS = {"<=": np.less_equal, ">=": np.greater_equal, "<": np.less, ">": np.greater}
+
+
+@dataclass(frozen=True, order=True)
+class Condition:
+    """A test of one attribute against level labels. An attribute that is not shown passes every test."""
+
+    attribute: str
+    operator: Operator
+    levels: tuple[str, ...]
+
+    @classmethod
+    def accepting(cls, attribute: Attribute, accepted: Bools) -> "Condition":
+        """The shortest condition that accepts these levels: some of them, but not all."""
+        yes, no = np.flatnonzero(accepted), np.flatnonzero(~accepted)
+        threshold = attribute.kind == "numeric" or (attribute.kind == "ordered" and len(accepted) > 2)
+        operator: Operator
+        if threshold and yes[-1] < no[0]:
+            operator, named = "<=", yes[-1:]
+        elif threshold and no[-1] < yes[0]:
+            operator, named = ">=", yes[:1]
+        elif len(yes) <= len(no):
+            operator, named = "=" if len(yes) == 1 else "IN", yes
+        else:
+            operator, named = "!=" if len(no) == 1 else "NOT IN", no
+        return cls(attribute.name, operator, tuple(attribute.levels[level] for level in named))
+
+    def matches(self, profiles: Profiles) -> Bools:
+        column = profiles.column(self.attribute)
+        cells = profiles.cells[:, column]
+        named = [profiles.attributes[column].cell(level) for level in self.levels]
+        if self.operator in _COMPARISONS:
+            passed = _COMPARISONS[self.operator](cells, named[0])
+        else:
+            passed = np.isin(cells, named, invert=self.operator in ("!=", "NOT IN"))
+        return np.asarray(passed | np.isnan(cells))
+
+    def __str__(self) -> str:
+        levels = ", ".join(map(quote, self.levels))
+        return f"{quote(self.attribute)} {self.operator} " + (
+            f"{{{levels}}}" if "IN" in self.operator else levels
+        )
+
+
+@dataclass(frozen=True, order=True)
+class Pattern:
+    """A conjunction. With no condition it matches everything."""
+
+    conditions: tuple[Condition, ...]
+
+    def matches(self, profiles: Profiles) -> Bools:
+        matched = np.ones(len(profiles), bool)
+        for condition in self.conditions:
+            matched &= condition.matches(profiles)
+        return matched
+
+    def __str__(self) -> str:
+        return " AND ".join(map(str, self.conditions)) or "EVERYTHING"
+
+
+@dataclass(frozen=True)
+class AnyOf:
+    """A disjunction of conjunctions. With no pattern it matches nothing."""
+
+    patterns: tuple[Pattern, ...]
+
+    @property
+    def conditions(self) -> tuple[Condition, ...]:
+        return tuple(condition for pattern in self.patterns for condition in pattern.conditions)
+
+    def matches(self, profiles: Profiles) -> Bools:
+        matched = np.zeros(len(profiles), bool)
+        for pattern in self.patterns:
+            matched |= pattern.matches(profiles)
+        return matched
+
+    def __str__(self) -> str:
+        if len(self.patterns) == 1:
+            return str(self.patterns[0])
+        return " OR ".join(f"({pattern})" for pattern in self.patterns) or "NOTHING"
+
+
+@dataclass(frozen=True)
+class AtLeast:
+    """A subset-conjunctive rule: `count` of the conditions must hold."""
+
+    count: int
+    conditions: tuple[Condition, ...]
+
+    def matches(self, profiles: Profiles) -> Bools:
+        held = np.zeros(len(profiles), int)
+        for condition in self.conditions:
+            held += condition.matches(profiles)
+        return held >= self.count
+
+    def __str__(self) -> str:
+        return f"AT LEAST {self.count} OF ({', '.join(map(str, self.conditions))})"
+
+
+Rule = AnyOf | AtLeast
+
+EVERYTHING = AnyOf((Pattern(()),))
+NOTHING = AnyOf(())

@@ -1,0 +1,1 @@
+"""The web survey and its store."""

@@ -1,0 +1,1 @@
+"""Simulated answers to given profiles."""
