@@ -10,9 +10,7 @@ ROOT = Path(__file__).parents[1]
 
 # Numba misses an edit to a kernel that another file imports, so any edit to a kernel starts a new cache.
 _sources = [path.read_bytes() for path in sorted((ROOT / "src").rglob("*.py"))]
-_kernels = hashlib.sha256(
-    b"".join(text for text in _sources if b"runtime.compiled" in text or b"numba" in text)
-)
+_kernels = hashlib.sha256(b"".join(text for text in _sources if b"runtime.compiled" in text or b"numba" in text))
 os.environ.setdefault("NUMBA_CACHE_DIR", str(ROOT / ".cache" / "numba" / _kernels.hexdigest()[:12]))
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)

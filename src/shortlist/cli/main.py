@@ -7,9 +7,7 @@ import typer
 from shortlist.cli import analyze, boards, compare, design, imports, market, survey
 from shortlist.runtime.errors import ShortlistError
 
-app = typer.Typer(
-    no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False
-)
+app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 for group in (analyze, compare, market, design, survey, boards, imports):
     app.add_typer(group.commands)
 

@@ -28,9 +28,7 @@ class Attribute:
     def __post_init__(self) -> None:
         if not self.levels or len(set(self.levels)) < len(self.levels):
             raise ShortlistError(f"Attribute {self.name!r} needs at least one level, and each level once.")
-        if self.kind == "numeric" and (
-            len(self.values) != len(self.levels) or any(np.diff(self.values) <= 0)
-        ):
+        if self.kind == "numeric" and (len(self.values) != len(self.levels) or any(np.diff(self.values) <= 0)):
             raise ShortlistError(f"Numeric attribute {self.name!r} needs one ascending number per level.")
 
     @property
@@ -49,9 +47,7 @@ class Attribute:
                     return number
             except ValueError:
                 pass
-        raise ShortlistError(
-            f"Attribute {self.name!r} has no level {str(level)!r}. Use one of {listing(self.levels)}."
-        )
+        raise ShortlistError(f"Attribute {self.name!r} has no level {str(level)!r}. Use one of {listing(self.levels)}.")
 
     def label(self, cell: float) -> str:
         """The text for a cell; empty where the attribute was not shown."""

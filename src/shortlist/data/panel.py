@@ -28,9 +28,7 @@ class Sample:
         return len(self.ids)
 
     def take(self, people: Ints) -> "Sample":
-        return Sample(
-            self.ids[people], self.weights[people], self.variables.iloc[people].reset_index(drop=True)
-        )
+        return Sample(self.ids[people], self.weights[people], self.variables.iloc[people].reset_index(drop=True))
 
 
 @dataclass(frozen=True, eq=False)

@@ -55,7 +55,5 @@ class Profiles:
         columns = {}
         for attribute, cells in zip(self.attributes, self.cells.T, strict=True):
             positions, distinct = pd.factorize(cells, use_na_sentinel=False)
-            columns[attribute.name] = np.array([attribute.label(c) for c in distinct], dtype=object)[
-                positions
-            ]
+            columns[attribute.name] = np.array([attribute.label(c) for c in distinct], dtype=object)[positions]
         return pd.DataFrame(columns)

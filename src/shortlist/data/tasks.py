@@ -78,9 +78,7 @@ class Tasks:
         shown = np.bincount(self.row_profile, minlength=len(self.profiles)) > 0
         if shown.all():
             return self
-        return replace(
-            self, profiles=self.profiles.take(shown), row_profile=(np.cumsum(shown) - 1)[self.row_profile]
-        )
+        return replace(self, profiles=self.profiles.take(shown), row_profile=(np.cumsum(shown) - 1)[self.row_profile])
 
     def none_probability(self, probabilities: Floats) -> Floats:
         """What the rows of each task leave over. Rows run along the last axis."""

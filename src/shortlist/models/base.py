@@ -114,9 +114,7 @@ class Model(ABC):
     def fit(self, data: Panel) -> Fit:
         """Fit to the calibration answers. Held-out answers are removed before the estimator sees anything."""
         if data.kind not in self.accepts:
-            raise ShortlistError(
-                f"{self.name} needs {self.accepts[0]} answers, and these are {data.kind} answers."
-            )
+            raise ShortlistError(f"{self.name} needs {self.accepts[0]} answers, and these are {data.kind} answers.")
         calibration = data.calibration()
         if not len(calibration.tasks):
             raise ShortlistError("Every answer is held out. Set holdout to 0 on the rows to fit.")

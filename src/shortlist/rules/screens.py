@@ -51,9 +51,7 @@ class Condition:
 
     def __str__(self) -> str:
         levels = ", ".join(map(quote, self.levels))
-        return f"{quote(self.attribute)} {self.operator} " + (
-            f"{{{levels}}}" if "IN" in self.operator else levels
-        )
+        return f"{quote(self.attribute)} {self.operator} " + (f"{{{levels}}}" if "IN" in self.operator else levels)
 
 
 @dataclass(frozen=True, order=True)

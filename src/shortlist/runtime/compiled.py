@@ -13,9 +13,7 @@ _REORDER = {"reassoc", "contract", "arcp", "nsz"}
 
 def kernel(function: Function) -> Function:
     """Compile a function once, keep it on disk, and let threads run it side by side."""
-    return cast(
-        Function, numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=_REORDER)(function)
-    )
+    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=_REORDER)(function))
 
 
 def inlined(function: Function) -> Function:
