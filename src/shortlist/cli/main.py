@@ -4,11 +4,11 @@ import sys
 
 import typer
 
-from shortlist.cli import analyze, boards, compare, design, imports, market, survey
+from shortlist.cli import analyze, boards, compare, design, imports, market, report, survey
 from shortlist.runtime.errors import ShortlistError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
-for group in (analyze, compare, market, design, survey, boards, imports):
+for group in (analyze, report, compare, market, design, survey, boards, imports):
     app.add_typer(group.commands)
 
 
