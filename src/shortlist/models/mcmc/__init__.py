@@ -1,0 +1,1 @@
+"""Running Markov chains, and judging when they have run enough."""
