@@ -1,0 +1,255 @@
+"""Charts as fluid SVG.
+
+Across, positions are percentages; down, they are pixels. So one drawing fits a phone, a printed page and an
+exported file, and its text keeps its size. Series differ by shape or order as well as by colour.
+"""
+
+import textwrap
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from markupsafe import Markup, escape
+
+from shortlist.report.rendering import render, shown
+
+INK, MUTED, GRID, TRACK = "#16263a", "#566476", "#d9dfe7", "#eef1f5"
+# Okabe and Ito's palette, which readers with any colour vision can tell apart.
+SERIES_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#16263a")
+QUIET_COLOUR = "#9aa7b6"
+
+_SHAPES = ("●", "■", "▲", "◆", "▼", "○", "□")
+_FONT = "Helvetica Neue, Helvetica, Arial, Liberation Sans, sans-serif"
+_PHONE_CHARACTERS = 50
+_LINE = 16
+_FILE_WIDTH, _FILE_MARGIN = 640, 24
+
+
+@dataclass(frozen=True, eq=False)
+class Chart(ABC):
+    title: str
+    frame: pd.DataFrame
+    note: str = ""
+
+    def html(self) -> Markup:
+        marks, height = self._draw()
+        return render(
+            "chart.html", chart=self, marks=Markup("".join(marks)), height=height, font=_FONT, file=self.svg()
+        )
+
+    def svg(self) -> str:
+        """The chart as a file, with its title and note."""
+        marks, height = self._draw()
+        titles, notes = textwrap.wrap(self.title, 68), textwrap.wrap(self.note, 100)
+        top = _FILE_MARGIN + 22 * len(titles) + 8
+        heading = [
+            _text(line, _FILE_MARGIN, _FILE_MARGIN + 14 + 22 * row, font_size=16, font_weight="bold")
+            for row, line in enumerate(titles)
+        ]
+        footing = [
+            _text(line, _FILE_MARGIN, top + height + 18 + _LINE * row, font_size=12, fill=MUTED)
+            for row, line in enumerate(notes)
+        ]
+        plot = _element("svg", marks, x=_FILE_MARGIN, y=top, width=_FILE_WIDTH - 2 * _FILE_MARGIN, height=height)
+        return _element(
+            "svg",
+            [_element("rect", width="100%", height="100%", fill="#fff"), *heading, plot, *footing],
+            xmlns="http://www.w3.org/2000/svg",
+            width=_FILE_WIDTH,
+            height=top + height + _LINE * len(notes) + _FILE_MARGIN,
+            font_family=_FONT,
+            font_size=13,
+            fill=INK,
+        )
+
+    def png(self) -> bytes:
+        import vl_convert
+
+        return vl_convert.svg_to_png(self.svg(), scale=2)
+
+    def _repr_svg_(self) -> str:
+        return self.svg()
+
+    @abstractmethod
+    def description(self) -> str:
+        """The chart's numbers in words, for screen readers."""
+
+    @abstractmethod
+    def _draw(self) -> tuple[list[str], float]:
+        """The marks, and their height."""
+
+    def _series(self) -> list[str]:
+        return list(self.frame["series"].unique()) if "series" in self.frame else []
+
+    def _legend(self, shapes: bool) -> list[str]:
+        series = self._series()
+        across = 2 if max(map(len, map(str, series)), default=0) <= _PHONE_CHARACTERS // 2 - 3 else 1
+        marks = []
+        for place, name in enumerate(series):
+            x, y = f"{place % across * 50}%", 13 + place // across * 18
+            symbol = _SHAPES[place % len(_SHAPES)] if shapes else "■"
+            marks.append(_text(symbol, x, y, fill=_colour(place)) + _text(name, x, y, dx=16, fill=MUTED))
+        return ["".join(marks[start : start + across]) for start in range(0, len(marks), across)]
+
+
+@dataclass(frozen=True, eq=False)
+class Bars(Chart):
+    """A bar per row of `frame`: `label`, `value`, and optionally `low` and `high`, `series` and `quiet` (greyed).
+
+    `spec` formats the values. `most` fixes the end of the scale. With `dots` the scale need not start at zero.
+    """
+
+    spec: str = ".0%"
+    most: float | None = None
+    dots: bool = False
+
+    def description(self) -> str:
+        return "; ".join(
+            f"{row['label']}{', ' + str(row['series']) if 'series' in row else ''}: {shown(row['value'], self.spec)}"
+            for row in self.frame.to_dict("records")
+        )
+
+    def _draw(self) -> tuple[list[str], float]:
+        numbers = self.frame.filter(["value", "low", "high"]).to_numpy(float).ravel()
+        ticks = _ticks(np.append(numbers, [np.nan if self.dots else 0, self.most or np.nan]))
+        scale = _Scale(ticks[0], ticks[-1], 5 if self.dots else 0, 84)
+        marks, series = self._legend(self.dots), self._series()
+        y = 18.0 * len(marks) + (8 if marks else 0)
+        for label, rows in self.frame.groupby("label", sort=False):
+            for line in textwrap.wrap(str(label), _PHONE_CHARACTERS, max_lines=3, placeholder="…"):
+                y += _LINE
+                marks.append(_text(line, 0, y - 3))
+            for row in rows.to_dict("records"):
+                marks += self._bar(row, series.index(row["series"]) if series else 0, scale, y + 7)
+                y += 14
+            y += 6
+        if self.dots:
+            marks += [
+                _text(_tick_text(tick, self.spec), scale.percent(tick), y + 10, **_AXIS, text_anchor="middle")
+                for tick in ticks
+            ]
+            y += _LINE
+        return marks, y
+
+    def _bar(self, row: dict[Any, Any], place: int, scale: "_Scale", y: float) -> Iterator[str]:
+        colour = QUIET_COLOUR if row.get("quiet") is True else _colour(place)
+        yield _line(f"{scale.start}%", y, f"{scale.end}%", y, TRACK, 10)
+        yield _text(shown(row["value"], self.spec), "100%", y + 4, text_anchor="end", font_weight="bold")
+        if pd.isna(row["value"]):
+            return
+        if not self.dots:
+            yield _line(scale.percent(0), y, scale.percent(row["value"]), y, colour, 10)
+            if scale.low < 0:
+                yield _line(scale.percent(0), y - 7, scale.percent(0), y + 7, MUTED, 1)
+        if pd.notna(row.get("low")):
+            yield _line(scale.percent(row["low"]), y, scale.percent(row["high"]), y, INK, 1.5)
+        if self.dots:
+            yield _marker(place, scale.percent(row["value"]), y, colour)
+
+
+@dataclass(frozen=True, eq=False)
+class Plot(Chart):
+    """A point per row of `frame`: `x`, `y`, and optionally `low` and `high` (of y) and `series`.
+
+    `lines` joins each series' points in order. `diagonal` gives both axes one scale and draws y = x.
+    """
+
+    x_title: str = ""
+    y_title: str = ""
+    x_spec: str = "g"
+    y_spec: str = "g"
+    lines: bool = True
+    diagonal: bool = False
+
+    def description(self) -> str:
+        points = zip(self.frame["x"][:40], self.frame["y"], strict=False)
+        listed = "; ".join(f"{shown(x, self.x_spec)}: {shown(y, self.y_spec)}" for x, y in points)
+        return f"{self.y_title} by {self.x_title}. {listed}"
+
+    def _draw(self) -> tuple[list[str], float]:
+        xs, ys = self.frame["x"].to_numpy(float), self.frame.filter(["y", "low", "high"]).to_numpy(float).ravel()
+        x_ticks, y_ticks = (_ticks(np.append(xs, ys)),) * 2 if self.diagonal else (_ticks(xs), _ticks(ys))
+        marks = self._legend(shapes=True)
+        top = 18 * len(marks) + 32
+        bottom = top + 230
+        across, up = _Scale(x_ticks[0], x_ticks[-1], 13, 95), _Scale(y_ticks[0], y_ticks[-1], bottom, top)
+        marks.append(_text(self.y_title, 0, top - 17, **_AXIS))
+        marks.append(_text(self.x_title, "54%", bottom + 38, **_AXIS, text_anchor="middle"))
+        for tick in y_ticks:
+            marks.append(_line("13%", up(tick), "95%", up(tick), GRID, 1))
+            marks.append(_text(_tick_text(tick, self.y_spec), "11%", up(tick) + 4, **_AXIS, text_anchor="end"))
+        for tick in x_ticks:
+            label = _tick_text(tick, self.x_spec)
+            marks.append(_text(label, across.percent(tick), bottom + 19, **_AXIS, text_anchor="middle"))
+        if self.diagonal:
+            marks.append(_element("line", x1="13%", y1=bottom, x2="95%", y2=top, stroke=MUTED, stroke_dasharray="4 4"))
+        series, last = self._series(), {}
+        for row in self.frame.dropna(subset=["x", "y"]).to_dict("records"):
+            place = series.index(row["series"]) if series else 0
+            x, y = across.percent(row["x"]), up(row["y"])
+            if self.lines and place in last:
+                marks.append(_line(*last[place], x, y, _colour(place), 2))
+            if pd.notna(row.get("low")):
+                marks.append(_line(x, up(row["low"]), x, up(row["high"]), _colour(place), 1))
+            marks.append(_marker(place, x, y, _colour(place)))
+            last[place] = (x, y)
+        return marks, bottom + 44
+
+
+@dataclass(frozen=True)
+class _Scale:
+    low: float
+    high: float
+    start: float
+    end: float
+
+    def __call__(self, value: float) -> float:
+        return round(float(self.start + (value - self.low) / (self.high - self.low) * (self.end - self.start)), 2)
+
+    def percent(self, value: float) -> str:
+        return f"{self(value)}%"
+
+
+_AXIS = {"font_size": 12, "fill": MUTED}
+
+
+def _ticks(values: Any) -> list[float]:
+    """Round numbers that span the values."""
+    finite = values[np.isfinite(values)]
+    low, high = (finite.min(), finite.max()) if len(finite) else (0, 1)
+    high += 1 if high == low else 0
+    unit = 10 ** np.floor(np.log10((high - low) / 5))
+    step = next(unit * size for size in (1, 2, 5, 10) if unit * size * 5.001 >= high - low)
+    return [float(step * k) for k in range(int(np.floor(low / step + 1e-9)), int(np.ceil(high / step - 1e-9)) + 1)]
+
+
+def _tick_text(tick: float, spec: str) -> str:
+    return shown(100 * tick, ",.6g") + "%" if spec.endswith("%") else shown(tick, ",.6g")
+
+
+def _colour(place: int) -> str:
+    return SERIES_COLOURS[place % len(SERIES_COLOURS)]
+
+
+def _marker(place: int, x: str, y: float, colour: str) -> str:
+    if place == 0:
+        return _element("circle", cx=x, cy=y, r=4.5, fill=colour, stroke="#fff")
+    return _text(_SHAPES[place % len(_SHAPES)], x, y + 4, fill=colour, text_anchor="middle")
+
+
+def _line(x1: str, y1: float, x2: str, y2: float, colour: str, width: float) -> str:
+    return _element("line", x1=x1, y1=y1, x2=x2, y2=y2, stroke=colour, stroke_width=width)
+
+
+def _text(words: object, x: str | float, y: float, **style: object) -> str:
+    # XML has no way to write most control characters.
+    printable = "".join(character if character.isprintable() else " " for character in str(words))
+    return _element("text", [str(escape(printable))], x=x, y=y, **style)
+
+
+def _element(tag: str, children: list[str] | None = None, **attributes: object) -> str:
+    written = " ".join(f'{name.replace("_", "-")}="{value}"' for name, value in attributes.items())
+    return f"<{tag} {written}>{''.join(children or ())}</{tag}>"

@@ -1,0 +1,82 @@
+"""A report: one offline HTML file made of sections of blocks."""
+
+from base64 import b64encode
+from collections.abc import Sequence
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Protocol
+
+from markupsafe import Markup, escape
+
+from shortlist.report.blocks import Table
+from shortlist.report.charts import Chart
+from shortlist.report.rendering import render, slug
+from shortlist.report.workbook import workbook
+from shortlist.runtime.files import new_file
+
+
+class Block(Protocol):
+    def html(self) -> Markup: ...
+
+
+@dataclass(frozen=True)
+class Section:
+    """`name` is short, for the menu. `headline` says what the section shows, and `lead` how to read it.
+
+    Charts and half tables pair up side by side where the screen is wide enough.
+    """
+
+    name: str
+    headline: str
+    blocks: Sequence[Block]
+    lead: str = ""
+
+
+@dataclass(frozen=True, repr=False)
+class Page:
+    """`facts` stand under the title, and `badge` beside it. In a notebook a page displays itself."""
+
+    title: str
+    sections: Sequence[Section]
+    facts: Sequence[str] = ()
+    badge: str = ""
+
+    @property
+    def tables(self) -> dict[str, Table]:
+        return {block.title: block for part in self.sections for block in part.blocks if isinstance(block, Table)}
+
+    @property
+    def charts(self) -> dict[str, Chart]:
+        return {block.title: block for part in self.sections for block in part.blocks if isinstance(block, Chart)}
+
+    def html(self) -> str:
+        return str(render("page.html", page=self, workbook=b64encode(self._workbook()).decode()))
+
+    def write(self, path: str | PathLike[str]) -> None:
+        with new_file(Path(path)) as scratch:
+            scratch.write_text(self.html(), encoding="utf-8")
+
+    def export(self, folder: str | PathLike[str]) -> None:
+        """Write `tables.xlsx`, and every chart as SVG and PNG."""
+        files = {"tables.xlsx": self._workbook()}
+        for number, chart in enumerate(self.charts.values(), 1):
+            name = f"{number:02}-{slug(chart.title)}"
+            files |= {f"{name}.svg": chart.svg().encode(), f"{name}.png": chart.png()}
+        for name, content in files.items():
+            with new_file(Path(folder, name)) as scratch:
+                scratch.write_bytes(content)
+
+    def _workbook(self) -> bytes:
+        blocks = [block for section in self.sections for block in section.blocks]
+        return workbook([block for block in blocks if isinstance(block, Table | Chart)])
+
+    def _repr_html_(self) -> str:
+        # A frame keeps the page's styles and scripts apart from the notebook's.
+        return (
+            f'<iframe title="{escape(self.title)}" srcdoc="{escape(self.html())}" '
+            'sandbox="allow-scripts allow-downloads allow-modals" style="width:100%;height:720px;border:0"></iframe>'
+        )
+
+    def __repr__(self) -> str:
+        return f"<report {self.title!r}: {', '.join(section.name for section in self.sections)}>"

@@ -1,0 +1,43 @@
+"""The templates, and the formatting of numbers in them."""
+
+import re
+from functools import cache
+from typing import Any
+
+import pandas as pd
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+
+def render(template: str, **values: Any) -> Markup:
+    """Fill a template. Every value is escaped unless it is `Markup`."""
+    return Markup(_environment().get_template(template).render(values))
+
+
+def shown(value: Any, spec: str = "") -> str:
+    """A value as a reader sees it: a dash if missing, and a real minus sign."""
+    if pd.isna(value):
+        return "–"
+    if not spec or isinstance(value, str):
+        return f"{value:,.4g}" if isinstance(value, float) and abs(value) < 1000 else str(value)
+    text = format(value, spec)
+    return text.replace("-", "−") if re.search("[1-9]", text) else text.lstrip("+-")
+
+
+def slug(title: str) -> str:
+    """A title as a file name or a link target."""
+    return re.sub(r"[\W_]+", "-", title.lower())[:60].strip("-")
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader("shortlist.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters["slug"] = slug
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False, "allow_nan": False}
+    return environment
