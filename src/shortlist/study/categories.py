@@ -1,0 +1,217 @@
+"""A product category: its attributes, prices, prohibited combinations and catalogues."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import combinations
+from math import comb
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from shortlist.data.attributes import Attribute
+from shortlist.data.profiles import Profiles
+from shortlist.rules.screens import AnyOf, AtLeast, Pattern
+from shortlist.runtime.arrays import Bools, Floats
+from shortlist.runtime.errors import ShortlistError
+from shortlist.study.attributes import AttributeSpecs, Display
+from shortlist.study.sections import Labels, Section, refusal, suggestion
+from shortlist.study.texts import Text, in_language, number_text
+
+MOST_PROHIBITED_PATTERNS = 5000
+
+
+class Price(Section):
+    """The price shown is `base`, plus each level's cost, plus the value of the `increment` attribute."""
+
+    increment: str | None = None
+    base: float = 0
+    label: Text | None = None
+    display: Display | None = None
+
+
+class CategorySpec(Section):
+    """The keys of `[categories.NAME]`, which a study of one category may write at the top of the file."""
+
+    label: Text | None = None
+    picture: str | None = None
+    attributes: AttributeSpecs = {}
+    price: Price | None = None
+    prohibited: Labels = ()
+    catalogues: dict[str, str] = {}
+    design: dict[str, Any] = {}
+
+
+@dataclass(frozen=True, eq=False)
+class Category:
+    """A category of the study file at `path`. Its name is "" if the file has no `[categories]`.
+
+    The methods take profiles from anywhere, such as a fit's, and match attributes and levels by name.
+    """
+
+    name: str
+    spec: CategorySpec
+    path: Path
+
+    def __post_init__(self) -> None:
+        self._check_increment()
+        for condition in self.prohibited.conditions if self.prohibited else ():
+            if (spec := self.spec.attributes.get(condition.attribute)) and spec.levels:
+                try:
+                    for level in condition.levels:
+                        spec.attribute(condition.attribute).cell(level)
+                except ShortlistError as error:
+                    raise self.refusal("prohibited", str(error)) from None
+
+    def _check_increment(self) -> None:
+        if not (self.spec.price and (name := self.spec.price.increment)):
+            return
+        if name not in self.spec.attributes:
+            remedy = suggestion(name, self.spec.attributes) if self.spec.attributes else "Add it under [attributes]."
+            raise self.refusal("price.increment", f"there is no attribute {name!r}. {remedy}")
+        if self.spec.attributes[name].kind != "numeric":
+            raise self.refusal("price.increment", f"{name!r} is not numeric. Give it levels such as [0, 50].")
+
+    def refusal(self, key: str, message: str) -> ShortlistError:
+        """The error for a fault at one of this category's keys."""
+        return refusal(self.path, f"categories.{self.name}.{key}" if self.name else key, message)
+
+    @cached_property
+    def attributes(self) -> tuple[Attribute, ...]:
+        """The attributes in full, as designing and fielding need them. Refused if the file leaves levels out."""
+        specs = self.spec.attributes
+        if not specs:
+            raise self.refusal("attributes", 'there are none. Add some, such as size = ["small", "large"].')
+        for name, spec in specs.items():
+            if not spec.levels:
+                raise self.refusal(f"attributes.{name}.levels", "this key is missing. List the levels to show.")
+        self._check_prohibited_names(list(specs))
+        return tuple(spec.attribute(name) for name, spec in specs.items())
+
+    @cached_property
+    def prohibited(self) -> AnyOf | None:
+        """The rule that matches every product that must not be shown or offered."""
+        if not self.spec.prohibited:
+            return None
+        from shortlist.rules.parser import parse_rule
+
+        patterns: list[Pattern] = []
+        for position, text in enumerate(self.spec.prohibited, 1):
+            try:
+                rule = parse_rule(text)
+                patterns += _patterns_of(rule) if isinstance(rule, AtLeast) else rule.patterns
+            except ShortlistError as error:
+                raise self.refusal(f"prohibited[{position}]", str(error)) from None
+        return AnyOf(tuple(patterns))
+
+    def _check_prohibited_names(self, names: list[str]) -> None:
+        for condition in self.prohibited.conditions if self.prohibited else ():
+            if (name := condition.attribute) not in names:
+                raise self.refusal("prohibited", f"there is no attribute {name!r}. {suggestion(name, names)}")
+
+    def allows(self, profiles: Profiles) -> Bools:
+        """Which profiles hold no prohibited combination."""
+        self._check_prohibited_names([attribute.name for attribute in profiles.attributes])
+        return ~self.prohibited.matches(profiles) if self.prohibited else np.ones(len(profiles), bool)
+
+    def level_costs(self, attribute: Attribute) -> Floats:
+        """The cost of each of the attribute's levels. A number between listed ones is interpolated."""
+        spec = self.spec.attributes.get(attribute.name)
+        if spec is None or not any(level.cost for level in spec.levels):
+            return np.zeros(len(attribute.levels))
+        listed, costs = spec.attribute(attribute.name), np.array([level.cost for level in spec.sorted_levels])
+        if listed.kind == attribute.kind == "numeric":
+            return np.asarray(np.interp(attribute.values, listed.values, costs))
+        for level in attribute.levels:
+            if level not in listed.levels:
+                raise self.refusal(f"attributes.{attribute.name}.levels", f"{level!r} has no cost. List it here.")
+        return costs[[listed.levels.index(level) for level in attribute.levels]]
+
+    def costs(self, profiles: Profiles) -> Floats:
+        """The sum of each profile's feature costs."""
+        total = np.zeros(len(profiles))
+        for attribute, cells in zip(profiles.attributes, profiles.cells.T, strict=True):
+            total += np.nan_to_num(np.interp(cells, attribute.cells, self.level_costs(attribute)))
+        return total
+
+    def prices(self, profiles: Profiles) -> Floats | None:
+        """The price of each profile, if the file has a `[price]` section."""
+        if (price := self.spec.price) is None:
+            return None
+        increments = profiles.cells[:, profiles.column(price.increment)] if price.increment else 0
+        return np.asarray(price.base + self.costs(profiles) + increments)
+
+    def price_text(self, amount: float, language: str) -> str:
+        """An amount of money as respondents read it."""
+        pattern = "#,##0" if round(amount, 2) % 1 == 0 else "#,##0.00"
+        return number_text(amount, self.spec.price.display if self.spec.price else None, language, pattern)
+
+    def describe(self, profiles: Profiles, language: str) -> list[list["Line"]]:
+        """Each profile as respondents see it. The full price takes the increment's place, or else comes last."""
+        price, prices = self.spec.price, self.prices(profiles)
+        described = []
+        for row, cells in enumerate(profiles.cells.tolist()):
+            lines = {}
+            for attribute, cell in zip(profiles.attributes, cells, strict=True):
+                if not np.isnan(cell):
+                    spec = self.spec.attributes[attribute.name]
+                    label = in_language(spec.label, language, attribute.name)
+                    picture = spec.level(cell).picture or spec.picture
+                    lines[attribute.name] = Line(attribute.name, label, spec.text(cell, language), picture)
+            if price and prices is not None:
+                name = price.increment or "price"
+                was = lines.get(name, Line(name, "Price", "", None))
+                label = in_language(price.label, language, was.label)
+                lines[name] = Line(name, label, self.price_text(prices[row], language), was.picture)
+            described.append(list(lines.values()))
+        return described
+
+    def pictures(self) -> dict[str, Path]:
+        """Every picture that this category names, by the name that it has in the file."""
+        named = {"picture": self.spec.picture}
+        for name, spec in self.spec.attributes.items():
+            named[f"attributes.{name}.picture"] = spec.picture
+            for position, level in enumerate(spec.levels, 1):
+                named[f"attributes.{name}.levels[{position}].picture"] = level.picture
+        return {picture: self._file(key, picture) for key, picture in named.items() if picture}
+
+    def catalogue(self, name: str) -> Path:
+        """The table of real products with this name: a `product` column and the attributes."""
+        known = self.spec.catalogues
+        if name not in known:
+            remedy = suggestion(name, known) if known else f'Add {name} = "products.csv".'
+            raise self.refusal("catalogues", f"there is no catalogue {name!r}. {remedy}")
+        return self._file(f"catalogues.{name}", known[name])
+
+    def _file(self, key: str, name: str) -> Path:
+        return file_beside(self.path, f"categories.{self.name}.{key}" if self.name else key, name)
+
+
+@dataclass(frozen=True)
+class Line:
+    """One attribute of a product as it is shown. `picture` is a key of `Category.pictures`."""
+
+    attribute: str
+    label: str
+    text: str
+    picture: str | None
+
+
+def file_beside(study: Path, key: str, name: str) -> Path:
+    """A file that the study names at `key`. It must lie in the study's folder, since a survey may serve it."""
+    folder = study.absolute().parent.resolve()
+    path = (folder / name.replace("\\", "/")).resolve()
+    if not path.is_relative_to(folder):
+        raise refusal(study, key, f"{name!r} is outside the study's folder. Copy the file into it.")
+    if not path.is_file():
+        raise refusal(study, key, f"there is no file {name!r}. Give its path from the study file's folder.")
+    return path
+
+
+def _patterns_of(rule: AtLeast) -> tuple[Pattern, ...]:
+    if (count := comb(len(rule.conditions), rule.count)) > MOST_PROHIBITED_PATTERNS:
+        raise ShortlistError(
+            f"this stands for {count:,} combinations, and the limit is {MOST_PROHIBITED_PATTERNS:,}. "
+            "Count over fewer conditions."
+        )
+    return tuple(map(Pattern, combinations(rule.conditions, rule.count)))
