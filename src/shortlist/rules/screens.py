@@ -1,6 +1,7 @@
 """Screening rules: conditions, their conjunctions, and disjunctions or counts of those."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -8,11 +9,13 @@ import numpy as np
 from shortlist.data.attributes import Attribute
 from shortlist.data.profiles import Profiles
 from shortlist.rules.text import quote
-from shortlist.runtime.arrays import Bools
+from shortlist.runtime.arrays import Bools, Floats
 
 Operator = Literal["=", "!=", "IN", "NOT IN", "<=", ">=", "<", ">"]
 
 _COMPARISONS = {"<=": np.less_equal, ">=": np.greater_equal, "<": np.less, ">": np.greater}
+_OPPOSITES: dict[Operator, Operator] = {"=": "!=", "IN": "NOT IN", "<=": ">", ">=": "<"}
+_OPPOSITES |= {second: first for first, second in _OPPOSITES.items()}
 
 
 @dataclass(frozen=True, order=True)
@@ -39,17 +42,27 @@ class Condition:
             operator, named = "!=" if len(no) == 1 else "NOT IN", no
         return cls(attribute.name, operator, tuple(attribute.levels[level] for level in named))
 
-    def matches(self, profiles: Profiles) -> Bools:
-        column = profiles.column(self.attribute)
-        cells = profiles.cells[:, column]
-        named = [profiles.attributes[column].cell(level) for level in self.levels]
+    def negated(self) -> "Condition":
+        return Condition(self.attribute, _OPPOSITES[self.operator], self.levels)
+
+    def accepts(self, attribute: Attribute, cells: Floats) -> Bools:
+        """Which of these cells of its attribute pass."""
+        named = [attribute.cell(level) for level in self.levels]
         if self.operator in _COMPARISONS:
             passed = _COMPARISONS[self.operator](cells, named[0])
         else:
             passed = np.isin(cells, named, invert=self.operator in ("!=", "NOT IN"))
         return np.asarray(passed | np.isnan(cells))
 
+    def matches(self, profiles: Profiles) -> Bools:
+        column = profiles.column(self.attribute)
+        return self.accepts(profiles.attributes[column], profiles.cells[:, column])
+
     def __str__(self) -> str:
+        return self._text
+
+    @cached_property
+    def _text(self) -> str:
         levels = ", ".join(map(quote, self.levels))
         return f"{quote(self.attribute)} {self.operator} " + (f"{{{levels}}}" if "IN" in self.operator else levels)
 

@@ -1,8 +1,51 @@
-"""How names and labels are written inside a rule."""
+"""How names and labels are written inside a rule, and how typed ones are matched to a study's."""
 
 import json
+import re
+import unicodedata
+from collections.abc import Sequence
+from functools import lru_cache
+
+from shortlist.data.attributes import Attribute
+from shortlist.runtime.errors import ShortlistError, listing
+
+_KEYWORDS = frozenset({"AND", "OR", "NOT", "IN", "AT", "EVERYTHING", "NOTHING"})
+_PLAIN = re.compile(r"[\w$€£¥.+%/:-]+(?: [\w$€£¥.+%/:-]+)*")
 
 
+@lru_cache(maxsize=1 << 14)
 def quote(label: str) -> str:
-    """The label as it stands if that is unambiguous, else in double quotes."""
-    return label if label.replace(" ", "").isalnum() else json.dumps(label, ensure_ascii=False)
+    """The label as it stands if that is unambiguous, else in double quotes with JSON's escapes."""
+    if _PLAIN.fullmatch(label) and _KEYWORDS.isdisjoint(fold(label).upper().split()):
+        return label
+    return json.dumps(label, ensure_ascii=False)
+
+
+def fold(label: str) -> str:
+    """A label without the differences that typing makes: case, spacing and the shape of apostrophes."""
+    return " ".join(unicodedata.normalize("NFKC", label).casefold().replace("’", "'").split())
+
+
+def attribute_named(typed: str, attributes: Sequence[Attribute]) -> Attribute:
+    names = [attribute.name for attribute in attributes]
+    if (name := _closest(typed, names)) is None:
+        raise ShortlistError(f"There is no attribute {typed!r}. Use one of {listing(names, 30)}.")
+    return attributes[names.index(name)]
+
+
+def level_named(typed: str, attribute: Attribute) -> str:
+    """The attribute's own label for a typed level. A numeric attribute takes any number, with a currency or not."""
+    if (label := _closest(typed, attribute.levels)) is not None:
+        return label
+    if attribute.kind == "numeric":
+        typed = "".join(character for character in typed if unicodedata.category(character) != "Sc")
+    return attribute.label(attribute.cell(typed))
+
+
+def _closest(typed: str, labels: Sequence[str]) -> str | None:
+    if typed in labels:
+        return typed
+    alike = [label for label in labels if fold(label) == fold(typed)]
+    if len(alike) > 1:
+        raise ShortlistError(f"{typed!r} could mean any of {listing(alike)}. Type it exactly, in double quotes.")
+    return alike[0] if alike else None

@@ -1,0 +1,95 @@
+"""How far to trust a yes-or-no rule, learned from answers that were left out of its fitting."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from shortlist.data.panel import Panel
+from shortlist.runtime.arrays import Bools, Floats, Ints
+
+LEAST_PROBABILITY = 0.005
+# The precision of the prior that a rule's own record, smoothed, is the truth. It matters only in tiny samples.
+_PRIOR_PRECISION = 1.0
+
+
+def confusion(person: Ints, passed: Bools, considered: Bools, n_people: int) -> Ints:
+    """Counts of rows as (respondent, passed, considered)."""
+    return np.bincount(4 * person.astype(np.int64) + 2 * passed + considered, minlength=4 * n_people).reshape(-1, 2, 2)
+
+
+@dataclass(frozen=True, eq=False)
+class Trials:
+    """Left-out answers: whether a rule fitted without each `passed` it, and whether it was `considered`.
+
+    `records` holds that rule's `confusion` on the answers that it was fitted to.
+    """
+
+    passed: Bools
+    considered: Bools
+    records: Ints
+
+    @classmethod
+    def of_fold(cls, data: Panel, passed: Bools, left_out: Bools) -> "Trials":
+        """From the verdict, on every row, of rules that were fitted without the `left_out` rows."""
+        person, kept = data.tasks.row_person, ~left_out
+        records = confusion(person[kept], passed[kept], data.chosen[kept], data.n_people)
+        return cls(passed[left_out], data.chosen[left_out], records[person[left_out]])
+
+    @classmethod
+    def joined(cls, folds: Sequence["Trials"]) -> "Trials":
+        return cls(
+            np.concatenate([fold.passed for fold in folds]),
+            np.concatenate([fold.considered for fold in folds]),
+            np.concatenate([fold.records for fold in folds]),
+        )
+
+    @property
+    def hit_rate(self) -> float:
+        return float(np.mean(self.passed == self.considered))
+
+    @property
+    def log_loss(self) -> float:
+        if_passed, if_failed = self.rates(self.records)
+        yes = np.where(self.passed, if_passed, if_failed)
+        return float(-np.log(np.where(self.considered, yes, 1 - yes)).mean())
+
+    def rates(self, records: Ints) -> tuple[Floats, Floats]:
+        """The chance of considering a profile that passes, and one that fails, for rules with these records.
+
+        A fitted rule's record flatters it. A logistic regression across the trials learns by how much, so it also
+        serves respondents who were not in the trials.
+        """
+        rates = []
+        for verdict in (1, 0):
+            own = self.passed == verdict
+            slopes = _logistic(_evidence(self.records[own], verdict), self.considered[own])
+            rates.append(
+                np.clip(_chance(_evidence(records, verdict) @ slopes), LEAST_PROBABILITY, 1 - LEAST_PROBABILITY)
+            )
+        return np.maximum(*rates), rates[1]
+
+
+def _evidence(records: Ints, verdict: int) -> Floats:
+    """The log odds of a yes under this verdict, under the other and overall, and a constant."""
+    logs = np.log(records + 0.5)
+    overall = np.log(records.sum(axis=1) + 0.5)
+    odds = [side[:, 1] - side[:, 0] for side in (logs[:, verdict], logs[:, 1 - verdict], overall)]
+    return np.column_stack([*odds, np.ones(len(records))])
+
+
+def _chance(log_odds: Floats) -> Floats:
+    return 0.5 + 0.5 * np.tanh(log_odds / 2)
+
+
+def _logistic(evidence: Floats, outcomes: Bools) -> Floats:
+    prior = np.eye(evidence.shape[1])[0]
+    slopes = np.zeros_like(prior)
+    for _ in range(25):
+        fitted = _chance(evidence @ slopes)
+        curvature = (evidence.T * (fitted * (1 - fitted))) @ evidence + _PRIOR_PRECISION * np.eye(len(prior))
+        step = np.linalg.solve(curvature, evidence.T @ (outcomes - fitted) - _PRIOR_PRECISION * (slopes - prior))
+        slopes += step
+        if np.abs(step).max() < 1e-7:
+            break
+    return slopes

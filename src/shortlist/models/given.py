@@ -1,0 +1,28 @@
+"""Scoring a rule that the user states."""
+
+from dataclasses import dataclass
+
+from shortlist.data.panel import Panel
+from shortlist.models.base import Fit, Model
+from shortlist.models.error_rates import Trials, confusion
+from shortlist.models.rule_predictor import RulePredictor, rule_fit
+from shortlist.rules.parser import parse_rule
+
+
+@dataclass(frozen=True)
+class GivenRule(Model):
+    """One screening rule for everyone, as text. Only its error rates are fitted."""
+
+    name = "given-rule"
+
+    rule: str
+
+    def _fit(self, data: Panel) -> Fit:
+        rules = [parse_rule(self.rule, data.attributes)] * data.n_people
+        person = data.tasks.row_person
+        passed = RulePredictor.of(rules).passes(data.tasks)
+        # Leaving an answer out changes only the record of a rule that is not fitted.
+        records = confusion(person, passed, data.chosen, data.n_people)[person]
+        records[range(len(person)), passed.astype(int), data.chosen.astype(int)] -= 1
+        predictor, table = rule_fit(data, rules, Trials(passed, data.chosen, records))
+        return self._result(data, predictor, {"rules": table}, tuned={"rule": str(rules[0])})

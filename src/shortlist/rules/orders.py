@@ -1,0 +1,55 @@
+"""Lexicographic orders: the first attribute or aspect on which two products differ decides between them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from shortlist.data.profiles import Profiles
+from shortlist.rules.screens import Condition
+from shortlist.rules.text import quote
+from shortlist.runtime.arrays import Floats, Ints
+from shortlist.runtime.errors import ShortlistError
+
+
+@dataclass(frozen=True)
+class AttributeOrder:
+    """Attributes from the most important down."""
+
+    attributes: tuple[str, ...]
+
+    def standing(self, profiles: Profiles, merits: Mapping[str, Ints]) -> Ints:
+        """0 for the worst profiles, and up from there.
+
+        `merits` gives each attribute's levels a number, higher for better. A level that is not shown is worst.
+        """
+        if missing := [name for name in self.attributes if name not in merits]:
+            raise ShortlistError(f"The order needs to know which levels of {missing[0]!r} are better.")
+        return standing(
+            [np.append(merits[name], -np.inf)[profiles.codes[:, profiles.column(name)]] for name in self.attributes]
+        )
+
+    def __str__(self) -> str:
+        return " > ".join(map(quote, self.attributes))
+
+
+@dataclass(frozen=True)
+class AspectOrder:
+    """Aspects from the most important down. Having one beats lacking it."""
+
+    aspects: tuple[Condition, ...]
+
+    def standing(self, profiles: Profiles) -> Ints:
+        """0 for the worst profiles, and up from there."""
+        return standing([aspect.matches(profiles).astype(float) for aspect in self.aspects])
+
+    def __str__(self) -> str:
+        return " > ".join(f"({aspect})" for aspect in self.aspects)
+
+
+Order = AttributeOrder | AspectOrder
+
+
+def standing(keys: list[Floats]) -> Ints:
+    """Dense ranks under the keys, the first deciding. They order as mixed-radix integers do, and cannot overflow."""
+    return np.unique(np.column_stack(keys), axis=0, return_inverse=True)[1].ravel()

@@ -1,0 +1,133 @@
+"""Reading the words, labels and conditions of a rule's text."""
+
+import json
+import re
+from collections.abc import Sequence
+from typing import NoReturn
+
+from shortlist.data.attributes import Attribute
+from shortlist.rules.screens import Condition, Operator
+from shortlist.rules.text import attribute_named, level_named, quote
+from shortlist.runtime.errors import ShortlistError
+
+MOST_CHARACTERS = 1_000_000
+
+_OPERATORS: dict[str, Operator] = {
+    "=": "=", "==": "=", "!=": "!=", "<>": "!=", "≠": "!=",
+    "<=": "<=", "=<": "<=", "≤": "<=", ">=": ">=", "=>": ">=", "≥": ">=", "<": "<", ">": ">",
+}  # fmt: skip
+_CLOSING = {"{": "}", "(": ")", "[": "]"}
+
+_LETTER = r"[^\s(){}\[\],=<>!≠≤≥\"“”„]"
+_WORD_END = rf"(?!{_LETTER})"
+_JOINER = rf"(?:AND|OR){_WORD_END}"
+_MEMBERSHIP = r"(NOT\s++)?IN\s*+([{(\[])"
+
+
+def token(pattern: str) -> re.Pattern[str]:
+    """A pattern in any case, with the spaces after it. Quantifiers are possessive so that reading stays linear."""
+    return re.compile(rf"(?:{pattern})\s*+", re.IGNORECASE | re.DOTALL)
+
+
+def keyword(words: str) -> re.Pattern[str]:
+    return token(words.replace(" ", r"\s++") + _WORD_END)
+
+
+def _words(word: str, stop: str) -> re.Pattern[str]:
+    return token(rf"({word}(?:\s++(?!{stop}){word})*+)")
+
+
+OPEN, CLOSE, COMMA = token(r"\("), token(r"\)"), token(",")
+_SYMBOL = token("(" + "|".join(sorted(_OPERATORS, key=len, reverse=True)) + ")")
+_SET = token(_MEMBERSHIP)
+_SET_END = {opening: token(re.escape(closing)) for opening, closing in _CLOSING.items()}
+_ESCAPED = token(r'("(?:[^"\\]|\\.)*+")')
+_VERBATIM = token(rf"[“”„]([^“”\"]*+)[“”\"]|['‘’]((?:[^'’]|['’](?={_LETTER}))*+)['’]")
+_NAME = _words(f"{_LETTER}++", f"{_JOINER}|{_MEMBERSHIP}")
+_LEVEL = _words(rf"(?:{_LETTER}|(?<=\d),(?=\d))++", _JOINER)
+_MEMBER = _words(f"{_LETTER}++", "(?!)")
+_LABEL_END = rf"(?=\s*+(?:$|[)}}\],=<>!≠≤≥])|\s++(?:{_JOINER}|{_MEMBERSHIP}))"
+
+
+class Scanner:
+    """A position in a text. Given a study's attributes, it returns their own names and labels for typed ones."""
+
+    def __init__(self, text: str, attributes: Sequence[Attribute] | None) -> None:
+        if len(text) > MOST_CHARACTERS:
+            raise ShortlistError(f"A rule may have {MOST_CHARACTERS:,} characters at most.")
+        self.text = text.strip()
+        self.attributes = attributes
+        self.position = 0
+
+    def take(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
+        if found := pattern.match(self.text, self.position):
+            self.position = found.end()
+        return found
+
+    def expect(self, pattern: re.Pattern[str], wanted: str) -> re.Match[str]:
+        return self.take(pattern) or self.refuse(wanted)
+
+    def finish(self, wanted: str) -> None:
+        if self.position < len(self.text):
+            self.refuse(wanted)
+
+    def refuse(self, wanted: str) -> NoReturn:
+        rest = self.text[self.position : self.position + 30]
+        place = f"character {self.position + 1}, {rest!r}" if rest else "its end"
+        raise ShortlistError(
+            f"Cannot read the rule {self.text[:200]!r} at {place}: expected {wanted}. "
+            "Put a name or level in double quotes if it holds AND, OR or punctuation."
+        )
+
+    def name(self) -> str:
+        if self.attributes is None:
+            return self._label(_NAME, "an attribute", ())
+        typed = self._label(_NAME, "an attribute", [attribute.name for attribute in self.attributes])
+        return attribute_named(typed, self.attributes).name
+
+    def condition(self) -> Condition:
+        name = self.name()
+        attribute = None if self.attributes is None else attribute_named(name, self.attributes)
+        if symbol := self.take(_SYMBOL):
+            operator = _OPERATORS[symbol[1]]
+            if attribute and attribute.kind == "nominal" and operator not in ("=", "!="):
+                raise ShortlistError(
+                    f"The levels of {name!r} have no order, so {operator} means nothing. "
+                    "List them with IN {...}, or give their order in the study file."
+                )
+            return Condition(name, operator, (self._level(_LEVEL, attribute),))
+        negated, opening = self.expect(_SET, f"=, !=, <=, >=, <, > or IN {{...}} after {name!r}").groups()
+        levels: list[str] = []
+        while not self.take(_SET_END[opening]):
+            if levels:
+                self.expect(COMMA, f"a comma or {_CLOSING[opening]}")
+            levels.append(self._level(_MEMBER, attribute))
+        return Condition(name, "NOT IN" if negated else "IN", tuple(levels))
+
+    def _level(self, bare: re.Pattern[str], attribute: Attribute | None) -> str:
+        if attribute is None:
+            return self._label(bare, "a level", ())
+        return level_named(self._label(bare, "a level", attribute.levels), attribute)
+
+    def _label(self, bare: re.Pattern[str], wanted: str, known: Sequence[str]) -> str:
+        if found := self.take(_ESCAPED):
+            try:
+                return str(json.loads(found[1], strict=False))
+            except ValueError:  # A typed backslash that escapes nothing stands for itself.
+                return found[1][1:-1]
+        if known and (typed := self._unquoted(known)):
+            return typed
+        if found := self.take(_VERBATIM):
+            return found[1] or found[2] or ""
+        return " ".join(self.expect(bare, wanted)[1].split())
+
+    def _unquoted(self, known: Sequence[str]) -> str | None:
+        """A label such as `black and white` or `price (USD)`, typed without the quotes that it is printed with."""
+        for label in sorted(known, key=len, reverse=True):
+            # One that holds a whole condition or list could swallow its neighbours.
+            if quote(label) == label or not label.strip() or re.search(r'.[=<>{,]|"', label):
+                continue
+            words = r"\s++".join(map(re.escape, label.split()))
+            if found := self.take(token(f"({words}){_LABEL_END}")):
+                return found[1]
+        return None
