@@ -1,0 +1,143 @@
+"""Averages over respondents and draws, with their uncertainty."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from shortlist.models.base import Fit
+from shortlist.runtime.arrays import Floats, Ints
+from shortlist.runtime.errors import ShortlistError, listing
+from shortlist.runtime.parallel import run_all
+
+# Monte Carlo error averages out over people, so a large sample needs few draws of each.
+PERSON_DRAWS = 16_000
+FEWEST_DRAWS, MOST_DRAWS = 8, 200
+CHUNK_VALUES = 1_000_000
+MOST_PIECES = 16
+MOST_SEGMENTS = 50
+CONFIDENCE = 0.95
+
+# From respondents and a number of draws to what is being averaged, as (draws, people, quantities).
+Outcome = Callable[[Ints, int], Floats]
+
+
+@dataclass(frozen=True, eq=False)
+class Audience:
+    """Whom to average over, and with how many draws. Each row of `weights` is a segment and sums to 1."""
+
+    people: Ints
+    draws: int
+    weights: Floats
+    segments: tuple[str, ...] = ("all",)
+
+    @classmethod
+    def of(cls, fit: Fit, by: str | None = None) -> "Audience":
+        """The whole sample, then each segment of the variable `by`."""
+        count = len(fit.sample)
+        draws = min(fit.predictor.n_draws, int(np.clip(PERSON_DRAWS // count, FEWEST_DRAWS, MOST_DRAWS)))
+        members = {"all": np.ones(count, bool)} | ({} if by is None else _segments(fit, by))
+        weights = {name: fit.sample.weights * member for name, member in members.items()}
+        shares = {name: weight / weight.sum() for name, weight in weights.items() if weight.any()}
+        return cls(np.arange(count), draws, np.array(list(shares.values())), tuple(shares))
+
+    @property
+    def size(self) -> int:
+        return len(self.people) * self.draws
+
+    def thinned(self, size: int) -> "Audience":
+        """The whole market in about `size` person-draws: fewer draws first, then an even spread of people."""
+        if size >= self.size:
+            return self
+        if size >= len(self.people):
+            return Audience(self.people, size // len(self.people), self.weights[:1])
+        marks = (np.arange(size) + 0.5) / size
+        kept, times = np.unique(np.searchsorted(np.cumsum(self.weights[0]), marks), return_counts=True)
+        return Audience(self.people[kept], 1, times[None] / size)
+
+
+def _segments(fit: Fit, by: str) -> dict[str, np.ndarray]:
+    variables = {str(name): column for name, column in fit.sample.variables.items()}
+    rules = fit.tables.get("rules", pd.DataFrame())
+    variables = {name: rules[name] for name in ("segment", "style") if name in rules} | variables
+    if by not in variables:
+        known = f"Use one of {listing(variables)}, or name" if variables else "Name"
+        raise ShortlistError(f"This fit has no respondent variable {by!r}. {known} it with --keep when analyzing.")
+    codes, labels = pd.factorize(variables[by].replace("", None), sort=True, use_na_sentinel=False)
+    if len(labels) > MOST_SEGMENTS:
+        raise ShortlistError(f"{by!r} has {len(labels)} values, and the limit is {MOST_SEGMENTS} segments. Group them.")
+    return {f"{by}: {'(blank)' if pd.isna(label) else label}": codes == code for code, label in enumerate(labels)}
+
+
+@dataclass(frozen=True, eq=False)
+class Estimates:
+    """Means and the half-widths of their intervals, as (segments, quantities)."""
+
+    mean: Floats
+    margin: Floats
+
+    def share_bounds(self) -> tuple[Floats, Floats]:
+        """Intervals for proportions. They are symmetric in the log odds, so they stay between 0 and 1."""
+        share = np.clip(self.mean, 0, 1)
+        stretch = np.exp(np.minimum(self.margin / np.maximum(share * (1 - share), 1e-12), 30))
+        return share / (share + (1 - share) * stretch), share / (share + (1 - share) / stretch)
+
+    def shares(self, name: str, prefix: str = "") -> dict[str, Floats]:
+        """Table columns for proportions, segment after segment."""
+        low, high = self.share_bounds()
+        return {name: self.mean.ravel(), f"{prefix}low": low.ravel(), f"{prefix}high": high.ravel()}
+
+    def amounts(self, name: str, prefix: str = "") -> dict[str, Floats]:
+        """Table columns for quantities without bounds, such as differences."""
+        mean, margin = self.mean.ravel(), self.margin.ravel()
+        return {name: mean, f"{prefix}low": mean - margin, f"{prefix}high": mean + margin}
+
+    def take(self, quantities: slice | Ints) -> "Estimates":
+        return Estimates(self.mean[:, quantities], self.margin[:, quantities])
+
+
+def average(outcome: Outcome, audience: Audience, width: int) -> Floats:
+    """The mean of an outcome over the whole market. `width` is how many products it weighs for one person."""
+    (means,) = _sums(outcome, audience, width, spread=False)
+    return np.asarray(means[:, 0].mean(axis=0))
+
+
+def estimate(outcome: Outcome, audience: Audience, width: int) -> Estimates:
+    """Means with intervals for the population.
+
+    Each draw is one completed version of the sample, so Rubin's rules apply: the variance of sampling
+    respondents within a draw, plus the variance between draws.
+    """
+    from scipy.special import stdtrit
+
+    means, first, second = _sums(outcome, audience, width, spread=True)
+    draws = len(means)
+    concentration = (audience.weights**2).sum(axis=1, keepdims=True)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        freedom = np.where(concentration < 1 - 1e-9, 1 / concentration - 1, np.nan)
+        squares = np.maximum(second - 2 * means * first + means**2 * concentration, 0)
+        within = squares.mean(axis=0) * (1 + 1 / freedom) + 1e-30
+        between = means.var(axis=0, ddof=1) * (1 + 1 / draws) if draws > 1 else 0
+        freedom = (within + between) ** 2 / (within**2 / freedom + between**2 / max(draws - 1, 1))
+    return Estimates(means.mean(axis=0), stdtrit(freedom, (1 + CONFIDENCE) / 2) * np.sqrt(within + between))
+
+
+def _sums(outcome: Outcome, audience: Audience, width: int, spread: bool) -> Floats:
+    count = len(audience.people)
+    step = max(1, CHUNK_VALUES // (max(width, 1) * audience.draws))
+    chunks = [slice(start, start + step) for start in range(0, count, step)]
+    pieces = [chunks[first::MOST_PIECES] for first in range(min(MOST_PIECES, len(chunks)))]
+    work = partial(_sum_chunks, outcome, audience, spread)
+    return np.sum(run_all(work, pieces), axis=0) if len(pieces) > 1 else work(pieces[0])
+
+
+def _sum_chunks(outcome: Outcome, audience: Audience, spread: bool, chunks: list[slice]) -> Floats:
+    total = np.zeros(())
+    for chunk in chunks:
+        values = outcome(audience.people[chunk], audience.draws).astype(np.float64, copy=False)
+        weights = audience.weights[:, chunk]
+        moments = [weights**2 @ values, weights**2 @ values**2] if spread else []
+        total = total + np.array([weights @ values, *moments])
+    return total

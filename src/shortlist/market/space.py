@@ -1,0 +1,75 @@
+"""The products that a study's levels can make."""
+
+from itertools import combinations, product
+from math import prod
+
+import numpy as np
+
+from shortlist.data.attributes import Attribute
+from shortlist.data.profiles import Profiles
+from shortlist.models.partworths import reported_levels
+from shortlist.runtime.arrays import Floats, Ints
+
+
+def options_of(attribute: Attribute) -> Floats:
+    """The cells worth trying: every level, or an even spread of a number that took many values."""
+    return attribute.cells[reported_levels(attribute)]
+
+
+def grid_size(attributes: tuple[Attribute, ...]) -> int:
+    return prod(len(options_of(attribute)) for attribute in attributes)
+
+
+def crossed(options: list[Floats]) -> Floats:
+    """Every combination of one option from each list, the last list varying fastest."""
+    places = np.indices([len(cells) for cells in options if len(cells) > 1])
+    count = prod(map(len, options))
+    varying = iter(places.reshape(-1, count))
+    return np.column_stack([cells[next(varying)] if len(cells) > 1 else cells.repeat(count) for cells in options])
+
+
+def grid(attributes: tuple[Attribute, ...]) -> Profiles:
+    """Every product, the last attribute varying fastest."""
+    return Profiles(attributes, crossed([options_of(attribute) for attribute in attributes]))
+
+
+def other_options(start: Profiles) -> list[Floats]:
+    """For each attribute, the cells to which the one product in `start` could change."""
+    options = map(options_of, start.attributes)
+    return [cells[cells != own] for cells, own in zip(options, start.cells[0], strict=True)]
+
+
+def changes(start: Profiles, count: int) -> Profiles:
+    """Every product that differs from the one in `start` on exactly `count` attributes."""
+    others = other_options(start)
+    edits = [
+        (columns, cells)
+        for columns in combinations(range(len(others)), count)
+        for cells in product(*(others[column] for column in columns))
+    ]
+    changed = np.repeat(start.cells, len(edits), axis=0)
+    for row, (columns, cells) in zip(changed, edits, strict=True):
+        row[list(columns)] = cells
+    return Profiles(start.attributes, changed)
+
+
+def joined(*parts: Profiles) -> Profiles:
+    return Profiles(parts[0].attributes, np.concatenate([part.cells for part in parts]))
+
+
+def distinct(attributes: tuple[Attribute, ...], cells: Floats) -> tuple[Profiles, Ints]:
+    """The different products in `cells`, whose last axis is the attributes, and which of them each one is."""
+    rows = np.ascontiguousarray(cells.reshape(-1, len(attributes)))
+    # Comparing rows as bytes is quick, and treats two levels that are not shown as equal.
+    _, first, which = np.unique(rows.view(f"V{rows[0].nbytes}").ravel(), return_index=True, return_inverse=True)
+    return Profiles(attributes, rows[first]), which.reshape(cells.shape[:-1])
+
+
+def untested(profiles: Profiles) -> list[str]:
+    """For each product, a phrase for every number outside the range that respondents saw."""
+    flags: list[list[str]] = [[] for _ in range(len(profiles))]
+    for attribute, cells in zip(profiles.attributes, profiles.cells.T, strict=True):
+        for row in np.flatnonzero((cells < attribute.cells[0]) | (cells > attribute.cells[-1])):
+            tested = f"{attribute.levels[0]} to {attribute.levels[-1]}"
+            flags[row].append(f"{attribute.name} {attribute.label(cells[row])} is outside the tested {tested}")
+    return ["; ".join(phrases) for phrases in flags]
