@@ -10,6 +10,7 @@ import pandas as pd
 
 from shortlist.data.attributes import Attribute
 from shortlist.data.panel import Panel, Sample
+from shortlist.data.ranks import ranked_choices
 from shortlist.data.tasks import TaskKind, Tasks
 from shortlist.rules.screens import Rule
 from shortlist.runtime.arrays import Floats
@@ -37,6 +38,12 @@ class Predictor(ABC):
     def mean(self, tasks: Tasks) -> Floats:
         """The probability of each row."""
         return np.asarray(self.draws(tasks, self.n_draws).mean(axis=0, dtype=np.float64))
+
+    def newcomers(self, panel: Panel) -> "Predictor":
+        """A predictor for other people: the population's, updated from any answers that they have in `panel`."""
+        raise ShortlistError(
+            "This model learns nothing about people who were not in its fit. Use auto, or a hierarchical Bayes model."
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,12 +120,18 @@ class Model(ABC):
 
     def fit(self, data: Panel) -> Fit:
         """Fit to the calibration answers. Held-out answers are removed before the estimator sees anything."""
-        if data.kind not in self.accepts:
-            raise ShortlistError(f"{self.name} needs {self.accepts[0]} answers, and these are {data.kind} answers.")
-        calibration = data.calibration()
+        calibration = self.usable(data).calibration()
         if not len(calibration.tasks):
             raise ShortlistError("Every answer is held out. Set holdout to 0 on the rows to fit.")
         return self._fit(calibration)
+
+    def usable(self, data: Panel) -> Panel:
+        """The answers as this model fits them: a model of choices reads ranks as choices."""
+        if data.kind in self.accepts:
+            return data
+        if data.kind == "consideration" and data.ranks is not None:
+            return ranked_choices(data)
+        raise ShortlistError(f"{self.name} needs {self.accepts[0]} answers, and these are {data.kind} answers.")
 
     @abstractmethod
     def _fit(self, data: Panel) -> Fit: ...

@@ -1,32 +1,204 @@
 """Writing files so that a failure damages nothing."""
 
-from collections.abc import Iterator
+import json
+import re
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from datetime import datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
+from shortlist.runtime.errors import ShortlistError
+
 if TYPE_CHECKING:
     import pandas as pd
+
+# Lists what a command wrote in a folder, so that replacing the folder touches nothing else.
+MANIFEST = ".shortlist.json"
+_SCRATCH = ".shortlist-"
+
+TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".parquet")
+_EXCEL_ROWS, _EXCEL_COLUMNS = 1_048_576, 16_384
+
+# Leading apostrophes count as part of a formula, which makes escaping reversible. A plain number is no formula.
+_FORMULA = re.compile(r"'*(?![+-]\d+(?:\.\d+)?\Z)(?:[\t\r]|\s*[=+\-@])")
 
 
 @contextmanager
 def new_file(path: Path) -> Iterator[Path]:
     """Yield a scratch path, which takes the place of `path` only if the block succeeds."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(dir=path.parent, prefix=".shortlist-") as scratch:
-        yield Path(scratch, path.name)
-        Path(scratch, path.name).replace(path)
+    if path.is_dir():
+        raise ShortlistError(f"{path} is a folder. Give the name of a file to write.")
+    with _scratch_for(path) as scratch:
+        yield scratch / path.name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        (scratch / path.name).replace(path.resolve())
 
 
 @contextmanager
-def new_folder(path: Path, overwrite: bool = False) -> Iterator[Path]:
-    """Yield a scratch folder, which takes the place of `path` only if the block succeeds."""
-    path.mkdir(parents=True, exist_ok=True)
-    yield path
+def new_folder(path: Path, overwrite: bool = False, kind: str = "result") -> Iterator[Path]:
+    """Yield a scratch folder, whose files take the place of `path` only if the block succeeds.
+
+    It refuses on entry, before any work. Only a folder of the same `kind` is ever replaced, and files that the
+    user has added to it stay.
+    """
+    _replaceable_files(path, overwrite, kind)
+    with _scratch_for(path) as scratch:
+        new = scratch / "new"
+        new.mkdir()
+        yield new
+        names = _files_in(new)
+        (new / MANIFEST).write_text(json.dumps({"version": 1, "kind": kind, "files": names}, indent=1) + "\n")
+        # Asked again, because another command may have written there in the meantime.
+        old = _replaceable_files(path, overwrite, kind)
+        if path.exists():
+            _swap(path, old, new, scratch / "old")
+        else:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            new.rename(path.resolve())
+
+
+@contextmanager
+def _scratch_for(path: Path) -> Iterator[Path]:
+    """A hidden folder on the same disk as `path`, so that moving out of it is a rename."""
+    target = path.resolve()
+    nearest = next(place for place in (target, *target.parents) if place.exists())
+    try:
+        scratch = TemporaryDirectory(dir=target.parent if target.is_file() else nearest, prefix=_SCRATCH)
+        with scratch:
+            yield Path(scratch.name)
+    except OSError as error:
+        if error.filename and _SCRATCH not in str(error.filename):
+            raise
+        raise ShortlistError(f"Cannot write {path}: {error.strerror or error}. Choose another place.") from error
+
+
+def _files_in(folder: Path) -> list[str]:
+    return sorted(file.relative_to(folder).as_posix() for file in folder.rglob("*") if file.is_file())
+
+
+def _replaceable_files(path: Path, overwrite: bool, kind: str) -> list[str]:
+    """The files that an earlier command wrote at `path`, or a refusal to write there."""
+    if path.is_file():
+        raise ShortlistError(f"{path} is a file. Give the name of a new folder.")
+    if not path.exists() or all(entry.name.startswith(_SCRATCH) for entry in path.iterdir()):
+        return []
+    try:
+        manifest = json.loads((path / MANIFEST).read_text())
+        written = set(manifest["files"]) if manifest["kind"] == kind else None
+    except (OSError, ValueError, KeyError, TypeError):
+        written = None
+    if written is None:
+        raise ShortlistError(f"{path} holds files and is not a Shortlist {kind} folder. Give a new or empty folder.")
+    if not overwrite:
+        raise ShortlistError(f"{path} holds an earlier {kind}. Add --overwrite to replace it, or give a new folder.")
+    return [name for name in _files_in(path) if name in written]
+
+
+def _swap(path: Path, old: list[str], new: Path, backup: Path) -> None:
+    """Exchange files rather than folders: `path` may be a mount point, the working folder, or hold the user's files."""
+    incoming = _files_in(new)
+    outgoing = sorted({*old, *(name for name in incoming if (path / name).is_file())})
+    moves = [(path / name, backup / name) for name in outgoing] + [(new / name, path / name) for name in incoming]
+    begun = []
+    try:
+        for source, target in moves:
+            target.parent.mkdir(parents=True, exist_ok=True)
+            begun.append((source, target))
+            source.rename(target)
+    except BaseException:
+        for source, target in reversed(begun):
+            if not source.exists():
+                target.rename(source)
+        raise
+    for folder in sorted({(path / name).parent for name in old} - {path}, reverse=True):
+        if not any(folder.iterdir()):
+            folder.rmdir()
+
+
+def escape_cell(text: str) -> str:
+    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    return f"'{text}" if _FORMULA.match(text) else text
+
+
+def unescape_cell(text: str) -> str:
+    """Undo `escape_cell`."""
+    return text[1:] if text.startswith("'") and _FORMULA.match(text) else text
+
+
+def check_table_path(path: Path, inputs: Iterable[Path] = ()) -> None:
+    """Refuse a place to which a table cannot or must not go. Call it before the slow work."""
+    if path.suffix.lower() not in TABLE_SUFFIXES or path.is_dir():
+        raise ShortlistError(f"Cannot write a table to {path}. Give a file name that ends in .csv, .xlsx or .parquet.")
+    if path.exists() and any(source.exists() and source.samefile(path) for source in inputs):
+        raise ShortlistError(f"{path} is an input of this command. Give another name for the output.")
 
 
 def write_table(table: "pd.DataFrame", path: Path) -> None:
-    """Write a table in which a spreadsheet finds no formula."""
+    """Write a table in which a spreadsheet finds no formula. The suffix sets the format."""
+    check_table_path(path)
+    suffix = path.suffix.lower()
+    if suffix == ".xlsx":
+        write_workbook({path.stem: table}, path)
+        return
     with new_file(path) as scratch:
-        table.to_csv(scratch, index=False)
+        if suffix == ".parquet":
+            table.to_parquet(scratch, index=False)
+        else:
+            _write_text(table, scratch, "\t" if suffix == ".tsv" else ",")
+
+
+def _write_text(table: "pd.DataFrame", path: Path, delimiter: str) -> None:
+    """Arrow writes ten times faster than pandas, but quotes either all text or none."""
+    import csv
+
+    import pandas as pd
+    import pyarrow as pa
+    from pyarrow import csv as arrow_csv
+
+    columns, quoted = [], False
+    for _, column in table.items():
+        if pd.api.types.is_numeric_dtype(column):
+            columns.append(pa.array(column.astype("Int8") if pd.api.types.is_bool_dtype(column) else column))
+            continue
+        codes, distinct = pd.factorize(column)
+        texts = [escape_cell(str(cell)) for cell in distinct.tolist()]
+        # A spreadsheet set to another language splits at semicolons, so those are quoted too.
+        quoted = quoted or bool(re.search(r'[",;\t\r\n]', "".join(texts)))
+        columns.append(pa.array(texts, pa.large_string()).take(pa.array(codes, mask=codes < 0)))
+    header = [escape_cell(str(name)) for name in table.columns]
+    with path.open("w", encoding="utf-8", newline="") as text:
+        quoting = csv.QUOTE_ALL if re.search(r"[;\r]", "".join(header)) else csv.QUOTE_MINIMAL
+        csv.writer(text, delimiter=delimiter, lineterminator="\n", quoting=quoting).writerow(header)  # type: ignore[arg-type]
+        text.flush()
+        style = "needed" if quoted else "none"
+        options = arrow_csv.WriteOptions(include_header=False, delimiter=delimiter, quoting_style=style)
+        arrow_csv.write_csv(pa.table(columns, names=header), text.buffer, options)
+
+
+def write_workbook(tables: Mapping[str, "pd.DataFrame"], path: Path) -> None:
+    """Write an Excel file with one sheet per table, in which text stays text."""
+    import pandas as pd
+    import xlsxwriter
+
+    for name, table in tables.items():
+        if len(table) >= _EXCEL_ROWS or table.shape[1] > _EXCEL_COLUMNS:
+            raise ShortlistError(f"{name} is too large for Excel: {len(table):,} × {table.shape[1]:,}. Write a .csv.")
+    with new_file(path) as scratch, xlsxwriter.Workbook(scratch, {"constant_memory": True}) as book:
+        book.set_properties({"created": datetime(2000, 1, 1)})  # So that the same tables give the same bytes.
+        bold = book.add_format({"bold": True})
+        for name, table in tables.items():
+            title = re.sub(r"[\[\]:*?/\\']", " ", name)[:31]
+            taken = title.lower() in (sheet.name.lower() for sheet in book.worksheets())
+            sheet = book.add_worksheet(None if taken else title)
+            sheet.freeze_panes(1, 0)
+            for column, header in enumerate(map(str, table.columns)):
+                sheet.set_column(column, column, min(max(len(header) + 2, 12), 40))
+                sheet.write_string(0, column, header, bold)
+            for row, cells in enumerate(table.itertuples(index=False, name=None), 1):
+                for column, cell in enumerate(cells):
+                    if pd.api.types.is_number(cell) and abs(cell) < float("inf"):
+                        sheet.write_number(row, column, float(cell))
+                    elif not pd.isna(cell):
+                        sheet.write_string(row, column, str(cell))

@@ -1,0 +1,17 @@
+"""The flags that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+Seed = Annotated[int, typer.Option("--seed", min=0, metavar="N", help="The same seed gives the same files.")]
+OutFile = Annotated[Path, typer.Option("--out", metavar="FILE", help="The table to write: .csv, .xlsx or .parquet.")]
+OutFolder = Annotated[Path, typer.Option("--out", metavar="FOLDER", help="The folder to write.")]
+Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace what an earlier command wrote there.")]
+Scheduler = Annotated[
+    str | None, typer.Option("--scheduler", metavar="ADDRESS", help="Run on the Dask cluster at this address.")
+]
+Category = Annotated[
+    str | None, typer.Option("--category", metavar="NAME", help="The product category, where there are several.")
+]

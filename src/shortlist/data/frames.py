@@ -1,0 +1,86 @@
+"""Panels and their predictions as long tables."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from shortlist.data.panel import Panel
+from shortlist.data.tasks import Tasks
+from shortlist.runtime.arrays import Bools, Floats
+
+
+def long_table(panel: Panel) -> pd.DataFrame:
+    """The panel in the layout that Shortlist reads, with a row for each none option."""
+    tasks = panel.tasks
+    table = _id_columns(panel)
+    for name, labels in tasks.profiles.to_frame().items():
+        table[str(name)] = _lines(tasks, labels.to_numpy(dtype=object)[tasks.row_profile], "")
+    answer = "chosen" if panel.kind == "choice" else "considered"
+    table[answer] = _lines(tasks, panel.chosen, panel.picked < 0).astype(np.int8)
+    if _none_lines(tasks).any():
+        table["none"] = _lines(tasks, np.zeros(tasks.n_rows, np.int8), 1)
+    if panel.ranks is not None:
+        table["rank"] = pd.arrays.IntegerArray(panel.ranks.astype(np.int64), panel.ranks == 0)
+    if panel.holdout.any():
+        table["holdout"] = _per_task(tasks, panel.holdout).astype(np.int8)
+    person = _per_task(tasks, tasks.person)
+    if (panel.sample.weights != 1).any():
+        table["sample_weight"] = panel.sample.weights[person]
+    for name, values in panel.sample.variables.items():
+        table[str(name)] = values.array.take(person)
+    return pd.DataFrame(table)
+
+
+def prediction_table(panel: Panel, probabilities: Floats) -> pd.DataFrame:
+    """Each row's ids, `probability` and `predicted`, with a row for each none option."""
+    tasks = panel.tasks
+    predicted = predicted_rows(tasks, probabilities)
+    none_predicted = np.bincount(tasks.row_task[predicted], minlength=len(tasks)) == 0
+    table = _id_columns(panel)
+    table["probability"] = _lines(tasks, probabilities, tasks.none_probability(probabilities))
+    table["predicted"] = _lines(tasks, predicted, none_predicted).astype(np.int8)
+    return pd.DataFrame(table)
+
+
+def predicted_rows(tasks: Tasks, probabilities: Floats) -> Bools:
+    """The likeliest answer to each task, per row: a task with no such row goes to none. The first wins a tie."""
+    if tasks.kind == "consideration":
+        return probabilities > 0.5
+    best = np.maximum.reduceat(probabilities, tasks.starts[:-1])
+    rows = np.where(probabilities == best[tasks.row_task], np.arange(tasks.n_rows), tasks.n_rows)
+    first = np.minimum.reduceat(rows, tasks.starts[:-1])
+    predicted = np.zeros(tasks.n_rows, bool)
+    predicted[first[best >= tasks.none_probability(probabilities)]] = True
+    return predicted
+
+
+def _id_columns(panel: Panel) -> dict[str, Any]:
+    tasks = panel.tasks
+    respondent = pd.array(panel.sample.ids, dtype="str").take(_per_task(tasks, tasks.person))
+    if panel.kind == "consideration":
+        return {"respondent": respondent, "profile": panel.task_ids}
+    position = np.arange(tasks.n_rows) - tasks.starts[tasks.row_task]
+    numbers = np.arange(1, position.max(initial=0) + 3).astype(str).astype(object)
+    row_ids = numbers[position] if panel.row_ids is None else panel.row_ids
+    none_ids = numbers[np.diff(tasks.starts)] if panel.none_ids is None else panel.none_ids
+    return {
+        "respondent": respondent,
+        "task": _per_task(tasks, panel.task_ids),
+        "alternative": _lines(tasks, row_ids, none_ids),
+    }
+
+
+def _none_lines(tasks: Tasks) -> Bools:
+    return tasks.has_none & (tasks.kind == "choice")
+
+
+def _lines(tasks: Tasks, per_row: NDArray[Any], for_none: Any) -> NDArray[Any]:
+    """A column of the table: the rows' values, and after each task that offers none, that option's value."""
+    offered = _none_lines(tasks)
+    return np.insert(per_row, tasks.starts[1:][offered], np.broadcast_to(for_none, len(tasks))[offered])
+
+
+def _per_task(tasks: Tasks, values: NDArray[Any]) -> NDArray[Any]:
+    return np.repeat(values, np.diff(tasks.starts) + _none_lines(tasks))

@@ -1,0 +1,105 @@
+"""The folder that `analyze` writes and other commands open."""
+
+import json
+import re
+from collections.abc import Iterable
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from shortlist.models.base import Fit
+from shortlist.models.evaluation import Evaluation
+from shortlist.models.store import load_fit, read_archive, save_fit, write_archive
+from shortlist.runtime.errors import ShortlistError, listing
+from shortlist.runtime.files import write_table
+
+VERSION = 1
+INDEX, FIT, EVALUATION, REPORT = "run.json", "fit.zip", "evaluation.zip", "report.html"
+
+
+def category_folders(categories: Iterable[str]) -> dict[str, str]:
+    """Where each category goes in a run: the top if it is alone, else a folder whose name is safe on any system."""
+    names = list(categories)
+    if len(names) == 1:
+        return {names[0]: "."}
+    folders: dict[str, str] = {}
+    for name in names:
+        folder = re.sub(r"[^\w-]+", "-", name)[:50].strip("-") or "category"
+        while folder.casefold() in map(str.casefold, folders.values()):
+            folder += "_"
+        folders[name] = folder
+    return folders
+
+
+def write_index(run: Path, folders: dict[str, str], simulated: bool, log: list[str]) -> None:
+    index = {"version": VERSION, "simulated": simulated, "categories": folders, "reading": log}
+    (run / INDEX).write_text(json.dumps(index, indent=1, ensure_ascii=False) + "\n", encoding="utf-8")
+
+
+def save_evaluation(evaluation: Evaluation, folder: Path) -> None:
+    """All that is needed to predict, and to write the report again."""
+    save_fit(evaluation.fit, folder / FIT)
+    rest = {field.name: getattr(evaluation, field.name) for field in fields(evaluation) if field.name != "fit"}
+    write_archive(rest, folder / EVALUATION, "evaluation")
+
+
+def result_tables(evaluation: Evaluation) -> dict[str, pd.DataFrame]:
+    """The run's tables, by file name."""
+    return {
+        "scores": evaluation.score_table(),
+        "respondent_scores": evaluation.scores.per_respondent,
+        "predictions": evaluation.predictions,
+        **evaluation.fit.tables,
+    }
+
+
+def write_tables(tables: dict[str, pd.DataFrame], folder: Path) -> None:
+    for name, table in tables.items():
+        write_table(table, folder / f"{name}.csv")
+
+
+def run_categories(path: Path) -> list[str]:
+    """The run's product categories; one empty name if it has none."""
+    return list(_index(path)["categories"])
+
+
+def is_simulated(path: Path) -> bool:
+    return bool(_index(path)["simulated"])
+
+
+def open_run(path: Path, category: str | None = None) -> Fit:
+    """The fit in a run folder, or in a file that `Fit.save` wrote."""
+    return load_fit(path if path.is_file() else _category_folder(path, category) / FIT)
+
+
+def open_evaluation(path: Path, category: str | None = None) -> Evaluation:
+    """The fit in a run folder, with the answers and the predictions that it was scored on."""
+    folder = _category_folder(path, category)
+    return Evaluation(load_fit(folder / FIT), **read_archive(folder / EVALUATION, "evaluation"))
+
+
+def _category_folder(path: Path, category: str | None) -> Path:
+    folders = category_folders(run_categories(path))
+    if category is None and len(folders) == 1:
+        return path
+    if category is None:
+        raise ShortlistError(f"{path} holds several categories. Add --category with one of {listing(folders)}.")
+    if category not in folders:
+        remedy = "Leave out --category" if list(folders) == [""] else f"Use one of {listing(folders)}"
+        raise ShortlistError(f"{path} has no category {category!r}. {remedy}.")
+    return path / folders[category]
+
+
+def _index(path: Path) -> dict[str, Any]:
+    if path.is_file() or (not (path / INDEX).exists() and (path / FIT).exists()):
+        return {"simulated": False, "categories": [""]}
+    try:
+        index: dict[str, Any] = json.loads((path / INDEX).read_text(encoding="utf-8"))
+        newer = index["version"] > VERSION
+    except (OSError, ValueError, KeyError, TypeError):
+        raise ShortlistError(f"{path} is not a run folder. Make one with `shortlist analyze`.") from None
+    if newer:
+        raise ShortlistError(f"{path} was written by a newer release. Upgrade Shortlist to open it.")
+    return index

@@ -1,0 +1,171 @@
+"""The saved fit: one zip of JSON, npy and parquet files. Opening one runs no code from it."""
+
+import io
+import json
+import os
+import pkgutil
+import zlib
+from collections.abc import Iterator
+from dataclasses import fields, is_dataclass
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile, ZipInfo
+
+import numpy as np
+import pandas as pd
+
+import shortlist.models
+from shortlist.data.attributes import Attribute
+from shortlist.data.panel import Panel, Sample
+from shortlist.data.profiles import Profiles
+from shortlist.data.tasks import Tasks
+from shortlist.models.base import Fit, Predictor
+from shortlist.runtime.errors import ShortlistError
+from shortlist.runtime.files import new_file
+
+VERSION = 1
+_CONTENTS = "contents.json"
+
+# These names, and the names of the fields, are part of the format.
+_RECORDS: dict[str, type] = {
+    "fit": Fit,
+    "attribute": Attribute,
+    "sample": Sample,
+    "profiles": Profiles,
+    "tasks": Tasks,
+    "panel": Panel,
+}
+_RECORD_NAMES = {record: name for name, record in _RECORDS.items()}
+
+
+def save_fit(fit: Fit, path: str | os.PathLike[str]) -> None:
+    """Save a fit. The same fit always gives the same bytes."""
+    write_archive(fit, Path(path), "fit")
+
+
+def load_fit(path: str | os.PathLike[str]) -> Fit:
+    """Open a fit that this or an earlier release saved: the file itself, or the run folder that holds it."""
+    file = Path(path)
+    fit: Fit = read_archive(file / "fit.zip" if file.is_dir() else file, "fit")
+    return fit
+
+
+def write_archive(value: Any, path: Path, kind: str) -> None:
+    with new_file(path) as scratch, ZipFile(scratch, "w") as archive:
+        contents = {"format": f"shortlist {kind}", "version": VERSION, kind: _encode(value, archive)}
+        _add(archive, _CONTENTS, json.dumps(contents, indent=1, allow_nan=False).encode())
+
+
+def read_archive(path: Path, kind: str) -> Any:
+    try:
+        with ZipFile(path) as archive:
+            contents = json.loads(archive.read(_CONTENTS))
+            if contents["version"] > VERSION:
+                raise ShortlistError(f"{path} was saved by a newer release. Upgrade Shortlist to open it.")
+            return _decode(contents[kind], archive)
+    except FileNotFoundError:
+        raise ShortlistError(f"There is no saved {kind} at {path}. Make one with `shortlist analyze`.") from None
+    except ShortlistError:
+        raise
+    except (BadZipFile, zlib.error, EOFError, OSError, LookupError, TypeError, ValueError, AttributeError) as error:
+        raise ShortlistError(f"{path} is damaged, or is not a saved Shortlist {kind} ({error}).") from error
+
+
+def _add(archive: ZipFile, name: str, content: bytes | memoryview, compress: bool = True) -> None:
+    entry = ZipInfo(name)  # Dated 1980, whatever the clock says.
+    entry.create_system, entry.external_attr = 3, 0o644 << 16
+    archive.writestr(entry, content, ZIP_DEFLATED if compress else None, compresslevel=1)
+
+
+def _add_table(archive: ZipFile, table: pd.DataFrame) -> str:
+    name = f"{len(archive.filelist)}.parquet"
+    _add(archive, name, table.to_parquet(index=False), compress=False)
+    return name
+
+
+def _encode(value: Any, archive: ZipFile) -> Any:
+    """JSON for a value. Anything but a plain value or a list is an object whose first key says what it is."""
+    match value:
+        case np.generic():
+            return _encode(value.item(), archive)
+        case float() if not np.isfinite(value):
+            return {"float": str(value)}
+        case None | bool() | int() | float() | str():
+            return value
+        case list():
+            return [_encode(item, archive) for item in value]
+        case tuple():
+            return {"tuple": [_encode(item, archive) for item in value]}
+        case dict():
+            return {"dict": [[_encode(key, archive), _encode(item, archive)] for key, item in value.items()]}
+        case pd.DataFrame():
+            return {"table": _add_table(archive, value), "rows": len(value)}
+        case np.ndarray() if value.dtype == object:
+            return {"labels": _add_table(archive, pd.DataFrame({"label": value}))}
+        case np.ndarray():
+            name, content = f"{len(archive.filelist)}.npy", io.BytesIO()
+            np.save(content, np.asarray(value, order="C"), allow_pickle=False)
+            # Draws of real numbers are slow to compress and barely shrink.
+            _add(archive, name, content.getbuffer(), compress=value.dtype != np.float32)
+            return {"array": name}
+        case Predictor():
+            return {"predictor": value.tag, "fields": _encode_fields(value, archive)}
+        case _ if type(value) in _RECORD_NAMES:
+            return {"record": _RECORD_NAMES[type(value)], "fields": _encode_fields(value, archive)}
+    raise TypeError(f"A {type(value).__name__} cannot be saved.")
+
+
+def _encode_fields(record: Any, archive: ZipFile) -> dict[str, Any]:
+    assert is_dataclass(record)
+    return {field.name: _encode(getattr(record, field.name), archive) for field in fields(record)}
+
+
+def _decode(value: Any, archive: ZipFile) -> Any:
+    match value:
+        case list():
+            return [_decode(item, archive) for item in value]
+        case {"float": text}:
+            return float(text)
+        case {"tuple": items}:
+            return tuple(_decode(items, archive))
+        case {"dict": pairs}:
+            return dict(_decode(pairs, archive))
+        case {"table": name, "rows": rows}:
+            table = pd.read_parquet(io.BytesIO(archive.read(name)))
+            return table if table.shape[1] else pd.DataFrame(index=range(rows))
+        case {"labels": name}:
+            labels = pd.read_parquet(io.BytesIO(archive.read(name)), read_dictionary=["label"])["label"]
+            return labels.to_numpy(dtype=object, na_value=None)
+        case {"array": name}:
+            with archive.open(name) as content:
+                return np.lib.format.read_array(content, allow_pickle=False)
+        case {"predictor": tag, "fields": content}:
+            return _predictor_class(tag)(**_decode_fields(content, archive))
+        case {"record": name, "fields": content}:
+            return _RECORDS[name](**_decode_fields(content, archive))
+        case dict():
+            raise ValueError(f"unknown entry {list(value)}")
+    return value
+
+
+def _decode_fields(content: dict[str, Any], archive: ZipFile) -> dict[str, Any]:
+    return {name: _decode(item, archive) for name, item in content.items()}
+
+
+def _predictor_class(tag: str) -> type[Predictor]:
+    """Look through Shortlist's own models until one has this tag. The file never names a module."""
+    modules = pkgutil.walk_packages(shortlist.models.__path__, "shortlist.models.")
+    while True:
+        for predictor in _subclasses(Predictor):
+            if vars(predictor).get("tag") == tag:
+                return predictor
+        if (module := next(modules, None)) is None:
+            raise ShortlistError(f"This fit needs the predictor {tag!r}, which this release lacks. Upgrade Shortlist.")
+        import_module(module.name)
+
+
+def _subclasses(parent: type[Any]) -> Iterator[type[Predictor]]:
+    for child in parent.__subclasses__():
+        yield child
+        yield from _subclasses(child)

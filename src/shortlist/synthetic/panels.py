@@ -1,0 +1,134 @@
+"""Whole simulated studies: attributes, a design, people and their answers."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from math import prod
+
+import numpy as np
+
+from shortlist.data.attributes import Attribute
+from shortlist.data.panel import Panel, Sample, numbered
+from shortlist.data.profiles import Profiles
+from shortlist.data.tasks import Tasks
+from shortlist.runtime.arrays import Bools, Ints
+from shortlist.runtime.errors import ShortlistError
+from shortlist.synthetic.people import NOISE, People, draw_people
+
+# Rows times attributes. A larger study would not fit in a few gigabytes.
+MOST_CELLS = 500_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Simulation:
+    """Simulated answers, and the people who gave them."""
+
+    panel: Panel
+    people: People
+
+    @cached_property
+    def truth(self) -> Bools:
+        """What each row's answer would be without noise."""
+        return self.people.truth(self.panel.tasks)
+
+    def __repr__(self) -> str:
+        return f"<simulation of {self.panel!r}>"
+
+
+def synthesize(
+    rules: str | Mapping[str, float] = "doc",
+    *,
+    respondents: int = 300,
+    attributes: int | Sequence[int] | Sequence[Attribute] = 16,
+    answers: int = 32,
+    holdout: int = 32,
+    personal: bool = False,
+    alternatives: int | None = None,
+    none: bool = False,
+    noise: float = NOISE,
+    seed: int = 0,
+) -> Simulation:
+    """Simulate a study in which each person gives `answers` answers to fit and `holdout` more to score.
+
+    `rules` is a kind of person, or shares by kind. `attributes` is a number of binary attributes, the number of
+    levels of each, or the attributes themselves. With `personal`, everyone sees different profiles.
+    With `alternatives`, people choose among that many profiles, and with `none` they may decline.
+    """
+    described = _attributes(attributes)
+    count, size = answers + holdout, alternatives or 1
+    if answers < 1 or holdout < 0:
+        raise ShortlistError("Each respondent needs at least one answer to fit, and zero or more held out.")
+    if alternatives is not None and not 2 <= alternatives <= prod(len(a.levels) for a in described):
+        raise ShortlistError("A choice needs at least two alternatives, and no more than there are distinct profiles.")
+    if none and alternatives is None:
+        raise ShortlistError("A none option belongs to choices. Give the number of alternatives too.")
+    if respondents * count * size * len(described) > MOST_CELLS:
+        raise ShortlistError("That study is too large to simulate. Lower the respondents, answers or attributes.")
+    people = draw_people(described, respondents, rules, noise, seed)
+    versions = respondents if personal else 1
+    codes = _draw_design(described, versions, (answers * size, holdout * size), np.random.default_rng([seed, 2]))
+    if alternatives:
+        _separate_alternatives(codes.reshape(-1, size, len(described)), described, np.random.default_rng([seed, 3]))
+    rows = np.tile(np.arange(len(codes)), respondents // versions)
+    person = np.repeat(np.arange(respondents), count)
+    tasks = Tasks(
+        "choice" if alternatives else "consideration",
+        Profiles.from_codes(described, codes),
+        rows,
+        np.arange(len(person) + 1) * size,
+        person,
+        np.full(len(person), none or not alternatives),
+    )
+    return simulate_answers(people, tasks, np.tile(np.arange(count) >= answers, respondents), seed)
+
+
+def simulate_answers(people: People, tasks: Tasks, holdout: Bools | None = None, seed: int = 0) -> Simulation:
+    """Put any tasks, in respondent order, to simulated people. `holdout` is per task."""
+    position = np.arange(len(tasks)) - np.searchsorted(tasks.person, np.arange(len(people)))[tasks.person]
+    sizes = np.diff(tasks.starts)
+    numbers = numbered(max(position.max(), sizes.max()) + 1)
+    choice = tasks.kind == "choice"
+    panel = Panel(
+        sample=Sample.of(numbered(len(people))),
+        tasks=tasks,
+        chosen=people.answer(tasks, seed),
+        holdout=np.zeros(len(tasks), bool) if holdout is None else holdout,
+        task_ids=numbers[position],
+        row_ids=numbers[np.arange(tasks.n_rows) - tasks.starts[tasks.row_task]] if choice else None,
+        none_ids=numbers[sizes] if choice and tasks.has_none.any() else None,
+    )
+    return Simulation(panel, people)
+
+
+def _attributes(given: int | Sequence[int] | Sequence[Attribute]) -> tuple[Attribute, ...]:
+    listed = [2] * given if isinstance(given, int) else given
+    if not listed or any(not isinstance(levels, Attribute) and not 2 <= levels <= 26 for levels in listed):
+        raise ShortlistError("Give at least one attribute, and from 2 to 26 levels for each.")
+    return tuple(
+        levels
+        if isinstance(levels, Attribute)
+        else Attribute(f"x{number}", tuple("abcdefghijklmnopqrstuvwxyz"[:levels]))
+        for number, levels in enumerate(listed, 1)
+    )
+
+
+def _draw_design(
+    attributes: tuple[Attribute, ...], versions: int, blocks: tuple[int, int], rng: np.random.Generator
+) -> Ints:
+    """Random profiles in which each version's calibration and validation blocks show all levels equally often."""
+    codes = np.empty((versions, sum(blocks), len(attributes)), np.int16)
+    for column, attribute in enumerate(attributes):
+        levels = len(attribute.levels)
+        for start, size in zip((0, blocks[0]), blocks, strict=True):
+            balanced = np.arange(size) * max(levels / max(size, 1), 1) + rng.integers(levels, size=(versions, 1))
+            codes[:, start : start + size, column] = rng.permuted(balanced.astype(np.int16) % levels, axis=1)
+    return codes.reshape(-1, len(attributes))
+
+
+def _separate_alternatives(codes: Ints, attributes: tuple[Attribute, ...], rng: np.random.Generator) -> None:
+    """Redraw, in place, any alternative that repeats an earlier one of its task."""
+    levels = [len(attribute.levels) for attribute in attributes]
+    for position in range(1, codes.shape[1]):
+        tasks = np.arange(len(codes))
+        while len(tasks := tasks[(codes[tasks, :position] == codes[tasks, position, None]).all(axis=2).any(axis=1)]):
+            codes[tasks, position] = rng.integers(levels, size=(len(tasks), len(levels)))

@@ -1,0 +1,62 @@
+"""Intervals and t tests over respondents, who are the independent units of a survey."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import stdtr, stdtrit
+
+from shortlist.runtime.arrays import Floats
+
+
+@dataclass(frozen=True)
+class Difference:
+    """A mean difference over `n` respondents, with its 95% interval and its two-sided t test."""
+
+    mean: float
+    low: float
+    high: float
+    t: float
+    p: float
+    n: int
+
+
+def paired_test(first: ArrayLike, second: ArrayLike) -> Difference:
+    """Compare two scores of the same respondents. Those who lack either are left out."""
+    differences = _known(np.asarray(first, float) - np.asarray(second, float))
+    mean, variance = _mean_and_its_variance(differences)
+    return _t_test(mean, variance, len(differences) - 1, len(differences))
+
+
+def group_test(first: ArrayLike, second: ArrayLike) -> Difference:
+    """Compare the scores of two separate groups, by Welch's test."""
+    groups = _known(first), _known(second)
+    means, variances = zip(*map(_mean_and_its_variance, groups), strict=True)
+    spread = sum(variance**2 / max(len(group) - 1, 1) for variance, group in zip(variances, groups, strict=True))
+    freedom = sum(variances) ** 2 / spread if spread else 1
+    return _t_test(means[0] - means[1], sum(variances), freedom, sum(map(len, groups)))
+
+
+def margin(influence: Floats) -> float:
+    """Half the 95% interval of an estimate whose error is the sum of these terms, one per respondent."""
+    count = len(influence)
+    if count < 2:
+        return np.nan
+    return float(stdtrit(count - 1, 0.975) * np.sqrt(count * influence.var(ddof=1)))
+
+
+def _known(values: ArrayLike) -> Floats:
+    numbers = np.asarray(values, float)
+    return numbers[~np.isnan(numbers)]
+
+
+def _mean_and_its_variance(values: Floats) -> tuple[float, float]:
+    count = len(values)
+    return float(values.mean()) if count else np.nan, float(values.var(ddof=1)) / count if count > 1 else np.nan
+
+
+def _t_test(mean: float, variance: float, freedom: float, count: int) -> Difference:
+    error = variance**0.5
+    t = mean / error if error else float(np.copysign(np.inf, mean)) if mean else 0.0
+    reach = float(stdtrit(freedom, 0.975)) * error
+    return Difference(mean, mean - reach, mean + reach, t, float(2 * stdtr(freedom, -abs(t))), count)
