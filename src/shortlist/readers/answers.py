@@ -1,0 +1,170 @@
+"""Consideration and choice answers, from files or frames to panels."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from shortlist.data.panel import Panel
+from shortlist.data.tasks import TaskKind
+from shortlist.readers.columns import fold, name_key, natural_order
+from shortlist.readers.declared import Declared
+from shortlist.readers.exports.formats import long_table
+from shortlist.readers.limits import MAX_CATEGORIES
+from shortlist.readers.log import Log
+from shortlist.readers.options import ReadOptions
+from shortlist.readers.panels import build_panel
+from shortlist.readers.privacy import pseudonym
+from shortlist.readers.roles import Roles, find_roles, require_answer_roles
+from shortlist.readers.sifting import Answers, sift
+from shortlist.readers.table import Table
+from shortlist.readers.tables import Source
+from shortlist.runtime.errors import ShortlistError, listing
+
+
+@dataclass(frozen=True, eq=False)
+class Reading:
+    """The panel of each category, under "" if there is none, and what was done to get them."""
+
+    panels: dict[str, Panel]
+    log: Log
+
+    def lines(self) -> list[str]:
+        """The roles, the counts, each attribute's type and levels, and all that was left out."""
+        return self.log.lines(self.panels)
+
+    @property
+    def left_out(self) -> pd.DataFrame:
+        """The file, row and reason of each row that was left out."""
+        return self.log.left_out()
+
+    def __repr__(self) -> str:
+        return "\n".join(self.lines())
+
+
+def read(source: Source | Sequence[Source], **options: Any) -> Panel:
+    """Read answers from a file or a pandas or polars frame. The keywords are those of `ReadOptions`.
+
+    A list of a consideration and a choice table gives the choices, with the other as their `screening`.
+    """
+    panels = read_categories(source, **options)
+    if len(panels) > 1:
+        raise ShortlistError(
+            f"The answers fall into the categories {listing(panels)}, which are fitted apart. Use read_categories. "
+            "If 'category' is an attribute, give --nominal category."
+        )
+    return next(iter(panels.values()))
+
+
+def read_categories(source: Source | Sequence[Source], **options: Any) -> dict[str, Panel]:
+    """As `read`, with a panel per category. A table without categories gives one, under ""."""
+    return load(source, ReadOptions(**options)).panels
+
+
+def load(sources: Source | Sequence[Source], options: ReadOptions | None = None) -> Reading:
+    """Read answers, and keep the account of how."""
+    options = opened(options or ReadOptions())
+    log = Log()
+    tables = [
+        long_table(source, options, log) for source in (sources if isinstance(sources, list | tuple) else [sources])
+    ]
+    if not tables:
+        raise ShortlistError("There is nothing to read. Give a table of answers.")
+    _require_named_columns(tables, options)
+
+    parts: dict[str, dict[TaskKind, Answers]] = {}
+    spellings: dict[str, str] = {}
+    for table in tables:
+        roles = find_roles(table, options, Declared.of(options, None).keys)
+        require_answer_roles(table, roles)
+        log.roles[table.name + " (2)" * (table.name in log.roles)] = str(roles)
+        for name, rows in _categories(_prepared(table, roles, options, log), roles).items():
+            category = spellings.setdefault(fold(name), name)
+            for kind in roles.kinds:
+                if earlier := parts.setdefault(category, {}).get(kind):
+                    raise ShortlistError(
+                        f"{earlier.table.name} and {table.name} both hold {kind} answers. Put them in one table, "
+                        "or give one consideration table and one choice table."
+                    )
+                parts[category][kind] = sift(rows, roles, kind, _declared(options, category, rows).keys, options, log)
+    if "" in parts and len(parts) > 1:
+        raise ShortlistError("Only one of the tables has a column 'category'. Add it to the other.")
+
+    panels = {}
+    names = list(parts)
+    for category in (names[position] for position in natural_order(names)):
+        kinds = sorted(parts[category].values(), key=lambda part: part.kind == "choice")
+        panels[category] = build_panel(kinds, _declared(options, category, kinds[0].table), options, log)
+    return Reading(panels, log)
+
+
+def opened(options: ReadOptions) -> ReadOptions:
+    """The options with their study file read in."""
+    if options.study is None:
+        return options
+    from shortlist.readers.study_options import with_study
+
+    return with_study(options)
+
+
+def _declared(options: ReadOptions, category: str, table: Table) -> Declared:
+    if options.study is not None and not category:
+        # A table of one category need not say which.
+        fitting = [
+            name
+            for name, described in options.study.categories.items()
+            if all(table.find(attribute) for attribute in described.spec.attributes)
+        ]
+        category = fitting[0] if len(fitting) == 1 else ""
+    return Declared.of(options, category)
+
+
+def _require_named_columns(tables: list[Table], options: ReadOptions) -> None:
+    named = {"--column": list(options.columns.values())}
+    named |= {
+        f"--{key}": getattr(options, key) for key in ("attributes", "nominal", "ordered", "numeric", "ignore", "keep")
+    }
+    for flag, names in named.items():
+        for name in names:
+            if not any(table.find(name) for table in tables):
+                raise ShortlistError(
+                    f"{flag} names {name!r}, and {tables[0].name} has no such column. "
+                    f"Its columns are {listing(tables[0].names, 30)}."
+                )
+
+
+def _prepared(table: Table, roles: Roles, options: ReadOptions, log: Log) -> Table:
+    """Without repeats of the header, with value labels in place of codes, and with no address for an id."""
+    assert roles.respondent
+    log.note(*(f"{table.name}: {note}" for note in table.notes))
+    if all(name in table[name].labels for name in table.names):
+        headers = np.all([table[name].holds([name]) for name in table.names], axis=0)
+        log.leave_out_rows(table, headers, "repeats of the header")
+        table = table.take(~headers)
+    table = table.labelled(name for name in table.names if name not in roles.played.values() or name == roles.category)
+    people = table[roles.respondent]
+    if not {name_key(roles.respondent), "respondent"} & set(map(name_key, options.keep)):
+        stand_ins = [pseudonym(label) for label in people.labels]
+        if stand_ins != list(people.labels):
+            log.note(f"Ids that are e-mail or IP addresses were replaced. --keep {roles.respondent} keeps them.")
+            table = table.with_columns({roles.respondent: people.relabel(stand_ins)})
+    return table
+
+
+def _categories(table: Table, roles: Roles) -> dict[str, Table]:
+    if roles.category is None or not table[roles.category].values:
+        return {"": table}
+    column = table[roles.category]
+    answered = ~np.all([table[name].empty for name in (roles.considered, roles.chosen) if name], axis=0)
+    table.refuse(column.empty & answered, roles.category, "the cell is empty", "Give every row its category.")
+    if len(column.values) > MAX_CATEGORIES:
+        raise ShortlistError(
+            f"{table.name}, column {roles.category!r} has {len(column.values):,} categories, and the limit is "
+            f"{MAX_CATEGORIES}. If it is an attribute, give --nominal {roles.category}."
+        )
+    spellings: dict[str, list[str]] = {}
+    for _, label in sorted(zip((-column.counts).tolist(), column.labels, strict=True)):
+        spellings.setdefault(fold(label), []).append(label)
+    return {labels[0]: table.take(column.holds(labels)) for key, labels in spellings.items() if key}

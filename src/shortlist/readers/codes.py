@@ -1,0 +1,109 @@
+"""Answer codes and ratings, as yes, no or unanswered."""
+
+import numpy as np
+
+from shortlist.data.tasks import TaskKind
+from shortlist.readers.options import ReadOptions
+from shortlist.readers.table import NO, NO_VALUE, YES, Table, code_key
+from shortlist.runtime.arrays import Floats, Ints
+from shortlist.runtime.errors import ShortlistError, listing
+
+UNANSWERED = -1
+_UNKNOWN = -2
+_EMPTY = "empty"
+"""How the options name an empty cell."""
+
+_SURVEY_MISSING_CODES = (
+    -9999,
+    -999,
+    -99,
+    -98,
+    -88,
+    -77,
+    -66,
+    -9,
+    -8,
+    -7,
+    -1,
+    9,
+    66,
+    77,
+    88,
+    97,
+    98,
+    99,
+    998,
+    999,
+    9999,
+)
+
+
+def missing_codes(options: ReadOptions) -> set[str]:
+    return {*NO_VALUE, *map(code_key, options.missing)}
+
+
+def read_answers(table: Table, name: str, kind: TaskKind, options: ReadOptions) -> Ints:
+    """1 for yes, 0 for no and `UNANSWERED`, per row."""
+    column = table[name]
+    keys = [code_key(label) for label in column.labels]
+    value_labels = table.value_labels.get(name, {})
+    stated = dict.fromkeys(missing_codes(options), UNANSWERED)
+    for meaning, codes in ((0, options.no), (1, options.yes)):
+        stated |= {"" if code == _EMPTY else code_key(code): meaning for code in codes}
+    texts = [code_key(value_labels.get(label, label)) for label in column.labels]
+    meanings = np.array([stated.get(key, stated.get(text, _UNKNOWN)) for key, text in zip(keys, texts, strict=True)])
+    open_ = np.flatnonzero(meanings == _UNKNOWN)
+
+    if options.threshold is not None and kind == "consideration":
+        meanings[open_] = _ratings(table, name, open_) >= options.threshold
+    elif not options.yes:
+        words = texts if all(texts[label] in YES | NO for label in open_) else keys
+        meanings[open_] = [1 if words[label] in YES else 0 if words[label] in NO else _UNKNOWN for label in open_]
+    elif not (meanings == 1).any() and len(open_) > 1:
+        raise ShortlistError(
+            f"{table.name}, column {name!r}: no answer is {listing(options.yes)}. "
+            f"Give --yes one of {listing(sorted(column.values))}."
+        )
+    elif not options.no and len(open_):
+        commonest = keys[open_[column.counts[open_].argmax()]]
+        meanings[open_] = [0 if keys[label] in NO | {commonest} else _UNKNOWN for label in open_]
+
+    if (meanings == _UNKNOWN).any():
+        _refuse_codes(table, name, meanings, options)
+    if kind == "consideration" and "" in keys and meanings.max() == 1 and 0 not in meanings:
+        table.refuse(
+            column.empty & (_EMPTY not in options.missing),
+            name,
+            "the cell is empty, and every answer that is not is a yes",
+            f"If empty means no, give --no {_EMPTY}. If it means unanswered, give --missing {_EMPTY}.",
+        )
+    return meanings.astype(np.int8)[column.codes]
+
+
+def _ratings(table: Table, name: str, labels: Ints) -> Floats:
+    column = table[name]
+    ratings = table.quantities(name, list(column.labels[labels])).numbers
+    remedy = "If it means unanswered, give it to --missing; otherwise to --yes or --no."
+    table.refuse(np.isin(column.codes, labels[np.isnan(ratings)]), name, "{} is not a rating", remedy)
+    suspect = np.isin(ratings, _SURVEY_MISSING_CODES)
+    if (~suspect).sum() > 1:
+        low, high = ratings[~suspect].min(), ratings[~suspect].max()
+        far = np.maximum(low - ratings, ratings - high) > max(1, (high - low) / 4)
+        problem = f"{{}} is far from the other ratings, which run from {low:g} to {high:g}"
+        table.refuse(np.isin(column.codes, labels[far]), name, problem, remedy)
+    return ratings
+
+
+def _refuse_codes(table: Table, name: str, meanings: Ints, options: ReadOptions) -> None:
+    column = table[name]
+    unknown = meanings == _UNKNOWN
+    if options.yes or {0, 1} <= set(meanings) or column.counts[unknown].sum() < len(column) / 100:
+        remedy = "If it means unanswered, give it to --missing. If it is an answer, list the codes in --yes and --no"
+        table.refuse(unknown[column.codes], name, "{} is neither yes nor no", f"{remedy}, or give --threshold.")
+    answered = np.flatnonzero(meanings != UNANSWERED)
+    answered = answered[np.argsort(-column.counts[answered], kind="stable")]
+    codes = ", ".join(f"{column.labels[label][:40]!r} ({column.counts[label]:,})" for label in answered[:10])
+    raise ShortlistError(
+        f"{table.where(unknown[column.codes].argmax(), name)}: the answers are coded {codes}. Say which code is yes "
+        "with --yes, and which are unanswered with --missing. For ratings, give the lowest yes with --threshold."
+    )

@@ -1,0 +1,143 @@
+"""A column of text, held as its distinct labels and a code per row so that work is done once per label."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from shortlist.runtime.arrays import Bools, Ints, Labels
+
+_DIGITS = re.compile(r"([0-9]+)")
+
+
+def fold(label: str) -> str:
+    """What is left of a label when case and spacing do not count."""
+    return " ".join(label.split()).casefold()
+
+
+def name_key(name: str) -> str:
+    """What is left of a column's name when case, spaces and separators do not count."""
+    return re.sub(r"[\s_.\-]", "", name).casefold()
+
+
+def natural_order(labels: Sequence[str] | Labels) -> Ints:
+    """The positions that sort labels as people would: 2 before 10, and `a` beside `A`."""
+
+    def key(position: int) -> tuple[str, str]:
+        return _DIGITS.sub(lambda digits: digits[0].zfill(24), labels[position].casefold()), labels[position]
+
+    return np.array(sorted(range(len(labels)), key=key), dtype=np.int64)
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    """Row r holds `labels[codes[r]]`. Labels are distinct and all in use; an empty cell is ""."""
+
+    codes: Ints
+    labels: Labels
+
+    @classmethod
+    def of(cls, texts: Iterable[str] | Labels) -> "Column":
+        labels = texts if isinstance(texts, np.ndarray) else np.array(list(texts), dtype=object)
+        return cls.coded(np.arange(len(labels)), labels)
+
+    @classmethod
+    def coded(cls, codes: Ints, labels: Sequence[str] | Labels) -> "Column":
+        """From labels that may repeat or go unused."""
+        used = np.zeros(len(labels), bool)
+        used[codes] = True
+        merged = np.zeros(len(labels), np.min_scalar_type(-len(labels) - 1))
+        merged[used], distinct = pd.factorize(np.asarray(labels, dtype=object)[used])
+        return cls(merged[codes], np.asarray(distinct, dtype=object))
+
+    @classmethod
+    def joined(cls, parts: Sequence["Column"]) -> "Column":
+        if len(parts) == 1:
+            return parts[0]
+        offsets = np.cumsum([0] + [len(part.labels) for part in parts])
+        codes = [part.codes + offset for part, offset in zip(parts, offsets, strict=False)]
+        return cls.coded(np.concatenate(codes), np.concatenate([part.labels for part in parts]))
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def __getitem__(self, row: int | np.integer) -> str:
+        return str(self.labels[self.codes[row]])
+
+    @property
+    def text(self) -> Labels:
+        return self.labels[self.codes]
+
+    @property
+    def values(self) -> list[str]:
+        """The distinct labels, less the empty one."""
+        return [label for label in self.labels if label]
+
+    @cached_property
+    def counts(self) -> Ints:
+        """Rows per label."""
+        return np.bincount(self.codes, minlength=len(self.labels))
+
+    @property
+    def empty(self) -> Bools:
+        return self.holds([""])
+
+    def holds(self, labels: Iterable[str]) -> Bools:
+        """Which rows hold one of these labels."""
+        wanted = set(labels)
+        found = np.array([label in wanted for label in self.labels], dtype=bool)
+        return found[self.codes] if found.any() else np.zeros(len(self), bool)
+
+    def take(self, rows: Ints | Bools | slice) -> "Column":
+        return Column.coded(self.codes[rows], self.labels)
+
+    def relabel(self, labels: Iterable[str]) -> "Column":
+        return Column.coded(self.codes, list(labels))
+
+    def sorted(self) -> "Column":
+        """The same column with its labels in natural order, so that codes do not depend on the order of the rows."""
+        order = natural_order(self.labels)
+        return Column(np.argsort(order)[self.codes], self.labels[order])
+
+    def constant_within(self, groups: Ints) -> bool:
+        return not differs_within(self.codes, groups).any()
+
+
+def first_rows(groups: Ints) -> Ints:
+    """The first row of each group, for groups numbered from 0."""
+    first = np.zeros(int(groups.max(initial=-1)) + 1, np.int64)
+    first[groups[::-1]] = np.arange(len(groups))[::-1]
+    return first
+
+
+def differs_within(codes: Ints | Bools, groups: Ints) -> Bools:
+    """Which rows differ from the first row of their group."""
+    first = np.zeros(int(groups.max(initial=-1)) + 1, codes.dtype)
+    first[groups[::-1]] = codes[::-1]
+    return np.asarray(first[groups] != codes)
+
+
+def combine(*keys: Ints | Bools) -> Ints:
+    """Number the distinct combinations of some non-negative keys from 0, in the keys' sorted order."""
+    combined, size = np.zeros(len(keys[0]), np.int64), 1
+    for key in keys:
+        radix = int(key.max(initial=0)) + 1
+        if size * radix >= 1 << 62:
+            combined = _ranks(combined, size)
+            size = int(combined.max()) + 1
+        combined *= radix
+        combined += key
+        size *= radix
+    return _ranks(combined, size)
+
+
+def _ranks(keys: Ints, size: int) -> NDArray[np.int64]:
+    if size > 4 * len(keys):
+        return np.unique(keys, return_inverse=True)[1]
+    used = np.zeros(size, bool)
+    used[keys] = True
+    return (np.cumsum(used) - 1)[keys]

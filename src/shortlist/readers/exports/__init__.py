@@ -1,0 +1,1 @@
+"""Other tools' layouts, each turned into the long table."""

@@ -1,0 +1,220 @@
+"""Columns that pass for attributes and are not. Each would give a plausible, wrong result, so the read stops.
+
+A name is only a hint: no column is stopped unless its values fit the suspicion. Only calibration answers are looked at.
+"""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from shortlist.data.attributes import Attribute
+from shortlist.readers.columns import Column, combine, differs_within
+from shortlist.readers.sifting import Answers
+from shortlist.readers.table import Table
+from shortlist.runtime.arrays import Bools, Floats, Ints, group_of
+from shortlist.runtime.errors import ShortlistError, listing
+
+_SAMPLE_ROWS = 20_000
+"""The first respondents show as much as all would."""
+
+_DURATION = (
+    "rt rts latency elapsed ms msec millis milliseconds secs seconds dwell timing timer responsetime reactiontime"
+)
+_ANSWER_TIME = "response reaction answer decision page click spent taken"
+_QUANTITY = (
+    "price prices cost costs fee fees fare rent premium salary wage income pay amount budget tax discount rate gain loss "
+    "preis prix precio distance km miles weight mileage area probability time wait waiting headway duration delay "
+    "age year years month months week weeks day days night nights hour hours minute minutes "
+    "number num count quantity changes stops transfers bedrooms bathrooms rooms seats doors stars children warranty"
+)
+_NAME = "brand make maker manufacturer colour color type style flavour flavor supplier provider vendor marke code"
+_OPINION = "rating rated score likelihood intent intention liking preference appeal satisfaction likert confidence"
+_COUNTER = "order position pos row index idx sequence seq trial page round step"
+_DATE = re.compile(r"[0-9]{1,4}[-/.][0-9]{1,2}[-/.][0-9]{1,4}[ T,]+[0-9]{1,2}:[0-9]{2}.*|[0-9]{1,2}(:[0-9]{2}){2}.*")
+
+
+def _hints(name: str, words: str) -> bool:
+    parts = re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())
+    return not set(parts).isdisjoint(words.split())
+
+
+def are_level_codes(attribute: Attribute) -> bool:
+    """Bare whole numbers that count 1, 2, 3, or any whole numbers under a name such as `brand`."""
+    if attribute.kind != "numeric" or not 3 <= len(attribute.levels) <= 40:
+        return False
+    if not all(level.isdigit() for level in attribute.levels):
+        return False
+    counting = attribute.values == tuple(range(1, len(attribute.values) + 1))
+    return counting or (_hints(attribute.name, _NAME) and not _hints(attribute.name, _QUANTITY))
+
+
+def refuse_level_codes(table: Table, attributes: list[Attribute]) -> None:
+    coded = [attribute for attribute in attributes if are_level_codes(attribute)]
+    # Among other codes, a price of 1, 2, 3 is a code too.
+    if any(not _hints(attribute.name, _QUANTITY) for attribute in coded):
+        names = ",".join(attribute.name for attribute in coded)
+        raise ShortlistError(
+            f"{table.name}, column {coded[0].name!r}: {listing(coded[0].levels)} could be level codes or quantities"
+            + (f", as could the values of {listing([other.name for other in coded[1:]], 30)}" if coded[1:] else "")
+            + f". Give --nominal {names} for codes; --ordered or --numeric takes any that are not."
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class _Evidence:
+    """The first respondents' rows. `groups` are those within which answers compare: tasks for choice, else people."""
+
+    columns: dict[str, Column]
+    people: Ints
+    groups: Ints
+    chosen: Bools
+    calibration: Bools
+    profile_ids: Ints | None
+
+    @cached_property
+    def fixed(self) -> set[str]:
+        """The columns that a profile's id settles, where respondents share ids."""
+        if self.profile_ids is None or 2 * (self.profile_ids.max() + 1) > len(self.people):
+            return set()
+        return {name for name, column in self.columns.items() if column.constant_within(self.profile_ids)}
+
+    def departs_from_design(self, name: str) -> bool:
+        """Does it differ between people who saw one profile, while most columns do not?"""
+        return name not in self.fixed and 2 * len(self.fixed) >= len(self.columns) > 1
+
+
+def refuse_impostors(answers: Answers, suspects: list[str]) -> None:
+    """Stop at a row number, a time stamp, a response time, or a column that gives the answer away."""
+    evidence = _gather(answers)
+    for name in suspects:
+        if name in evidence.fixed and not _hints(name, _COUNTER):
+            continue
+        column = evidence.columns[name]
+        numbers = answers.table.quantities(name, list(column.labels))
+        values = numbers.numbers if all(numbers.bare[i] for i, label in enumerate(column.labels) if label) else None
+        fault = (
+            _counts_rows(evidence, name, values)
+            or _times_answers(evidence, name, values, answers.kind == "choice")
+            or _gives_answer_away(evidence, name, values)
+        )
+        if fault:
+            kind = "nominal" if values is None else "numeric"
+            raise ShortlistError(
+                f"{answers.table.name}, column {name!r} {fault}. Leave it out with --ignore {name}. "
+                f"If it does describe the product, give --{kind} {name}."
+            )
+
+
+def _gather(answers: Answers) -> _Evidence:
+    people = answers.people.codes
+    rows = slice(np.searchsorted(people, people[min(_SAMPLE_ROWS, len(people) - 1)], side="right"))
+    task = group_of(answers.layout.starts[: np.searchsorted(answers.layout.starts, rows.stop) + 1])
+    has_ids = answers.kind == "consideration" and answers.roles.profile
+    return _Evidence(
+        {name: answers.table[name].take(rows) for name in answers.attributes},
+        people[rows].astype(np.int64),
+        task if answers.kind == "choice" else people[rows].astype(np.int64),
+        answers.chosen[rows],
+        ~answers.holdout[task],
+        answers.table[answers.roles.profile].take(rows).codes if has_ids and answers.roles.profile else None,
+    )
+
+
+def _counts_rows(evidence: _Evidence, name: str, values: Floats | None) -> str | None:
+    column, rows = evidence.columns[name], len(evidence.people)
+    if values is None:
+        if len(column.labels) > 12 and 2 * sum(bool(_DATE.fullmatch(label)) for label in column.labels[:100]) > 12:
+            return "holds time stamps"
+        unique = rows >= 50 and len(column.labels) > 0.9 * rows and not any(map(str.isspace, column.labels))
+        return (
+            "has another value in nearly every row, as an id or a comment does"
+            if unique and not _has_units(column)
+            else None
+        )
+    if np.any(values % 1 != 0) or len(values) < 3:
+        return None
+    if rows >= 20 and len(values) == rows and (np.median(np.diff(np.sort(values))) == 1 or _hints(name, _COUNTER)):
+        return "has another whole number in every row, as a row number does"
+    unrepeated = combine(evidence.groups, column.codes).max() + 1 == rows
+    counting = np.nanmin(values) in (0, 1) and np.ptp(values) == len(values) - 1
+    fills_groups = np.bincount(evidence.groups).max() >= 0.9 * len(values) >= 7
+    if counting and not _hints(name, _QUANTITY) and (_hints(name, _COUNTER) or (unrepeated and fills_groups)):
+        return "counts up from row to row, as a position in the survey does"
+    return None
+
+
+def _has_units(column: Column) -> bool:
+    return all(re.fullmatch(r"\W?\s?[0-9][0-9.,]*\s?\D{0,12}", label) for label in column.values[:100])
+
+
+def _times_answers(evidence: _Evidence, name: str, values: Floats | None, is_choice: bool) -> str | None:
+    if values is None or len(values) <= 12 or np.nanmin(values) < 0:
+        return None
+    cells = values[evidence.columns[name].codes]
+    low, middle, high = np.nanquantile(cells, [0.02, 0.5, 0.98])
+    if low > 1e9:
+        return "holds what look like time stamps" if high < 1.1 * low else None
+    timed = _hints(name, "time duration")
+    if _hints(name, _DURATION) or (timed and _hints(name, _ANSWER_TIME)):
+        return "looks like a response time"
+    # A designed attribute has a few levels. One that has many, alone of all the columns, was measured instead.
+    others = [len(column.labels) for other, column in evidence.columns.items() if other != name]
+    alone = len(values) > max(30, 3 * max(others, default=len(values)))
+    skewed = high - middle > 1.4 * (middle - low)
+    could_be = not _hints(name, _QUANTITY) or (name.casefold() in ("time", "duration") and not is_choice)
+    if could_be and ((alone and skewed and not is_choice) or (len(values) > 30 and evidence.departs_from_design(name))):
+        return f"takes {len(values):,} values that the design does not explain, as a response time does"
+    return None
+
+
+def _gives_answer_away(evidence: _Evidence, name: str, values: Floats | None) -> str | None:
+    column, rows = evidence.columns[name], evidence.calibration
+    codes, chosen, groups = column.codes[rows], evidence.chosen[rows], evidence.groups[rows]
+    if len(codes) < 40 or (values is None and 10 * len(column.labels) > len(codes)):
+        return None
+    yes_rates = np.bincount(codes, chosen, len(column.labels)) / np.bincount(codes, minlength=len(column.labels)).clip(
+        1
+    )
+    scores = yes_rates if values is None else np.nan_to_num(values, nan=-np.inf)
+    agreement = _concordance(np.unique(scores, return_inverse=True)[1][codes], chosen, groups)
+    is_scale = values is not None and np.nanmin(values) >= -5 and np.nanmax(values) <= 100
+    departs = evidence.departs_from_design(name) and not _hints(name, _QUANTITY)
+    if agreement >= 0.98:
+        # If it truly decided every answer, nothing else that was designed would predict them.
+        leaks = departs or _hints(name, _OPINION) or (not _hints(name, _QUANTITY) and _others_predict(evidence, name))
+    else:
+        hints = departs + _hints(name, _OPINION)
+        leaks = is_scale and hints > 0 and agreement >= (0.8 if hints == 2 else 0.9)
+    if leaks:
+        return f"gives the answer away, as a rating would: it puts a yes and a no in order {agreement:.0%} of the time"
+    return None
+
+
+def _concordance(ranks: Ints, chosen: Bools, groups: Ints) -> float:
+    """How often a yes and a no in one group fall in the ranks' order, or in its reverse. A tie counts half."""
+    width = int(ranks.max()) + 1
+    keys = groups * width + ranks
+    noes, yeses, starts = np.sort(keys[~chosen]), keys[chosen], groups[chosen] * width
+    before = np.searchsorted(noes, starts)
+    pairs = (np.searchsorted(noes, starts + width) - before).sum()
+    below = (np.searchsorted(noes, yeses) + np.searchsorted(noes, yeses, side="right") - 2 * before).sum() / 2
+    return float(max(below, pairs - below) / pairs) if pairs >= 20 else 0.5
+
+
+def _others_predict(evidence: _Evidence, name: str) -> bool:
+    rows = evidence.calibration
+    others = [column.codes for other, column in evidence.columns.items() if other != name]
+    if others and (profiles := combine(*others)).max() < len(rows) / 3:
+        if not differs_within(evidence.columns[name].codes, profiles).any():
+            return False  # A fixed design, in which one attribute happens to follow from the rest.
+    chosen = evidence.chosen[rows]
+    for codes in (*others, evidence.people):
+        counts = np.bincount(codes[rows])
+        expected = counts[counts > 0] * chosen.mean()
+        chi_square = ((np.bincount(codes[rows], chosen)[counts > 0] - expected) ** 2 / expected).sum()
+        freedom = len(expected) - 1
+        if chi_square / (1 - chosen.mean()) > freedom + 5 * np.sqrt(2 * freedom) + 10:
+            return True
+    return False

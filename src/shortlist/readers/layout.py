@@ -1,0 +1,101 @@
+"""Rows grouped into each respondent's tasks, in an order that does not depend on the file's."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from shortlist.data.tasks import TaskKind
+from shortlist.readers.columns import Column, combine, fold
+from shortlist.readers.limits import MAX_ALTERNATIVES
+from shortlist.readers.roles import Roles
+from shortlist.readers.table import NO_VALUE, Table
+from shortlist.runtime.arrays import Bools, Ints, Labels, group_of, starts_of
+
+_NONE_LABELS = {"none", "none of these", "none of them", "none of the above", "neither", "no choice", "opt out"}
+
+
+@dataclass(frozen=True, eq=False)
+class Layout:
+    """The table's product rows in canonical order: task t holds `rows[starts[t]:starts[t + 1]]`."""
+
+    rows: Ints
+    starts: Ints
+    has_none: Bools
+    task_ids: Labels
+    row_ids: Labels | None = None
+    none_ids: Labels | None = None
+
+    @property
+    def first_rows(self) -> Ints:
+        return self.rows[self.starts[:-1]]
+
+
+def ids(table: Table, name: str | None) -> Column:
+    """A column of ids in natural order. Without a column, every row has the same id."""
+    if name is None:
+        return Column(np.zeros(len(table), np.int8), np.array([""], dtype=object))
+    table.refuse(
+        table[name].empty, name, "the cell is empty", "Every row needs its id, so fill it in or delete the row."
+    )
+    return table[name].sorted()
+
+
+def content_key(table: Table, names: list[str]) -> Ints:
+    """Equal for rows that show the same, and ordered by what they show."""
+    columns = (table[name].relabel(map(fold, table[name].labels)).sorted() for name in names)
+    return combine(np.zeros(len(table), bool), *(column.codes for column in columns))
+
+
+def none_rows(table: Table, roles: Roles, varying: list[str]) -> Bools:
+    """The rows marked as none or, without a `none` column, those that are called so or show nothing."""
+    if roles.none:
+        return table.yes_no(roles.none)
+    found = np.full(len(table), bool(varying))
+    for name in varying:
+        found &= table[name].holds(label for label in table[name].labels if fold(label) in NO_VALUE - {"na", "null"})
+    if roles.alternative:
+        alternatives = table[roles.alternative]
+        found |= alternatives.holds(label for label in alternatives.labels if fold(label) in _NONE_LABELS)
+    return found
+
+
+def lay_out(table: Table, roles: Roles, kind: TaskKind, group: Ints, place: Ints, is_none: Bools) -> Layout:
+    """`group` numbers respondents for consideration and tasks for choice; `place` orders the rows within one."""
+    key = group.astype(np.int64) * (int(place.max()) + 1) + place
+    order = np.argsort(key, kind="stable") if (np.diff(key) < 0).any() else np.arange(len(key))
+    group = combine(group)
+    if kind == "consideration":
+        names = [name for name in (roles.task, roles.profile or roles.alternative) if name]
+        if len(names) == 2:
+            task_ids = (table[names[0]].text + "-" + table[names[1]].text)[order]
+        elif names and not roles.task:
+            task_ids = table[names[0]].labels[table[names[0]].codes[order]]
+        else:
+            task_ids = _running_numbers(group[order])
+        return Layout(order, np.arange(len(order) + 1), np.ones(len(order), bool), task_ids)
+
+    assert roles.task
+    sizes, nones = np.bincount(group), np.bincount(group, is_none).astype(np.int64)
+    table.refuse(is_none & (nones > 1)[group], roles.none, "the task has several none rows", "Mark one row as none.")
+    table.refuse((sizes == nones)[group], roles.task, "task {} shows no product", "Add its products or delete it.")
+    table.refuse(
+        (sizes > MAX_ALTERNATIVES)[group],
+        roles.task,
+        f"task {{}} has more than {MAX_ALTERNATIVES:,} alternatives",
+        "Check that --column task=NAME names the task.",
+    )
+    row_ids = table[roles.alternative].text[order] if roles.alternative else _running_numbers(group[order])
+    rows, starts = order[~is_none[order]], starts_of(sizes - nones)
+    none_ids = None
+    if nones.any():
+        none_ids = np.full(len(sizes), "", dtype=object)
+        none_ids[nones > 0] = row_ids[is_none[order]]
+        row_ids = row_ids[~is_none[order]]
+    tasks = table[roles.task]
+    return Layout(rows, starts, nones > 0, tasks.labels[tasks.codes[rows[starts[:-1]]]], row_ids, none_ids)
+
+
+def _running_numbers(groups: Ints) -> Labels:
+    starts = starts_of(np.bincount(groups))
+    places = np.arange(len(groups)) - starts[group_of(starts)]
+    return np.arange(1, places.max() + 2).astype(str).astype(object)[places]

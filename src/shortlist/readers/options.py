@@ -1,0 +1,57 @@
+"""What a user can say about a table. The same names serve as keywords, as flags and as keys under [data]."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from shortlist.runtime.errors import ShortlistError, listing
+
+Code = str | int | float
+
+LISTS = ("attributes", "nominal", "ordered", "numeric", "ignore", "keep", "yes", "no", "missing", "answers")
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReadOptions:
+    """Overrides for what the reader would work out by itself.
+
+    study: a study file, or one already read. It gives types and level orders, and these options under [data].
+    columns: the column that plays a role, such as `{"respondent": "ID", "considered": "buy"}`.
+    attributes: the only attributes. `nominal`, `ordered` and `numeric` make a column an attribute of that type.
+    ignore: columns to leave out. keep: respondent variables to carry along.
+    yes, no, missing: the answer codes that mean yes, no and unanswered.
+    threshold: the lowest rating that counts as yes.
+    repeats: keep or skip a respondent's conflicting answers to one profile.
+    bad_tasks: skip tasks with no choice or several, or read no choice as none.
+    decimal: the decimal mark, where a column leaves it open. sheet: the sheet of a workbook.
+    design, labels, answers: for exports, the design file, the level labels and the answer columns.
+    """
+
+    study: Any = None
+    columns: Mapping[str, str] = field(default_factory=dict)
+    attributes: Sequence[str] = ()
+    nominal: Sequence[str] = ()
+    ordered: Sequence[str] = ()
+    numeric: Sequence[str] = ()
+    ignore: Sequence[str] = ()
+    keep: Sequence[str] = ()
+    yes: Sequence[Code] = ()
+    no: Sequence[Code] = ()
+    missing: Sequence[Code] = ()
+    threshold: float | None = None
+    repeats: Literal["keep", "skip"] | None = None
+    bad_tasks: Literal["skip", "none"] | None = None
+    decimal: Literal[".", ","] | None = None
+    sheet: str | None = None
+    design: Any = None
+    labels: Any = None
+    answers: Sequence[str] = ()
+
+    def __post_init__(self) -> None:
+        for name in LISTS:
+            given = getattr(self, name)
+            items = [given] if isinstance(given, str | int | float) else given
+            object.__setattr__(self, name, tuple(str(item) for item in items))
+        for name, allowed in (("repeats", ("keep", "skip")), ("bad_tasks", ("skip", "none")), ("decimal", (".", ","))):
+            if getattr(self, name) not in (None, *allowed):
+                raise ShortlistError(f"{name} is {getattr(self, name)!r}. Use one of {listing(allowed)}.")

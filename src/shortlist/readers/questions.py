@@ -1,0 +1,95 @@
+"""Profiles or tasks whose answers are to be predicted."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from shortlist.data.attributes import Attribute
+from shortlist.data.tasks import TaskKind, Tasks
+from shortlist.readers.columns import combine, name_key
+from shortlist.readers.layout import ids, lay_out, none_rows
+from shortlist.readers.limits import MAX_ROWS
+from shortlist.readers.options import ReadOptions
+from shortlist.readers.panels import distinct_profiles
+from shortlist.readers.privacy import pseudonym
+from shortlist.readers.products import attribute_cells
+from shortlist.readers.roles import find_roles
+from shortlist.readers.tables import Source, read_table
+from shortlist.runtime.arrays import Ints, Labels
+from shortlist.runtime.errors import ShortlistError, listing
+
+
+@dataclass(frozen=True, eq=False)
+class Questions:
+    """Tasks in respondent order, with their ids as on a `Panel`."""
+
+    tasks: Tasks
+    task_ids: Labels
+    row_ids: Labels | None = None
+    none_ids: Labels | None = None
+
+    def _repeated(self, tasks: Ints, person: Ints) -> "Questions":
+        return Questions(
+            replace(self.tasks.take(tasks), person=person),
+            self.task_ids[tasks],
+            None if self.row_ids is None else self.row_ids[self.tasks.rows_of(tasks)],
+            None if self.none_ids is None else self.none_ids[tasks],
+        )
+
+
+def read_questions(
+    source: Source,
+    attributes: tuple[Attribute, ...],
+    respondents: Labels,
+    kinds: tuple[TaskKind, ...] = ("consideration", "choice"),
+) -> Questions:
+    """Read what to predict, ignoring any answers. Without a respondent column, everyone is asked everything.
+
+    The rows are choice tasks if they have a task column and `kinds` allows choices.
+    """
+    table = read_table(source)
+    roles = find_roles(table, ReadOptions(), {name_key(attribute.name) for attribute in attributes})
+    kind: TaskKind = "choice" if roles.task and "choice" in kinds else "consideration"
+    if kind not in kinds:
+        raise ShortlistError(f"{table.name} has no column 'task', and this fit predicts choices. Number the tasks.")
+    if roles.respondent and name_key(roles.respondent) == "id" and len(table[roles.respondent].labels) == len(table):
+        roles = replace(roles, respondent=None, profile=roles.profile or roles.respondent)
+    table = table.labelled(filter(None, (table.find(attribute.name) for attribute in attributes)))
+    is_none = none_rows(table, roles, [name for attribute in attributes if (name := table.find(attribute.name))])
+    if kind == "consideration":
+        table.refuse(is_none & (roles.none is None), None, "the profile is blank", "Fill it in or delete the row.")
+        table, is_none = table.take(~is_none), is_none[~is_none]
+        if not len(table):
+            raise ShortlistError(f"{table.name} holds only none rows. Add the profiles to predict.")
+
+    people = ids(table, roles.respondent)
+    group = combine(people.codes, ids(table, roles.task).codes)
+    id_name = roles.alternative if kind == "choice" else roles.profile or roles.alternative
+    place = table[id_name].sorted().codes if id_name else np.arange(len(table))
+    layout = lay_out(table, roles, kind, group if kind == "choice" else people.codes, combine(group, place), is_none)
+    products = table.take(layout.rows)
+    names, cells = attribute_cells(products, attributes)
+    profiles, row_profile = distinct_profiles(attributes, [products[name] for name in names], cells)
+    person = people.codes[layout.first_rows].astype(np.int64)
+    questions = Questions(
+        Tasks(kind, profiles, row_profile, layout.starts, person, layout.has_none),
+        layout.task_ids,
+        layout.row_ids,
+        layout.none_ids,
+    )
+
+    if roles.respondent is None:
+        if len(respondents) * len(table) > MAX_ROWS:
+            raise ShortlistError(
+                f"{len(table):,} rows for each of {len(respondents):,} respondents is more than {MAX_ROWS:,} "
+                f"predictions. Split {table.name}."
+            )
+        everyone = np.arange(len(respondents))
+        return questions._repeated(np.tile(np.arange(len(person)), len(everyone)), np.repeat(everyone, len(person)))
+    known = pd.Index(respondents)
+    positions = known.get_indexer(pd.Index([label if label in known else pseudonym(label) for label in people.labels]))
+    remedy = f"Use ids such as {listing(respondents, 3)}, or delete the column to predict for everyone."
+    table.refuse(positions[people.codes] < 0, roles.respondent, "the fit has no respondent {}", remedy)
+    order = np.argsort(positions[person], kind="stable")
+    return questions._repeated(order, positions[person][order])

@@ -1,0 +1,31 @@
+"""Text files, however Windows or a spreadsheet saved them."""
+
+from pathlib import Path
+
+from shortlist.runtime.errors import ShortlistError
+
+MAX_FILE_BYTES = 1 << 30
+
+
+def read_bytes(path: Path, most: int = MAX_FILE_BYTES) -> bytes:
+    try:
+        if (size := path.stat().st_size) > most:
+            raise ShortlistError(f"{path} holds {size >> 20:,} MB, and the limit is {most >> 20:,} MB. Split it.")
+        with path.open("rb") as file:
+            return file.read(size or most)  # A pipe reports no size.
+    except OSError as failure:
+        raise ShortlistError(f"Cannot read {path}: {failure.strerror}. Check the path.") from None
+
+
+def decode(data: bytes, name: str) -> str:
+    """The text of a file in UTF-8, UTF-16 or Windows-1252, without its byte-order mark."""
+    from charset_normalizer import from_bytes
+
+    match = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], preemptive_behaviour=False, threshold=1).best()
+    if match is None or "\0" in (text := str(match)):
+        raise ShortlistError(f"{name} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")
+    return text
+
+
+def read_text(path: Path) -> str:
+    return decode(read_bytes(path), str(path))
