@@ -50,7 +50,7 @@ class Column:
         """From labels that may repeat or go unused."""
         used = np.zeros(len(labels), bool)
         used[codes] = True
-        merged = np.zeros(len(labels), np.min_scalar_type(-len(labels) - 1))
+        merged = np.zeros(len(labels), np.int32)
         merged[used], distinct = pd.factorize(np.asarray(labels, dtype=object)[used])
         return cls(merged[codes], np.asarray(distinct, dtype=object))
 

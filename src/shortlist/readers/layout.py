@@ -33,7 +33,7 @@ class Layout:
 def ids(table: Table, name: str | None) -> Column:
     """A column of ids in natural order. Without a column, every row has the same id."""
     if name is None:
-        return Column(np.zeros(len(table), np.int8), np.array([""], dtype=object))
+        return Column(np.zeros(len(table), np.int32), np.array([""], dtype=object))
     table.refuse(
         table[name].empty, name, "the cell is empty", "Every row needs its id, so fill it in or delete the row."
     )
