@@ -1,0 +1,67 @@
+"""Choosing a rule estimator's settings by cross-validation over the calibration answers."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from shortlist.data.panel import Panel
+from shortlist.models.error_rates import Trials
+from shortlist.models.rule_predictor import RulePredictor
+from shortlist.rules.screens import Rule
+from shortlist.runtime.arrays import Bools
+from shortlist.validation.folds import task_folds
+
+FOLDS = 5
+MOST_TUNING_ANSWERS = 20_000
+LEAST_TUNING_PEOPLE = 20
+
+
+def tuning_sample(data: Panel, seed: int, most_answers: int = MOST_TUNING_ANSWERS) -> tuple[Bools, tuple[str, ...]]:
+    """Whom to cross-validate, and a note for the user if that is not everyone."""
+    answers = np.diff(data.task_starts)
+    order = np.random.default_rng(seed).permutation(np.flatnonzero(answers))
+    count = max(int(np.searchsorted(np.cumsum(answers[order]), most_answers, side="right")), LEAST_TUNING_PEOPLE)
+    chosen = np.zeros(data.n_people, bool)
+    chosen[order[:count]] = True
+    if count >= len(order):
+        return chosen, ()
+    return chosen, (
+        f"Settings and error rates were cross-validated on {count:,} of the {len(order):,} respondents, "
+        "drawn at random. Everyone's rule was fitted to all of their own calibration answers.",
+    )
+
+
+def k_fold(data: Panel, rules_of: Callable[[Panel], Sequence[Sequence[Rule]]], seed: int) -> list[Trials]:
+    """The trials of each setting, where `rules_of(part)` gives everyone's rule under each setting."""
+    folds = task_folds(data, FOLDS, seed)
+    by_fold = [
+        [
+            Trials.of_fold(data, RulePredictor.of(rules).passes(data.tasks), folds == fold)
+            for rules in rules_of(data.take_tasks(folds != fold))
+        ]
+        for fold in np.unique(folds)
+    ]
+    return [Trials.joined(setting) for setting in zip(*by_fold, strict=True)]
+
+
+@dataclass(frozen=True, eq=False)
+class Tuning:
+    """The settings that were tried, simplest first, and how each did on answers left out."""
+
+    settings: Sequence[dict[str, Any]]
+    trials: Sequence[Trials]
+
+    @property
+    def best(self) -> int:
+        """The first setting with the highest hit rate."""
+        return int(np.argmax([trials.hit_rate for trials in self.trials]))
+
+    def table(self) -> pd.DataFrame:
+        return pd.DataFrame(list(self.settings)).assign(
+            hit_rate=[trials.hit_rate for trials in self.trials],
+            predicted_rate=[trials.passed.mean() for trials in self.trials],
+            chosen=np.arange(len(self.trials)) == self.best,
+        )
