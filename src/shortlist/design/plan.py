@@ -1,0 +1,141 @@
+"""A study's design: which profiles and choice tasks each respondent gets."""
+
+import zlib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from shortlist.data.profiles import Profiles
+from shortlist.design.quality import quality_of
+from shortlist.design.sets import make_sets, profile_maker, task_maker
+from shortlist.design.settings import DesignSettings, settings_of
+from shortlist.design.sizes import sized
+from shortlist.design.space import Space
+from shortlist.runtime.arrays import Ints
+from shortlist.study.categories import Category
+from shortlist.study.file import Study, read_study
+from shortlist.study.sections import refusal
+
+
+@dataclass(frozen=True, eq=False)
+class CategoryDesign:
+    """One category's design. The arrays hold rows of `profiles`, and a profile's id is its row plus 1.
+
+    `calibration` is (versions, profiles) and `choices` is (versions, tasks, alternatives). Every version shares
+    `validation` (profiles) and `validation_choices` (tasks, alternatives). What was not asked for is empty.
+    """
+
+    category: Category
+    settings: DesignSettings
+    profiles: Profiles
+    calibration: Ints
+    validation: Ints
+    choices: Ints
+    validation_choices: Ints
+
+    def to_frame(self, prices: bool = False) -> pd.DataFrame:
+        """Each version in full, a row per profile shown."""
+        n_profiles = self.calibration.shape[1] + len(self.validation)
+        versions, n_tasks, alternatives = self.choices.shape
+        shown = [self.calibration, self.validation, self.choices.reshape(versions, -1), self.validation_choices.ravel()]
+        rows = np.hstack([np.broadcast_to(part, (versions, part.shape[-1])) for part in shown])
+        in_tasks = pd.Series(np.tile(np.arange(rows.shape[1]) - n_profiles, versions), dtype="Int64")
+        in_tasks = in_tasks.where(in_tasks >= 0)
+        ids: dict[str, Any] = {"version": np.repeat(np.arange(versions) + 1, rows.shape[1])} if versions > 1 else {}
+        if n_tasks or len(self.validation_choices):
+            ids |= {"task": in_tasks // alternatives + 1, "alternative": in_tasks % alternatives + 1}
+        profiles = self.profiles.take(rows.ravel())
+        table = pd.DataFrame(ids | {"profile": rows.ravel() + 1}).join(profiles.to_frame())
+        if prices and (amounts := self.category.prices(profiles)) is not None:
+            table["shown_price"] = amounts.round(2)
+        return table.assign(holdout=np.tile(np.repeat([0, 1, 0, 1], [part.shape[-1] for part in shown]), versions))
+
+    def diagnostics(self) -> pd.DataFrame:
+        """Balance, efficiency and the share of patterns told apart, for each part of the design."""
+        parts = {
+            "calibration": self.calibration[..., None],
+            "validation": self.validation[None, :, None],
+            "choice tasks": self.choices,
+            "validation tasks": self.validation_choices[None],
+        }
+        return quality_of(self.profiles, {name: rows for name, rows in parts.items() if rows.size})
+
+
+@dataclass(frozen=True, eq=False)
+class StudyDesign:
+    """The design of each category, by name."""
+
+    categories: dict[str, CategoryDesign]
+
+    def to_frame(self, prices: bool = False) -> pd.DataFrame:
+        """The design as a long table. `prices` adds the full price that a `[price]` section gives each profile."""
+        table = _stacked({name: design.to_frame(prices) for name, design in self._asking.items()})
+        ids = [name for name in ("category", "version", "task", "alternative", "profile") if name in table]
+        table = table[[*ids, *(name for name in table if name not in (*ids, "holdout")), "holdout"]]
+        return table.assign(version=table["version"].fillna(1).astype(int)) if "version" in table else table
+
+    def diagnostics(self) -> pd.DataFrame:
+        """Balance, efficiency and the share of patterns told apart, for each part of each category's design."""
+        return _stacked({name: design.diagnostics() for name, design in self._asking.items()})
+
+    @property
+    def _asking(self) -> dict[str, CategoryDesign]:
+        return {name: design for name, design in self.categories.items() if len(design.profiles)}
+
+
+def _stacked(tables: dict[str, pd.DataFrame]) -> pd.DataFrame:
+    table = pd.concat(tables, names=["category"]).reset_index("category", drop="" in tables)
+    return table.reset_index(drop=True)
+
+
+def design_study(study: Study | str | Path, *, seed: int | None = None, **settings: Any) -> StudyDesign:
+    """Design every category of a study. `seed` and `settings` override the keys of its `[design]` section."""
+    study = study if isinstance(study, Study) else read_study(study)
+    changes = settings if seed is None else settings | {"seed": seed}
+    designs = {
+        name: design_category(category, settings_of(study, category, changes))
+        for name, category in study.categories.items()
+    }
+    if not any(len(design.profiles) for design in designs.values()):
+        raise refusal(study.path, "design", "it asks for nothing. Set calibration or choice_tasks above 0.")
+    return StudyDesign(designs)
+
+
+def design_category(category: Category, settings: DesignSettings) -> CategoryDesign:
+    # Each part draws from its own stream, so that editing one leaves the others as they were.
+    streams = np.random.default_rng([settings.seed, zlib.crc32(category.name.encode())]).spawn(3)
+    space = Space.of(category, streams[0])
+    settings = sized(settings, space, category)
+    versions, size = settings.versions or 1, settings.alternatives
+
+    make = profile_maker(space, versions, streams[1])
+    singles = make_sets(make, space, settings.calibration, settings.validation, versions, "Choosing profiles")
+    assert singles is not None  # There are enough allowed profiles, and the search starts from them.
+    make = task_maker(space, size, settings.overlap, versions, streams[2])
+    rows = (size * settings.choice_tasks, size * settings.validation_tasks)
+    tasks = make_sets(make, space, *rows, versions, "Choosing tasks")
+    if tasks is None:
+        raise category.refusal(
+            "design.choice_tasks",
+            f"the search found no {settings.choice_tasks + settings.validation_tasks} different tasks of {size} "
+            "alternatives in which none is at least as good as another in every way. Ask for fewer tasks or "
+            "alternatives, add levels, or remove `better` from an attribute.",
+        )
+
+    parts = [*singles, *tasks]
+    codes = np.vstack([part.reshape(-1, len(space.levels)) for part in parts])
+    ids, _ = pd.factorize(space.keys(codes))
+    profiles = Profiles.from_codes(category.attributes, codes[np.unique(ids, return_index=True)[1]])
+    calibration, validation, choices, held_out = np.split(ids, np.cumsum([part[..., 0].size for part in parts[:-1]]))
+    return CategoryDesign(
+        category,
+        settings,
+        profiles,
+        calibration.reshape(versions, settings.calibration),
+        validation,
+        choices.reshape(versions, settings.choice_tasks, size),
+        held_out.reshape(settings.validation_tasks, size),
+    )

@@ -1,0 +1,51 @@
+"""The table that says how good a design is."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from shortlist.data.profiles import Profiles
+from shortlist.design.efficiency import balance, d_efficiency, is_orthogonal
+from shortlist.design.separation import Patterns
+from shortlist.runtime.arrays import Ints
+
+# Patterns times words of 64 profiles, beyond which a share would take longer than the design did.
+_MOST_WORK = 30_000_000
+
+
+def quality_of(profiles: Profiles, parts: dict[str, Ints]) -> pd.DataFrame:
+    """A row per part, given as rows of `profiles` in the shape (versions, questions, alternatives).
+
+    A part with several versions has two rows: the mean over versions, and all of them pooled.
+    """
+    levels = np.array([len(attribute.levels) for attribute in profiles.attributes])
+    patterns = {size: Patterns(levels.tolist(), size) for size in (2, 3)}
+    table = []
+    for name, shown in parts.items():
+        sets = {name: shown}
+        if len(shown) > 1:
+            sets = {f"{name}, each version": shown, f"{name}, all versions": shown.reshape(1, -1, shown.shape[2])}
+        table += [{"part": part} | _measures(profiles.codes[rows], levels, patterns) for part, rows in sets.items()]
+    return pd.DataFrame(table)
+
+
+def _measures(codes: Ints, levels: Ints, patterns: dict[int, Patterns]) -> dict[str, Any]:
+    versions, questions, alternatives, _ = codes.shape
+    sets = codes.reshape(versions, questions * alternatives, -1)
+    measures: dict[str, Any] = {
+        "questions": questions,
+        "repeats": float(np.mean([len(rows) - len(np.unique(rows, axis=0)) for rows in sets])),
+        "balance": float(np.mean([balance(rows, levels) for rows in sets])),
+        "d_efficiency": float(np.mean([d_efficiency(rows, levels, alternatives) for rows in sets])),
+    }
+    if alternatives > 1:
+        agreeing = (codes[:, :, :, None] == codes[:, :, None]).mean() * alternatives
+        return measures | {"overlap": (agreeing - 1) / (alternatives - 1)}
+    measures["orthogonal"] = all(is_orthogonal(rows, levels) for rows in sets)
+    for size, listed in patterns.items():
+        # Versions are alike, so the first few stand for all when there are many patterns.
+        scored = sets[: _MOST_WORK // (listed.count * -(-questions // 64))] if listed.size == size else sets[:0]
+        shares = [listed.share_told_apart(rows) for rows in scored]
+        measures[f"told_apart_{size}"] = float(np.mean(shares)) if shares else np.nan
+    return measures

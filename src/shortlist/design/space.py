@@ -1,0 +1,129 @@
+"""The profiles that a category allows, as level codes."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from shortlist.data.attributes import Attribute
+from shortlist.data.profiles import Profiles
+from shortlist.runtime.arrays import Bits, Bools, Floats, Ints, starts_of
+from shortlist.study.categories import Category
+
+MOST_ATTRIBUTES = 60
+MOST_LEVELS = 400
+POOL = 8192
+
+# `Space.direction` of the price increment, which people see only as part of the price.
+IN_PRICE = 2
+
+
+@dataclass(frozen=True, eq=False)
+class Space:
+    """Arrays over "aspects" run through the levels of each attribute in turn.
+
+    `prohibited` is (patterns, aspects): a profile is prohibited if one pattern accepts all its levels.
+    `pool` holds every allowed profile, or a sample of `POOL` or so if there are more.
+    `direction` is 1 or -1 where a higher or lower level is better, and `amounts` what each aspect adds to the price.
+    """
+
+    levels: Ints
+    prohibited: Bools
+    pool: Ints
+    direction: Ints
+    amounts: Floats
+    aspect_keys: Bits
+
+    @classmethod
+    def of(cls, category: Category, rng: np.random.Generator) -> "Space":
+        attributes = category.attributes
+        levels = np.array([len(attribute.levels) for attribute in attributes])
+        _check_size(category, levels)
+        prohibited = _prohibited(category)
+        pool = _allowed_profiles(levels, prohibited, rng)
+        _check_every_level_allowed(category, pool)
+        direction = np.array([{"higher": 1, "lower": -1, None: 0}[attribute.better] for attribute in attributes])
+        amounts = [category.level_costs(attribute) * bool(category.spec.price) for attribute in attributes]
+        for column, attribute in enumerate(attributes):
+            if category.spec.price and attribute.name == category.spec.price.increment:
+                direction[column], amounts[column] = IN_PRICE, amounts[column] + attribute.cells
+        keys = rng.integers(2**64, size=levels.sum(), dtype=np.uint64)
+        return cls(levels, prohibited, pool, direction, np.concatenate(amounts), keys)
+
+    @property
+    def n_parameters(self) -> int:
+        return int((self.levels - 1).sum())
+
+    def aspects(self, codes: Ints) -> Ints:
+        return np.asarray(codes + starts_of(self.levels)[:-1])
+
+    def keys(self, codes: Ints) -> Bits:
+        """A number per profile, the same only for the same profile."""
+        return np.asarray(self.aspect_keys[self.aspects(codes)].sum(axis=-1))
+
+    def is_prohibited(self, codes: Ints) -> Bools:
+        return np.asarray(self.prohibited[:, self.aspects(codes)].all(axis=2).any(axis=0))
+
+
+def _check_size(category: Category, levels: Ints) -> None:
+    if len(levels) > MOST_ATTRIBUTES or levels.sum() > MOST_LEVELS:
+        raise category.refusal(
+            "attributes",
+            f"there are {len(levels)} attributes with {levels.sum()} levels in all. "
+            f"A design takes at most {MOST_ATTRIBUTES} attributes and {MOST_LEVELS} levels.",
+        )
+    if levels.min() < 2:
+        name = category.attributes[levels.argmin()].name
+        raise category.refusal(
+            f"attributes.{name}.levels", "one level cannot vary. Add a level, or drop the attribute."
+        )
+
+
+def _check_every_level_allowed(category: Category, pool: Ints) -> None:
+    if not len(pool):
+        raise category.refusal("prohibited", "every profile is prohibited. Remove or narrow a prohibition.")
+    for attribute, column in zip(category.attributes, pool.T, strict=True):
+        for level in np.flatnonzero(np.bincount(column, minlength=len(attribute.levels)) == 0):
+            raise category.refusal(
+                "prohibited",
+                f"no profile is left with {attribute.name} = {attribute.levels[level]}. "
+                "Narrow the prohibition, or remove that level.",
+            )
+
+
+def _each_level(attribute: Attribute) -> Profiles:
+    return Profiles((attribute,), attribute.cells[:, None])
+
+
+def _prohibited(category: Category) -> Bools:
+    attributes = {attribute.name: attribute for attribute in category.attributes}
+    starts = starts_of(np.array([len(attribute.levels) for attribute in attributes.values()]))
+    spans = {name: slice(*starts[column : column + 2]) for column, name in enumerate(attributes)}
+    patterns = category.prohibited.patterns if category.prohibited else ()
+    accepted = np.ones((len(patterns), starts[-1]), bool)
+    for row, pattern in enumerate(patterns):
+        for condition in pattern.conditions:
+            accepted[row, spans[condition.attribute]] &= condition.matches(_each_level(attributes[condition.attribute]))
+    return accepted
+
+
+def _allowed_profiles(levels: Ints, prohibited: Bools, rng: np.random.Generator) -> Ints:
+    """Grow profiles an attribute at a time, dropping each as soon as it completes a prohibited pattern."""
+    starts = starts_of(levels)
+    named = ~np.logical_and.reduceat(prohibited, starts[:-1], axis=1)
+    profiles = np.zeros((int(named.any(axis=1).all()), len(levels)), np.int16)
+    done = np.zeros(len(levels), bool)
+    for column in np.argsort(-named.sum(axis=0), kind="stable"):
+        done[column] = True
+        profiles = np.repeat(profiles, levels[column], axis=0)
+        profiles[:, column] = np.arange(len(profiles)) % levels[column]
+        for pattern in np.flatnonzero(named[:, column] & ~named[:, ~done].any(axis=1)):
+            rows = np.arange(len(profiles))
+            for tested in np.flatnonzero(named[pattern]):
+                rows = rows[prohibited[pattern, starts[tested] + profiles[rows, tested]]]
+            profiles = np.delete(profiles, rows, axis=0) if len(rows) else profiles
+        if len(profiles) > POOL:
+            profiles = profiles[rng.permutation(len(profiles))]
+            # A level that few profiles may have must outlast the thinning.
+            rare = [np.unique(shown, return_index=True)[1] for shown in profiles.T[named.any(axis=0) & done]]
+            profiles = profiles[np.unique(np.concatenate([np.arange(POOL), *rare]))]
+    return profiles.astype(np.int64)
