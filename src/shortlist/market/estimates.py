@@ -1,6 +1,6 @@
 """Averages over respondents and draws, with their uncertainty."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from shortlist.models.base import Fit
-from shortlist.runtime.arrays import Floats, Ints
+from shortlist.runtime.arrays import Bools, Floats, Ints, Labels
 from shortlist.runtime.errors import ShortlistError, listing
 from shortlist.runtime.parallel import run_all
 
@@ -47,6 +47,15 @@ class Audience:
     def size(self) -> int:
         return len(self.people) * self.draws
 
+    def rows(self, **columns: Sequence[str] | Labels) -> pd.DataFrame:
+        """The rows of a result: these columns once for each segment, which is named if there are several."""
+        table = pd.concat([pd.DataFrame(columns)] * len(self.segments), ignore_index=True)
+        if len(self.segments) > 1:
+            count = len(table) // len(self.segments)
+            table.insert(1, "segment", np.repeat(self.segments, count))
+            table.insert(2, "respondents", np.repeat(np.count_nonzero(self.weights, axis=1), count))
+        return table
+
     def thinned(self, size: int) -> "Audience":
         """The whole market in about `size` person-draws: fewer draws first, then an even spread of people."""
         if size >= self.size:
@@ -58,7 +67,7 @@ class Audience:
         return Audience(self.people[kept], 1, times[None] / size)
 
 
-def _segments(fit: Fit, by: str) -> dict[str, np.ndarray]:
+def _segments(fit: Fit, by: str) -> dict[str, Bools]:
     variables = {str(name): column for name, column in fit.sample.variables.items()}
     rules = fit.tables.get("rules", pd.DataFrame())
     variables = {name: rules[name] for name in ("segment", "style") if name in rules} | variables
@@ -124,10 +133,19 @@ def estimate(outcome: Outcome, audience: Audience, width: int) -> Estimates:
     return Estimates(means.mean(axis=0), stdtrit(freedom, (1 + CONFIDENCE) / 2) * np.sqrt(within + between))
 
 
-def _sums(outcome: Outcome, audience: Audience, width: int, spread: bool) -> Floats:
-    count = len(audience.people)
+def personal(outcome: Outcome, audience: Audience, width: int) -> Floats:
+    """Each respondent's own mean, as (people, quantities)."""
+    means = [outcome(audience.people[chunk], audience.draws).mean(axis=0) for chunk in _chunks(audience, width)]
+    return np.concatenate(means, dtype=np.float64)
+
+
+def _chunks(audience: Audience, width: int) -> list[slice]:
     step = max(1, CHUNK_VALUES // (max(width, 1) * audience.draws))
-    chunks = [slice(start, start + step) for start in range(0, count, step)]
+    return [slice(start, start + step) for start in range(0, len(audience.people), step)]
+
+
+def _sums(outcome: Outcome, audience: Audience, width: int, spread: bool) -> Floats:
+    chunks = _chunks(audience, width)
     pieces = [chunks[first::MOST_PIECES] for first in range(min(MOST_PIECES, len(chunks)))]
     work = partial(_sum_chunks, outcome, audience, spread)
     return np.sum(run_all(work, pieces), axis=0) if len(pieces) > 1 else work(pieces[0])

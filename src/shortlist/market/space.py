@@ -33,15 +33,15 @@ def grid(attributes: tuple[Attribute, ...]) -> Profiles:
     return Profiles(attributes, crossed([options_of(attribute) for attribute in attributes]))
 
 
-def other_options(start: Profiles) -> list[Floats]:
-    """For each attribute, the cells to which the one product in `start` could change."""
-    options = map(options_of, start.attributes)
-    return [cells[cells != own] for cells, own in zip(options, start.cells[0], strict=True)]
+def other_options(start: Profiles, options: list[Floats] | None = None) -> list[Floats]:
+    """For each attribute, the options to which the one product in `start` could change. None if it is not shown."""
+    options = options or [options_of(attribute) for attribute in start.attributes]
+    return [cells[(cells < own) | (cells > own)] for cells, own in zip(options, start.cells[0], strict=True)]
 
 
-def changes(start: Profiles, count: int) -> Profiles:
+def changes(start: Profiles, count: int, options: list[Floats] | None = None) -> Profiles:
     """Every product that differs from the one in `start` on exactly `count` attributes."""
-    others = other_options(start)
+    others = other_options(start, options)
     edits = [
         (columns, cells)
         for columns in combinations(range(len(others)), count)

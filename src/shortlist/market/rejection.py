@@ -1,0 +1,195 @@
+"""Why people do not consider a product, and what would win them."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from shortlist.data.profiles import Profiles
+from shortlist.market.estimates import Audience, Estimates, estimate, personal
+from shortlist.market.outcomes import Considering
+from shortlist.market.products import Lineup, ProductSource, change_text
+from shortlist.market.results import Result
+from shortlist.market.shares import quick_shares
+from shortlist.market.space import changes, joined, other_options, untested
+from shortlist.models.base import Fit
+from shortlist.models.rule_predictor import RulePredictor
+from shortlist.runtime.arrays import Bools, Floats, Ints
+from shortlist.runtime.errors import ShortlistError
+
+MOST_VARIANTS = 8_000
+MOST_GROUPS = 20
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Rejection(Result):
+    """Why one product is not considered. Every share is a share of the whole market, or of the segment.
+
+    Four parts make up the market: `consideration`; the `winnable`, whom some small change would win; the `distant`,
+    whom none would; and the `passing`, whose rule accepts the product but who would still pass it over.
+    """
+
+    product: str
+    consideration: float
+    winnable: float
+    distant: float
+    passing: float
+    reasons: pd.DataFrame
+    changes: pd.DataFrame
+    rivals: pd.DataFrame
+    respondents: pd.DataFrame
+
+    @property
+    def tables(self) -> dict[str, pd.DataFrame]:
+        return {"reasons": self.reasons, "changes": self.changes, "rivals": self.rivals}
+
+
+def why_not(
+    fit: Fit, products: ProductSource, product: str | None = None, *, by: str | None = None, max_changes: int = 4
+) -> Rejection:
+    """Who rejects `product` (by default the first) over what, and who considers one of the other products instead.
+
+    Someone rejects it over an attribute if one of the smallest changes that would win them touches that attribute.
+    Changes of up to `max_changes` attributes are tried, and fewer where there are very many.
+    """
+    if max_changes < 1:
+        raise ShortlistError("max_changes must be at least 1.")
+    lineup, audience = Lineup.of(products, fit.attributes), Audience.of(fit, by)
+    own = 0 if product is None else int(lineup.rows([product])[0])
+    order = np.append(own, np.delete(np.arange(len(lineup)), own))
+    ids, market = lineup.ids[order], lineup.profiles.take(order)
+    ours = market.take(slice(1))
+    variants = _variants(fit, ours, max_changes)
+    diagnosis = _Diagnosis(
+        Considering.of(fit, market),
+        Considering.of(_as_verdicts(fit), joined(ours, variants)),
+        np.abs(variants.cells - ours.cells) > 0,
+    )
+    found = estimate(diagnosis, audience, len(variants) + len(market) * len(fit.attributes))
+    count, rivals = len(fit.attributes), len(market) - 1
+    bounds = np.cumsum([0, 4, count, count, len(variants), rivals, rivals, rivals * count])
+    parts, blamed, alone, groups, considered, lost, lost_over = (
+        found.take(slice(*bounds[place : place + 2])) for place in range(len(bounds) - 1)
+    )
+
+    names = [attribute.name for attribute in fit.attributes]
+    reasons = audience.rows(attribute=names, level=ours.to_frame().to_numpy()[0])
+    reasons = reasons.assign(**blamed.shares("rejecting"), sole_reason=alone.mean.ravel())
+    lost_over_differences = lost_over.mean.reshape(len(found.mean), rivals, count) * (market.cells[1:] != ours.cells)
+    lost_table = audience.rows(rival=ids[1:]).assign(
+        consideration=considered.mean.ravel(),
+        **lost.shares("rival_not_us"),
+        main_reason=np.where(
+            lost_over_differences.any(axis=2), np.array(names)[lost_over_differences.argmax(axis=2)], ""
+        ).ravel(),
+    )
+    chances = personal(diagnosis.against_rivals, audience, len(market))
+    people = pd.DataFrame(chances, columns=["consideration", *(f"{rival} not us" for rival in ids[1:])])
+    people.insert(0, "respondent", fit.sample.ids)
+    rejection = Rejection(
+        (),
+        ids[0],
+        *parts.mean[0].tolist(),
+        reasons=_largest_first(reasons, "rejecting", count),
+        changes=_changes_table(fit, audience, ours, variants, groups),
+        rivals=_largest_first(lost_table, "rival_not_us", rivals),
+        respondents=people,
+    )
+    depth = int(diagnosis.touched.sum(axis=1).max())
+    return replace(rejection, findings=_findings(rejection, depth, untested(ours)[0]))
+
+
+def _as_verdicts(fit: Fit) -> Fit:
+    """A fit whose probability is above one half just where a person's rule accepts the product."""
+    if not isinstance(rules := fit.predictor, RulePredictor):
+        return fit
+    count = len(fit.sample)
+    return replace(fit, predictor=replace(rules, if_passed=np.ones(count), if_failed=np.zeros(count)))
+
+
+def _variants(fit: Fit, ours: Profiles, max_changes: int) -> Profiles:
+    """Changed products, smallest change first: fewest attributes, then shortest moves, then most considered."""
+    counts = np.cumsum(np.poly([-len(cells) for cells in other_options(ours)])[1:])
+    if not counts[0]:
+        raise ShortlistError("No attribute of this product has another level, so nothing can be changed.")
+    depth = min(max_changes, max(1, np.count_nonzero(counts <= MOST_VARIANTS)))
+    variants = joined(*(changes(ours, count) for count in range(1, depth + 1)))
+    moves = np.abs(variants.codes - ours.codes) - 1
+    ordered = np.array([attribute.kind != "nominal" for attribute in fit.attributes])
+    touched = np.abs(variants.cells - ours.cells) > 0
+    return variants.take(np.lexsort((-quick_shares(fit, variants), moves.clip(0) @ ordered, touched.sum(axis=1))))
+
+
+@dataclass(frozen=True, eq=False)
+class _Diagnosis:
+    """`market` is ours and then the rivals, and `verdicts` ours and then its variants, which change `touched`."""
+
+    market: Considering
+    verdicts: Considering
+    touched: Bools
+
+    def against_rivals(self, people: Ints, draws: int) -> Floats:
+        chances = self.market(people, draws)
+        return np.concatenate([chances[..., :1], chances[..., 1:] * (1 - chances[..., :1])], axis=-1)
+
+    def __call__(self, people: Ints, draws: int) -> Floats:
+        chances, accepted = self.market(people, draws), self.verdicts(people, draws) > 0.5
+        ours, rivals = chances[..., :1], chances[..., 1:]
+        wins = accepted[..., 1:] & ~accepted[..., :1]
+        smallest = wins.argmax(axis=-1, keepdims=True)
+        won = np.take_along_axis(wins, smallest, axis=-1)
+        sizes = self.touched.sum(axis=1).astype(np.int8)
+        wins &= sizes == sizes[smallest]
+        blamed = (1 - ours) * (wins.astype(np.float32) @ self.touched.astype(np.float32) > 0)
+        groups = np.zeros(wins.shape)
+        np.put_along_axis(groups, smallest, (1 - ours) * won, axis=-1)
+        kinds = np.concatenate([won, ~won & ~accepted[..., :1], accepted[..., :1]], axis=-1)
+        lost_over = (rivals[..., None] * blamed[..., None, :]).reshape(*ours.shape[:2], -1)
+        parts = [ours, (1 - ours) * kinds, blamed, blamed * (sizes[smallest] == 1), groups]
+        return np.concatenate([*parts, rivals, rivals * (1 - ours), lost_over], axis=-1)
+
+
+def _changes_table(fit: Fit, audience: Audience, ours: Profiles, variants: Profiles, groups: Estimates) -> pd.DataFrame:
+    """The largest groups, each with its change and what that would do to the whole share, losses included."""
+    largest = np.argsort(-groups.mean.max(axis=0), kind="stable")[:MOST_GROUPS]
+    largest = largest[groups.mean[:, largest].any(axis=0)]
+    considering = Considering.of(fit, joined(ours, variants.take(largest)))
+
+    def gains(people: Ints, draws: int) -> Floats:
+        chances = considering(people, draws)
+        return chances[..., 1:] - chances[..., :1]
+
+    table = audience.rows(change=change_text(ours, variants.take(largest))).assign(
+        **groups.take(largest).shares("group"),
+        **estimate(gains, audience, considering.width).amounts("net_gain", "net_gain_"),
+    )
+    return _largest_first(table, "group", len(largest))
+
+
+def _largest_first(table: pd.DataFrame, column: str, rows_per_segment: int) -> pd.DataFrame:
+    segment = np.arange(len(table)) // max(rows_per_segment, 1)
+    return table.iloc[np.lexsort((-table[column], segment))].reset_index(drop=True)
+
+
+def _findings(found: Rejection, depth: int, flags: str) -> tuple[str, ...]:
+    reasons, changes, rivals = (
+        table[table["segment"] == "all"] if "segment" in table else table for table in found.tables.values()
+    )
+    sentences = [
+        f"{found.consideration:.0%} would consider {found.product}. {found.winnable:.0%} reject it but would accept it "
+        f"after changes to at most {depth} attribute{'s' * (depth > 1)}, {found.distant:.0%} would need more, and "
+        f"{found.passing:.0%} find it acceptable yet would pass it over."
+    ]
+    if len(changes):
+        top, best = reasons.iloc[0], changes.loc[changes["net_gain"].idxmax()]
+        sentences.append(
+            f"The main obstacle is {top['attribute']} = {top['level']}: it puts off {top['rejecting']:.0%}."
+        )
+        if best["net_gain"] > 0:
+            gain = f"{100 * best['net_gain']:.1f} points, after those whom it loses"
+            sentences.append(f"The best of the listed changes is {best['change']}. It gains {gain}.")
+    if len(rivals):
+        top = rivals.iloc[0]
+        reason = f", most often over {top['main_reason']}" if top["main_reason"] else ""
+        sentences.append(f"{top['rival_not_us']:.0%} would consider {top['rival']} but not {found.product}{reason}.")
+    return (*sentences, *([f"Take care: {flags}."] if flags else []))

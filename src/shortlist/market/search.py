@@ -1,0 +1,86 @@
+"""An iterated local search for a good product line."""
+
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+
+from shortlist.data.profiles import Profiles
+from shortlist.market.estimates import Audience
+from shortlist.market.objectives import Objective
+from shortlist.market.space import changes, distinct
+from shortlist.runtime.arrays import Floats
+from shortlist.runtime.progress import report_progress
+
+SEARCH_PERSON_DRAWS = 3_000
+# Work counts one product weighed for one person in one draw.
+WORK = 120_000_000
+FEWEST_CLIMBS, MOST_CLIMBS = 4, 60
+FINALISTS = 10
+MOST_DOUBLE_CHANGES = 1_500
+
+
+@dataclass(eq=False)
+class Search:
+    """Climbs on a thinned audience, then settles the best few lines on the whole one."""
+
+    objective: Objective
+    random: np.random.Generator
+    work: int = 0
+
+    def best_line(self, stock: Profiles, count: int, whole: Audience) -> Floats:
+        thin = whole.thinned(SEARCH_PERSON_DRAWS)
+        peaks: dict[float, Floats] = {}
+        for climb in range(MOST_CLIMBS):
+            if climb >= FEWEST_CLIMBS and self.work > WORK:
+                break
+            start = stock.cells[self.random.choice(len(stock), count, replace=False)]
+            if climb % 3 and count > 1:
+                # Keep part of the best line so far: a good line often needs only one of its products rethought.
+                kept = self.random.permutation(peaks[max(peaks)])[: count - 1]
+                if len(mixed := self._valid(np.vstack([kept, start[:1]])[None])):
+                    start = mixed[0]
+            value, peak = self.climb(start, thin)
+            peaks[round(value, 11)] = peak
+            report_progress("Searching", min(max(climb, MOST_CLIMBS * self.work // WORK), MOST_CLIMBS), MOST_CLIMBS)
+        report_progress("Searching", MOST_CLIMBS, MOST_CLIMBS)
+        finalists = [peaks[value] for value in sorted(peaks, reverse=True)[:FINALISTS]]
+        finalists.append(self.climb(finalists[0], thin, double=True)[1])
+        return self.climb(finalists[self.objective.values(np.array(finalists), whole)[0].argmax()], whole)[1]
+
+    def climb(self, line: Floats, audience: Audience, double: bool = False) -> tuple[float, Floats]:
+        """Take the best move until none helps."""
+        while True:
+            lines = np.concatenate([line[None], self._valid(self._moves(line, double))])
+            values, work = self.objective.values(lines, audience)
+            self.work += work
+            # Rounding must not pass for progress.
+            if values.max() <= values[0] + 1e-12 * max(1, abs(values[0])):
+                return float(values[0]), line
+            line = lines[values.argmax()]
+
+    def _moves(self, line: Floats, double: bool) -> Floats:
+        """Change one level of one product, or trade a level between two. `double` also changes two levels at once."""
+        terms = self.objective.terms
+        moves = []
+        for place, product in enumerate(line):
+            start = Profiles(terms.attributes, product[None].copy())
+            changed = changes(start, 1, terms.options).cells
+            if double and len(line) * len(changed) ** 2 // 2 <= MOST_DOUBLE_CHANGES:
+                changed = np.vstack([changed, changes(start, 2, terms.options).cells])
+            moves.append(np.tile(line, (len(changed), 1, 1)))
+            moves[-1][:, place] = changed
+        for first, second in combinations(range(len(line)), 2):
+            columns = np.flatnonzero(line[first] != line[second])
+            traded, rows = np.tile(line, (len(columns), 1, 1)), np.arange(len(columns))
+            traded[rows, first, columns], traded[rows, second, columns] = line[second, columns], line[first, columns]
+            moves.append(traded)
+        return np.concatenate(moves)
+
+    def _valid(self, lines: Floats) -> Floats:
+        """The lines whose products are all permitted and all different."""
+        if not len(lines):
+            return lines
+        pool, which = distinct(self.objective.terms.attributes, lines)
+        different = (np.diff(np.sort(which, axis=1), axis=1) > 0).all(axis=1)
+        return np.asarray(lines[different & self.objective.terms.allows(pool)[which].all(axis=1)])
