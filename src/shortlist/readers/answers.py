@@ -60,13 +60,15 @@ def read(source: Source | Sequence[Source], **options: Any) -> Panel:
 
 def read_categories(source: Source | Sequence[Source], **options: Any) -> dict[str, Panel]:
     """As `read`, with a panel per category. A table without categories gives one, under ""."""
-    return load(source, ReadOptions(**options)).panels
+    reading = load(source, ReadOptions(**options))
+    reading.log.announce(reading.panels)
+    return reading.panels
 
 
-def load(sources: Source | Sequence[Source], options: ReadOptions | None = None) -> Reading:
+def load(sources: Source | Sequence[Source], options: ReadOptions | None = None, log: Log | None = None) -> Reading:
     """Read answers, and keep the account of how."""
     options = opened(options or ReadOptions())
-    log = Log()
+    log = log or Log()
     tables = [
         long_table(source, options, log) for source in (sources if isinstance(sources, list | tuple) else [sources])
     ]
@@ -79,7 +81,7 @@ def load(sources: Source | Sequence[Source], options: ReadOptions | None = None)
     for table in tables:
         roles = find_roles(table, options, Declared.of(options, None).keys)
         require_answer_roles(table, roles)
-        log.roles[table.name + " (2)" * (table.name in log.roles)] = str(roles)
+        log.roles[table.name + " (2)" * (table.name in log.roles)] = f"{len(table):,} rows; roles: {roles}"
         for name, rows in _categories(_prepared(table, roles, options, log), roles).items():
             category = spellings.setdefault(fold(name), name)
             for kind in roles.kinds:
@@ -122,7 +124,8 @@ def _declared(options: ReadOptions, category: str, table: Table) -> Declared:
 
 
 def _require_named_columns(tables: list[Table], options: ReadOptions) -> None:
-    named = {"--column": list(options.columns.values())}
+    # An export renames the columns that play a role, so one that has its role's own name is there too.
+    named = {"--column": [name for role, name in options.columns.items() if not any(t.find(role) for t in tables)]}
     named |= {
         f"--{key}": getattr(options, key) for key in ("attributes", "nominal", "ordered", "numeric", "ignore", "keep")
     }

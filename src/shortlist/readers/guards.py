@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from shortlist.data.attributes import Attribute
-from shortlist.readers.columns import Column, combine, differs_within
+from shortlist.readers.columns import Column, combine
 from shortlist.readers.sifting import Answers
 from shortlist.readers.table import Table
 from shortlist.runtime.arrays import Bools, Floats, Ints, group_of
@@ -19,9 +19,7 @@ from shortlist.runtime.errors import ShortlistError, listing
 _SAMPLE_ROWS = 20_000
 """The first respondents show as much as all would."""
 
-_DURATION = (
-    "rt rts latency elapsed ms msec millis milliseconds secs seconds dwell timing timer responsetime reactiontime"
-)
+_DURATION = "rt rts latency elapsed ms msec millis milliseconds secs seconds dwell timer responsetime reactiontime"
 _ANSWER_TIME = "response reaction answer decision page click spent taken"
 _QUANTITY = (
     "price prices cost costs fee fees fare rent premium salary wage income pay amount budget tax discount rate gain loss "
@@ -206,9 +204,9 @@ def _concordance(ranks: Ints, chosen: Bools, groups: Ints) -> float:
 def _others_predict(evidence: _Evidence, name: str) -> bool:
     rows = evidence.calibration
     others = [column.codes for other, column in evidence.columns.items() if other != name]
-    if others and (profiles := combine(*others)).max() < len(rows) / 3:
-        if not differs_within(evidence.columns[name].codes, profiles).any():
-            return False  # A fixed design, in which one attribute happens to follow from the rest.
+    profiles = combine(np.zeros(len(rows), bool), *others)
+    if profiles.max() < len(rows) / 3 and evidence.columns[name].constant_within(profiles):
+        return False  # A fixed design, in which one attribute happens to follow from the rest.
     chosen = evidence.chosen[rows]
     for codes in (*others, evidence.people):
         counts = np.bincount(codes[rows])

@@ -11,7 +11,7 @@ from shortlist.readers.roles import Roles
 from shortlist.readers.table import NO_VALUE, Table
 from shortlist.runtime.arrays import Bools, Ints, Labels, group_of, starts_of
 
-_NONE_LABELS = {"none", "none of these", "none of them", "none of the above", "neither", "no choice", "opt out"}
+NONE_LABELS = {"none", "none of these", "none of them", "none of the above", "neither", "no choice", "opt out"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +55,7 @@ def none_rows(table: Table, roles: Roles, varying: list[str]) -> Bools:
         found &= table[name].holds(label for label in table[name].labels if fold(label) in NO_VALUE - {"na", "null"})
     if roles.alternative:
         alternatives = table[roles.alternative]
-        found |= alternatives.holds(label for label in alternatives.labels if fold(label) in _NONE_LABELS)
+        found |= alternatives.holds(label for label in alternatives.labels if fold(label) in NONE_LABELS)
     return found
 
 

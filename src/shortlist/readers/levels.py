@@ -1,6 +1,7 @@
 """From a column's labels to an attribute's type and levels, and back onto the levels of a known attribute."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 from difflib import get_close_matches
 
@@ -44,7 +45,7 @@ def infer_attribute(table: Table, name: str, kind: AttributeKind | None, log: Lo
         return _checked(table, Attribute(name, tuple(labels)))
 
     quantities = table.quantities(name, labels)
-    if kind == "numeric" or (kind is None and quantities.one_unit and not _are_marks(labels)):
+    if kind == "numeric" or (kind is None and quantities.one_unit and not are_marks(labels)):
         return _numeric(table, name, labels, quantities)
     if kind is None:
         _refuse_slips(table, name, labels, quantities)
@@ -74,7 +75,7 @@ def _spellings(column: Column, name: str, log: Log) -> list[str]:
     return [labels[position] for position in natural_order(labels)]
 
 
-def _are_marks(labels: list[str]) -> bool:
+def are_marks(labels: Sequence[str]) -> bool:
     """Numbers that name rather than measure: a dummy's two values, or codes with leading zeros."""
     keys = {code_key(label) for label in labels}
     return keys in ({"0", "1"}, {"-1", "1"}) or any(re.fullmatch(r"0[0-9]+", label) for label in labels)

@@ -1,5 +1,6 @@
 """What a read did, so that nothing is dropped or retyped in silence."""
 
+import logging
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -47,15 +48,24 @@ class Log:
         for category, panel in panels.items():
             prefix = f"{category}: " if category else ""
             answers = " and ".join(_answers(part) for part in (panel.screening, panel) if part)
-            lines.append(
-                f"{prefix}{_count(panel.n_people, 'respondent')}, {answers}, {_count(len(panel.attributes), 'attribute')}"
-            )
+            people, attributes = _count(panel.n_people, "respondent"), _count(len(panel.attributes), "attribute")
+            lines.append(f"{prefix}{people}, {answers}, {attributes}")
             lines += [f"  {_describe(attribute)}" for attribute in panel.attributes]
-        lines += [f"Columns left out, {why}: {_some(names, 12)}" for why, names in self.columns_left_out.items()]
+        return lines + self._changes()
+
+    def announce(self, panels: dict[str, Panel]) -> None:
+        """For callers in Python: the account at the level INFO, and what was left out or changed as a warning."""
+        logger, lines, changes = logging.getLogger("shortlist"), self.lines(panels), self._changes()
+        logger.info("\n".join(lines[: len(lines) - len(changes)]))
+        if changes:
+            logger.warning("\n".join(changes))
+
+    def _changes(self) -> list[str]:
+        lines = [f"Columns left out, {why}: {_some(names, 12)}" for why, names in self.columns_left_out.items()]
         for (file, reason), rows in self.rows_left_out.items():
             distinct = np.unique(rows)
             numbers = _some([str(row) for row in distinct[:_SHOWN]], total=len(distinct))
-            lines.append(f"Left out {len(rows):,}, {reason}: {file}, row{'s' * (len(distinct) > 1)} {numbers}")
+            lines.append(f"Left out {len(rows):,} {reason}: {file}, row{'s' * (len(distinct) > 1)} {numbers}")
         return lines + self.notes
 
 

@@ -31,6 +31,7 @@ _LOOSE_NAMES = {
     "answer": "answer response y",
 }
 RESPONDENT_NAMES = _NAMES["respondent"].split()
+ROLE_KEYS = {name_key(name) for names in _NAMES.values() for name in names.split()}
 
 
 @dataclass(frozen=True)

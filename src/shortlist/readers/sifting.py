@@ -45,7 +45,7 @@ def sift(
         answered = _in_answered_task(table, roles, answer)
     else:
         answered = (answer != UNANSWERED) & ~(table.yes_no(roles.none) if roles.none else np.False_)
-    log.leave_out_rows(table, ~answered, "unanswered")
+    log.leave_out_rows(table, ~answered, "unanswered rows")
     table, answer = _keep(table, answered), answer[answered]
 
     people = ids(table, roles.respondent)
@@ -219,7 +219,7 @@ def _settle_repeats(
     if kind == "choice":
         conflicting = (np.bincount(group, conflicting) > 0)[group]
     copies = differs_within(np.arange(len(table)), version) & ~conflicting
-    log.leave_out_rows(table, conflicting, "repeated with a conflict")
+    log.leave_out_rows(table, conflicting, "rows that repeat an id and conflict")
     log.leave_out_rows(table, copies, "copies of other rows")
     return ~(conflicting | copies), version
 
@@ -246,11 +246,11 @@ def _settle_choices(
         remedy = f"Give --bad-tasks none if that means none of them, or --bad-tasks skip to leave it out.{hint}"
         table.refuse(unchosen, answer_name, "the task has no choice", remedy)
     if options.bad_tasks == "skip":
-        log.leave_out_rows(table, unchosen, "in a task with no choice")
-        log.leave_out_rows(table, several, "in a task with more than one choice")
+        log.leave_out_rows(table, unchosen, "rows of tasks with no choice")
+        log.leave_out_rows(table, several, "rows of tasks with more than one choice")
         keep, unchosen = keep & ~unchosen & ~several, np.zeros_like(keep)
     if not unchosen.any():
         alone = keep & (np.bincount(task, keep)[task] == 1) & ~is_none
-        log.leave_out_rows(table, alone, "in a task with one alternative")
+        log.leave_out_rows(table, alone, "rows of tasks with one alternative")
         keep = keep & ~alone
     return keep, unchosen

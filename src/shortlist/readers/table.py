@@ -29,6 +29,7 @@ class Table:
 
     `decimal` is the decimal mark where it is known, and `semicolons` whether those separated the cells.
     `typed` names the columns that arrived as numbers, and `value_labels` what SPSS or Stata call each code.
+    `origins` holds, for a column stacked from several, the one that each row came from.
     `notes` tells what was passed over on the way in.
     """
 
@@ -39,6 +40,7 @@ class Table:
     semicolons: bool = False
     typed: frozenset[str] = frozenset()
     value_labels: dict[str, dict[str, str]] = field(default_factory=dict)
+    origins: dict[str, Column] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
 
     def __len__(self) -> int:
@@ -62,6 +64,7 @@ class Table:
         return found
 
     def where(self, row: int | np.integer, column: str | None = None) -> str:
+        column = self.origins[column][row] if column in self.origins else column
         return f"{self.name}, row {self.rows[row]}" + (f", column {column!r}" if column else "")
 
     def refuse(self, rows: Bools, column: str | None, problem: str, remedy: str) -> None:
@@ -73,13 +76,12 @@ class Table:
             raise ShortlistError(f"{self.where(row, column)}: {problem}{others}. {remedy}")
 
     def take(self, rows: Ints | Bools | slice) -> "Table":
-        if isinstance(rows, np.ndarray) and rows.dtype == bool and rows.all():
+        rows = np.arange(len(self))[rows]
+        if len(rows) == len(self) and (np.diff(rows) == 1).all():
             return self
-        if isinstance(rows, np.ndarray) and rows.dtype != bool and len(rows) == len(self):
-            if (np.diff(rows) == 1).all():
-                return self
         columns = {name: column.take(rows) for name, column in self.columns.items()}
-        return replace(self, columns=columns, rows=self.rows[rows])
+        origins = {name: column.take(rows) for name, column in self.origins.items()}
+        return replace(self, columns=columns, origins=origins, rows=self.rows[rows])
 
     def without(self, names: Iterable[str]) -> "Table":
         dropped = set(names)

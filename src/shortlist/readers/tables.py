@@ -24,6 +24,7 @@ from shortlist.readers.quantities import number_label
 from shortlist.readers.table import Table
 from shortlist.runtime.arrays import Ints
 from shortlist.runtime.errors import ShortlistError, listing
+from shortlist.runtime.files import unescape_cell
 from shortlist.runtime.text import decode, read_bytes
 
 _HEAD_ROWS = 40
@@ -223,8 +224,7 @@ def _text(value: object) -> str:
     text = str(value).strip()
     if not text.isascii():
         text = unicodedata.normalize("NFC", text).replace("\xa0", " ").strip("\u200b\ufeff ")
-    # Spreadsheets and this package's own files put an apostrophe before text that could pass for a formula.
-    return text[1:] if text.startswith(("'=", "'+", "'-", "'@")) else text
+    return unescape_cell(text)
 
 
 def _below_header(name: str, columns: list[Column], rows: Ints, header: int) -> Table:

@@ -1,0 +1,112 @@
+"""MouselabWEB's unpacked events, as board events."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from shortlist.readers.columns import Column, combine, differs_within, first_rows, fold
+from shortlist.readers.layout import ids
+from shortlist.readers.log import Log
+from shortlist.readers.options import ReadOptions
+from shortlist.readers.privacy import pseudonym
+from shortlist.readers.table import Table
+from shortlist.readers.tables import read_table
+from shortlist.runtime.arrays import Floats, Ints
+from shortlist.runtime.errors import ShortlistError, listing
+
+_DELAY = re.compile(r"(?:.*\W)?d=([0-9]{1,9})\b.*")
+
+
+def is_mouselab(table: Table) -> bool:
+    return all(table.find(name) for name in ("event", "name", "time", "expname"))
+
+
+def board_events(table: Table, options: ReadOptions, log: Log) -> pd.DataFrame:
+    """`options.design` maps each box's `name` to a `product` and an `attribute`. A button has no attribute."""
+    name, board = table.require("name"), table.require("expname")
+    events = table[table.require("event")].relabel(map(_event, table[table.require("event")].labels))
+    if options.design is None:
+        boxes = sorted(table[name].take(events.holds(["open"])).values)
+        raise ShortlistError(
+            f"{table.name} is a MouselabWEB log. With --design, give a table with the columns name, product and "
+            f"attribute, and a row for each of its boxes: {listing(boxes, 20)}."
+        )
+    people = ids(table, table.require(options.columns.get("respondent", "subject")))
+    page = combine(people.codes, ids(table, board).codes)
+    if record := table.find("id"):
+        remedy = "Delete one visit, or give it another expname."
+        table.refuse(differs_within(table[record].codes, page), record, "the subject saw this page before", remedy)
+    times = table.numbers(table.require("time"))
+    order = np.argsort(page, kind="stable")
+    table, page, people, events = table.take(order), page[order], people.take(order), events.take(order)
+    table.refuse(np.isnan(times[order]), table.require("time"), "the cell is empty", "Fill it in or delete the row.")
+    times = _forward(times[order], page, log)
+
+    boxes_table = read_table(options.design)
+    product, attribute, category = _look_up(table, boxes_table, table[name])
+    choice = table[table.require("choice")] if table.find("choice") else ids(table, None)
+    looks = events.holds(["open", "close"])
+    buttons = {fold(label) for label in (*choice.values, *boxes_table[boxes_table.require("product")].values)}
+    is_button = table[name].holds(label for label in table[name].labels if fold(label) in buttons)
+    remedy = f"Add it to {boxes_table.name}: with a product and an attribute, or with no attribute if it is a button."
+    table.refuse(looks & pd.isna(product) & ~is_button, name, "the box {} is not in the map", remedy)
+    looks &= pd.notna(attribute) & (attribute != "")
+    log.leave_out_rows(table, ~looks, "events that are not a box opening or closing")
+
+    delays = np.zeros(len(table), np.int64)
+    if value := table.find("value"):
+        stated = [int(match[1]) if (match := _DELAY.fullmatch(label)) else 0 for label in table[value].labels]
+        delays = np.array(stated)[table[value].codes] * events.holds(["open"])
+    # The choice is the one that was submitted, at the last click on a button or else at the page's last event.
+    clicks = events.holds(["click"]) & (is_button | (attribute == ""))
+    last = len(table) - 1 - first_rows(page[::-1])
+    np.put(last, page[clicks], np.flatnonzero(clicks))
+    chose = last[~choice.empty[last]]
+    chosen = _look_up(table, boxes_table, choice)[0]
+    rows = np.concatenate([np.flatnonzero(looks), chose])
+    is_choice = np.arange(len(rows)) >= looks.sum()
+    columns = {
+        "respondent": people.relabel(map(pseudonym, people.labels)).text[rows],
+        "category": pd.Series(category).groupby(page).transform("first").to_numpy()[rows],
+        "board": table[board].text[rows],
+        "event": np.where(is_choice, "choose", events.text[rows]),
+        "product": np.where(is_choice, np.where(pd.isna(chosen), choice.text, chosen)[rows], product[rows]),
+        "attribute": np.where(is_choice, "", attribute[rows]),
+        "time_ms": times[rows],
+        "delay_ms": np.where(is_choice, 0, delays[rows]),
+    }
+    if condition := table.find("condnum"):
+        columns["condition"] = table[condition].text[rows]
+    for kept in map(table.require, options.keep):
+        if fold(kept) == "ip":
+            raise ShortlistError("The column 'ip' is never carried over. Take it out of --keep.")
+        columns[kept] = table[kept].text[rows]
+    log.note(f"{len(people.labels):,} respondents, {page.max() + 1:,} boards, {len(rows):,} events")
+    return pd.DataFrame(columns).iloc[np.argsort(rows, kind="stable")].dropna(axis=1, how="all").reset_index(drop=True)
+
+
+def _event(label: str) -> str:
+    endings = {"over": "open", "out": "close", "click": "click"}
+    return next((event for ending, event in endings.items() if fold(label).endswith(ending)), "")
+
+
+def _forward(times: Floats, page: Ints, log: Log) -> Floats:
+    """Version 1 subtracts each delay, so its clock steps back when a box is left early. Such a step takes no time."""
+    back = np.minimum(np.diff(times, prepend=0), 0) * (np.diff(page, prepend=-1) == 0)
+    if count := np.count_nonzero(back):
+        log.note(f"The clock runs backwards {count:,} times, as in version 1. Those steps count as 0 ms.")
+    lost = np.cumsum(back)
+    return np.asarray(times - lost + lost[first_rows(page)][page])
+
+
+def _look_up(table: Table, boxes: Table, names: Column) -> list[np.ndarray[tuple[int], np.dtype[np.object_]]]:
+    """The product, attribute and category of each row's name, or None. A map with `board` differs by page."""
+    own_board = boxes.find("board", "expname")
+    keys = [boxes[boxes.require("name", "box")].text, boxes[own_board].text if own_board else [""] * len(boxes)]
+    index = pd.MultiIndex.from_arrays(keys)
+    boxes.refuse(index.duplicated(), boxes.require("name", "box"), "{} is also on an earlier row", "List it once.")
+    pages = table[table.require("expname")].text if own_board else [""] * len(table)
+    found = index.get_indexer(pd.MultiIndex.from_arrays([names.text, pages]))
+    columns = (boxes.require("product"), boxes.require("attribute"), boxes.find("category"))
+    return [np.append(boxes[name].text if name else [None] * len(boxes), [None])[found] for name in columns]

@@ -1,0 +1,215 @@
+"""A sheet with a row per respondent, and the design that says what its columns asked. Lighthouse exports are such."""
+
+import re
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from shortlist.readers.codes import missing_codes
+from shortlist.readers.columns import Column, combine, first_rows, name_key
+from shortlist.readers.declared import Declared
+from shortlist.readers.exports.answer_columns import families, named_columns, span, split_number
+from shortlist.readers.exports.long import (
+    NONE,
+    apart_from_roles,
+    counts_levels,
+    named_levels,
+    numbers_column,
+    picks,
+    stretched,
+    with_choices,
+)
+from shortlist.readers.layout import ids
+from shortlist.readers.log import Log
+from shortlist.readers.options import ReadOptions
+from shortlist.readers.roles import Roles, find_roles
+from shortlist.readers.table import Table, code_key
+from shortlist.readers.tables import read_table
+from shortlist.runtime.arrays import Ints, group_of, members_of, starts_of
+from shortlist.runtime.errors import ShortlistError, listing
+
+_LIGHTHOUSE_ANSWER = re.compile(r"(.+)_(Random|Fixed)([0-9]+)(_.+)?", re.IGNORECASE)
+_EVERYONE = ("", "0")
+"""The version of a profile or task that all respondents see."""
+
+
+@dataclass(frozen=True, eq=False)
+class _Design:
+    """Question q, a profile or a task, is rows `starts[q]:starts[q + 1]`, in version `versions[q]`."""
+
+    table: Table
+    roles: Roles
+    columns: dict[str, Column]
+    starts: Ints
+    versions: list[str]
+    labels: list[str]
+
+    def asked(self, version: str) -> list[int]:
+        return [q for wanted in dict.fromkeys((version, "")) for q, own in enumerate(self.versions) if own == wanted]
+
+
+def is_lighthouse(sheet: Table) -> bool:
+    return any(name_key(name).startswith("syscbcversion") for name in sheet.names)
+
+
+def read_with_design(sheet: Table, options: ReadOptions, log: Log) -> Table:
+    if options.design is None:
+        raise ShortlistError(f"{sheet.name} is a Lighthouse export. Give its exported design with --design.")
+    design = _read_design(options, is_lighthouse(sheet))
+    log.note(*(f"{design.table.name}: {note}" for note in design.table.notes))
+    roles = find_roles(sheet, options)
+    if roles.considered and roles.profile:
+        return _looked_up(sheet, roles.profile, design)
+    answers, questions = _lighthouse(sheet, design, options) if is_lighthouse(sheet) else _wide(sheet, design, options)
+    log.note(f"The answers are in {len(answers)} columns, from {answers[0]} to {answers[-1]}.")
+
+    sizes = np.diff(design.starts)[questions]
+    cell = group_of(starts_of(sizes.ravel()))
+    person, slot = np.divmod(cell, len(answers))
+    rows = members_of(design.starts, questions.ravel())
+    columns = {name: column.take(rows) for name, column in design.columns.items()}
+    if design.roles.task is None:
+        given = Column.joined([sheet[name] for name in answers]).take(slot * len(sheet) + person)
+        columns |= {"profile": Column.of(design.labels).take(questions.ravel()), "considered": given}
+        return replace(
+            stretched(sheet, person, columns, options),
+            origins={"considered": Column.coded(slot, answers)},
+            value_labels={"considered": sheet.value_labels.get(answers[0], {})},
+        )
+    picked = np.column_stack([picks(sheet, name, sizes[:, i], options, True) for i, name in enumerate(answers)]).ravel()
+    if has_none := (picked == NONE).any():
+        log.note("An answer one above the number of alternatives is read as none, which every task then offers.")
+    tasks = [name.rpartition("_")[2] for name in answers] if is_lighthouse(sheet) else None
+    columns["task"] = Column.coded(slot, tasks) if tasks else numbers_column(slot + 1)
+    place = rows - design.starts[questions.ravel()][cell] + 1
+    return with_choices(stretched(sheet, person, columns, options), cell, place, picked, np.full(len(picked), has_none))
+
+
+def _read_design(options: ReadOptions, lighthouse: bool) -> _Design:
+    table = read_table(options.design, decimal=options.decimal)
+    table = table.labelled(table.names)
+    roles = find_roles(table, ReadOptions(), Declared.of(options, None).keys)
+    roles = replace(roles, task=roles.task or table.find("set", "question"), profile=roles.profile or table.find("id"))
+    if roles.task and not roles.alternative:
+        roles = replace(roles, alternative=table.find("concept", "option"))
+    if roles.category and len(table[roles.category].values) > 1:
+        raise ShortlistError(f"{table.name} has several categories. Give the rows of one at a time.")
+    if roles.task and (table[roles.task].empty.any() or not table[roles.task].values):
+        raise ShortlistError(f"{table.name} mixes profiles and choice tasks. Give the rows of one kind at a time.")
+    version = next((name for name in table.names if re.match(r"(version|block)(id|\(.*)?$", name_key(name))), None)
+    versions = ids(table, None) if version is None else table[version]
+    versions = versions.relabel("" if code_key(label) in _EVERYONE else code_key(label) for label in versions.labels)
+
+    name = roles.task or roles.profile
+    labels = ids(table, name) if name else numbers_column(np.arange(1, len(table) + 1))
+    # Within a version, profiles are asked in the file's order.
+    within = labels.codes if roles.task or version is None else np.arange(len(table))
+    question = combine(versions.codes, within)
+    place = ids(table, roles.alternative).codes if roles.task and roles.alternative else np.arange(len(table))
+    key = combine(question, place) if roles.task else combine(versions.codes, labels.codes)
+    repeated = first_rows(key)[key] != np.arange(len(table))
+    table.refuse(repeated, roles.alternative or name, "{} is also on an earlier row", "Give each its own id.")
+    order = np.lexsort((place, question))
+    table, first = table.take(order), order[starts_of(np.bincount(question))[:-1]]
+
+    spoken_for = {version, roles.profile, roles.task, roles.alternative, roles.holdout, roles.category}
+    attributes = {name: table[name] for name in table.names if name not in spoken_for}
+    blank = np.all([np.ones(len(table), bool)] + [column.empty for column in attributes.values()], axis=0)
+    table.refuse(blank, None, "the profile is blank", "Fill in its attributes or delete it.")
+    if lighthouse:
+        attributes = {re.sub(r"^Att [0-9]+ - ", "", name): column for name, column in attributes.items()}
+    if lighthouse or options.labels is not None:
+        attributes = named_levels(attributes, options)
+    else:
+        attributes |= named_levels({name: c for name, c in attributes.items() if counts_levels(c)}, options)
+    columns = apart_from_roles(attributes) | ({"holdout": table[roles.holdout]} if roles.holdout else {})
+    starts = starts_of(np.bincount(question))
+    return _Design(table, roles, columns, starts, list(versions.text[first]), list(labels.text[first]))
+
+
+def _looked_up(table: Table, profile: str, design: _Design) -> Table:
+    """A long table that names its profiles and leaves their attributes to the design."""
+    first = {label: q for q, label in reversed(list(enumerate(design.labels)))}
+    if design.roles.task or len(first) < len(design.labels):
+        raise ShortlistError(f"{design.table.name} must list each profile once, to be joined to {table.name}.")
+    rows = np.array([first.get(label, -1) for label in table[profile].labels])[table[profile].codes]
+    table.refuse(rows < 0, profile, "the design has no profile {}", f"Add it to {design.table.name}.")
+    return table.with_columns({name: c.take(rows) for name, c in design.columns.items() if not table.find(name)})
+
+
+def _lighthouse(sheet: Table, design: _Design, options: ReadOptions) -> tuple[list[str], Ints]:
+    """The answer columns, and the question behind each respondent's answer in each."""
+    names = named_columns(sheet, list(options.answers)) or sheet.names
+    matches = [match for name in names if (match := _LIGHTHOUSE_ANSWER.fullmatch(name))]
+    exercises = sorted({match[1] for match in matches})
+    if len(exercises) != 1 or design.roles.task is None:
+        raise ShortlistError(
+            f"{sheet.name} holds the exercises {listing(exercises) or 'none'}, and one is read at a time. Name its "
+            "columns with --answers 'NAME_*', and give its design, with versions, tasks and concepts, with --design."
+        )
+    if other := [match[0] for match in matches if match[4]]:
+        raise ShortlistError(
+            f"{sheet.name}, column {other[0]!r}: dual-response none, best-worst and constant-sum answers are not read. "
+            "To read first choices alone, name their columns with --answers."
+        )
+    name = sheet.require(f"sys_CBCVersion_{exercises[0]}")
+    index = {key: q for q, key in enumerate(zip(design.versions, design.labels, strict=True))}
+    questions = []
+    for match in matches:
+        fixed = match[2].casefold() == "fixed"
+        known = [index.get(("" if fixed else code_key(version), match[3]), -1) for version in sheet[name].labels]
+        question = np.array(known)[sheet[name].codes]
+        problem = f"the design has no task {match[2]}{match[3]} for version {{}}"
+        sheet.refuse((question < 0) & ~sheet[match[0]].empty, name, problem, "Export the design again.")
+        questions.append(question.clip(0))
+    return [match[0] for match in matches], np.column_stack(questions)
+
+
+def _wide(sheet: Table, design: _Design, options: ReadOptions) -> tuple[list[str], Ints]:
+    """The answer columns, and the question behind each respondent's answer in each."""
+    versions = sorted(set(design.versions) - {""}) or [""]
+    person_version = np.zeros(len(sheet), np.int64)
+    if len(versions) > 1:
+        name = sheet.require("version", "block")
+        person_version = pd.Index(versions).get_indexer(pd.Index(map(code_key, sheet[name].labels)))[sheet[name].codes]
+        sheet.refuse(person_version < 0, name, "the design has no version {}", f"Use one of {listing(versions)}.")
+    asked = [design.asked(version) for version in versions]
+    if len({len(questions) for questions in asked}) > 1:
+        raise ShortlistError(f"The versions in {design.table.name} differ in length. Import them one at a time.")
+    labels = [design.labels[question] for question in asked[0]]
+    answers = named_columns(sheet, list(options.answers)) or _answer_columns(sheet, design, labels, options)
+    if len(answers) != len(labels):
+        raise ShortlistError(
+            f"{design.table.name} asks {len(labels)} questions, and --answers names {len(answers)} columns. "
+            "Name one for each."
+        )
+    if len(versions) == 1:
+        for by_label in ({name_key(a): a for a in answers}, {str(split_number(a)[1]): a for a in answers}):
+            if set(by_label) == set(map(name_key, labels)) and len(by_label) == len(labels):
+                answers = [by_label[name_key(label)] for label in labels]
+    return answers, np.array(asked)[person_version]
+
+
+def _answer_columns(sheet: Table, design: _Design, labels: list[str], options: ReadOptions) -> list[str]:
+    """The columns named for the profiles, or the one numbered family of the right length and kind."""
+    if len(named := [name for label in labels if (name := sheet.find(label))]) == len(labels):
+        return named
+    fitting = [names for names in families(sheet).values() if len(names) == len(labels)]
+    if len(fitting) > 1 and design.roles.task is None:
+        wants_ratings = options.threshold is not None
+        fitting = [names for names in fitting if _is_yes_or_no(sheet, names, options) != wants_ratings] or fitting
+    if len(fitting) == 1:
+        return fitting[0]
+    raise ShortlistError(
+        f"{sheet.name} does not show which columns answer the {len(labels)} questions of {design.table.name}. Name "
+        "them with --answers" + (f", such as {' or '.join(map(span, fitting))}." if fitting else " FIRST..LAST.")
+    )
+
+
+def _is_yes_or_no(sheet: Table, names: list[str], options: ReadOptions) -> bool:
+    """Do two codes make up nearly all the answers?"""
+    column = Column.joined([sheet[name] for name in names])
+    missing = missing_codes(options)
+    counts = np.sort(column.counts[[code_key(label) not in missing for label in column.labels]])
+    return bool(counts[-2:].sum() >= 0.95 * counts.sum() > 0)

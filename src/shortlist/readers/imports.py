@@ -1,0 +1,73 @@
+"""Any file of answers, as Shortlist's long table."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import pandas as pd
+
+from shortlist.data.frames import long_table
+from shortlist.data.panel import Panel
+from shortlist.readers.answers import load, opened
+from shortlist.readers.exports.formats import source_table
+from shortlist.readers.exports.mouselab import board_events, is_mouselab
+from shortlist.readers.levels import are_marks
+from shortlist.readers.log import Log
+from shortlist.readers.options import ReadOptions
+from shortlist.readers.tables import Source
+from shortlist.runtime.errors import ShortlistError
+
+
+@dataclass(frozen=True, eq=False)
+class Imported:
+    """The long table, the account of the read, and the file, row and reason of each row that was left out."""
+
+    table: pd.DataFrame
+    lines: list[str]
+    left_out: pd.DataFrame
+
+
+def import_table(source: Source, **options: Any) -> pd.DataFrame:
+    """An export or a wide sheet as a long table, or a MouselabWEB log as board events.
+
+    The keywords are those of `ReadOptions`, such as `design`, `labels`, `answers`, `yes`, `missing` and `keep`.
+    """
+    log = Log()
+    table, panels = _convert(source, ReadOptions(**options), log)
+    log.announce(panels)
+    return table
+
+
+def convert(source: Source, options: ReadOptions) -> Imported:
+    log = Log()
+    table, panels = _convert(source, options, log)
+    return Imported(table, log.lines(panels), log.left_out())
+
+
+def _convert(source: Source, options: ReadOptions, log: Log) -> tuple[pd.DataFrame, dict[str, Panel]]:
+    options = opened(options)
+    table = source_table(source, options)
+    if is_mouselab(table):
+        return board_events(table, options, log), {}
+    panels = load(table, options, log).panels
+    if any(panel.screening for panel in panels.values()):
+        raise ShortlistError(
+            f"{table.name} holds consideration and choice answers. Import one kind at a time, with --ignore for the "
+            "other's column. `analyze` reads both from it as it is."
+        )
+    parts = [_rows(panel) for panel in panels.values()]
+    for category, part in zip(panels, parts, strict=True):
+        if category:
+            part.insert(1, "category", category)
+    return pd.concat(parts, ignore_index=True), panels
+
+
+def _rows(panel: Panel) -> pd.DataFrame:
+    """A table cannot say that a column is nominal, so codes are spelt in a way that only a nominal level is."""
+    attributes = tuple(
+        replace(attribute, levels=tuple(f"level {level}" for level in attribute.levels))
+        if attribute.kind == "nominal" and all(map(str.isdecimal, attribute.levels)) and not are_marks(attribute.levels)
+        else attribute
+        for attribute in panel.attributes
+    )
+    profiles = replace(panel.tasks.profiles, attributes=attributes)
+    return long_table(replace(panel, tasks=replace(panel.tasks, profiles=profiles)))
