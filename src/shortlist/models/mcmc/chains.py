@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from shortlist.models.base import Model
 from shortlist.models.mcmc.diagnostics import LEAST_ESS, MOST_R_HAT, diagnose, is_converged
-from shortlist.runtime.arrays import Floats
+from shortlist.runtime.arrays import Floats, Ints
 from shortlist.runtime.errors import ShortlistError
 from shortlist.runtime.parallel import run_all
 from shortlist.runtime.progress import report_progress
@@ -62,9 +62,19 @@ class Sampled(Model):
             if getattr(self, name) < least:
                 raise ShortlistError(f"{name} must be at least {least}, not {getattr(self, name)}.")
 
-    def draws_for(self, n_people: int) -> int:
-        """Large samples keep fewer draws per person."""
-        return min(self.draws, max(_MOST_KEPT // n_people, 24))
+
+def draws_per_person(wanted: int, n_people: int) -> int:
+    """Large samples keep fewer."""
+    return min(wanted, max(_MOST_KEPT // n_people, 24))
+
+
+def spread_evenly(available: int, count: int) -> Ints:
+    return np.arange(count) * available // count
+
+
+def draw_major(kept: NDArray[Any]) -> NDArray[Any]:
+    """The first axis moved last."""
+    return np.ascontiguousarray(np.moveaxis(kept, 0, -1))
 
 
 @dataclass
@@ -106,7 +116,7 @@ class Draws:
 
 def run_chains(sampler: Sampler[State], settings: Sampled, n_people: int) -> Draws:
     """Sample until the population parameters have converged or the budget ends."""
-    per_chain = -(-settings.draws_for(n_people) // settings.chains)
+    per_chain = -(-draws_per_person(settings.draws, n_people) // settings.chains)
     sweeps = min(settings.sweeps, settings.max_sweeps)
     chains = [
         Chain(sampler.start(rng), rng, spacing=max(sweeps // per_chain, 1))
