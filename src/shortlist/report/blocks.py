@@ -63,9 +63,9 @@ class _Cell(NamedTuple):
 class Table:
     """A table whose column names are its headings and whose first column names the rows.
 
-    `specs` holds format specs by column, such as ".0%", ".3f" or ",.0f". Columns in `bars` get a bar behind each
-    number; those in `shaded` hold shares, and darken with them. A `half` table sits beside another block, and a
-    `folded` one opens on request.
+    `specs` holds format specs by column, such as ".0%", ".3f" or ",.0f", or else `row_specs` by row. Columns in
+    `bars` get a bar behind each number; those in `shaded` hold shares, and darken with them. A `half` table sits
+    beside another block, and a `folded` one opens on request.
     """
 
     title: str
@@ -76,6 +76,10 @@ class Table:
     shaded: Sequence[str] = ()
     half: bool = False
     folded: bool = False
+    row_specs: Sequence[str] = ()
+
+    def specs_of(self, name: Any) -> Sequence[str]:
+        return self.row_specs or [self.specs.get(name, "")] * len(self.frame)
 
     def html(self) -> Markup:
         columns = [self._cells(name, column) for name, column in self.frame.items()]
@@ -91,5 +95,5 @@ class Table:
             kind, fills = "number bar", (column / (column.max() or 1)).clip(lower=0).fillna(0)
         elif name in self.shaded:
             kind, fills = "shade", column.fillna(0)
-        spec = self.specs.get(name, "")
-        return [_Cell(shown(value, spec), kind, round(fill, 2)) for value, fill in zip(column, fills, strict=True)]
+        cells = zip(column, self.specs_of(name), fills, strict=True)
+        return [_Cell(shown(value, spec), kind, round(fill, 2)) for value, spec, fill in cells]

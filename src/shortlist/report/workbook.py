@@ -39,15 +39,16 @@ def _fill(book: Any, sheet: Any, table: Table) -> None:
     heading = book.add_format({"bold": True, "font_color": "white", "bg_color": INK, "text_wrap": True})
     for place, (name, column) in enumerate(table.frame.items()):
         sheet.write_string(_HEADING_ROW, place, str(name), heading)
-        style = book.add_format({"num_format": _number_format(table.specs.get(str(name), ""))})
+        specs = table.specs_of(name)
+        styles = {spec: book.add_format({"num_format": _number_format(spec)}) for spec in dict.fromkeys(specs)}
         widest = 14
-        for row, value in enumerate(column.tolist(), _HEADING_ROW + 1):
+        for row, (value, spec) in enumerate(zip(column.tolist(), specs, strict=True), _HEADING_ROW + 1):
             if isinstance(value, str):
                 # `write` would take {=1+1} for an array formula even with formulas off.
                 sheet.write_string(row, place, value)
                 widest = max(widest, len(value))
             elif pd.notna(value):
-                sheet.write(row, place, value, style)
+                sheet.write(row, place, value, styles[spec])
         sheet.set_column(place, place, min(widest + 2, 70))
     sheet.freeze_panes(_HEADING_ROW + 1, 0)
 

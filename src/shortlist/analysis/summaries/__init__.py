@@ -1,0 +1,1 @@
+"""What a sample of fitted respondents has in common, for any model."""

@@ -1,0 +1,64 @@
+"""What each level does to a product's share, on average over the questions that were asked."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from shortlist.data.attributes import Attribute
+from shortlist.data.profiles import Profiles
+from shortlist.data.tasks import Tasks
+from shortlist.market.estimates import FEWEST_DRAWS
+from shortlist.models.base import Fit
+from shortlist.runtime.arrays import Floats
+
+# Rows put to the fit in all, over every level.
+MOST_ROWS = 200_000
+FEWEST_TASKS = 1_000
+# A number with more tested values is tried at five of them, clear of its rare extremes.
+MOST_VALUES = 8
+QUANTILES = (0.1, 0.3, 0.5, 0.7, 0.9)
+
+
+def level_effects(fit: Fit, tasks: Tasks) -> pd.DataFrame:
+    """A row per level: `attribute`, `level`, `cell`, and the `share` of a product that is given that level.
+
+    One product in each task is changed, and everything else is left as the respondent saw it. So the levels of an
+    attribute are compared on equal terms whatever the design, and in a choice against the real rivals.
+    """
+    shown = tasks.profiles.cells[tasks.row_profile[:: max(1, tasks.n_rows // MOST_ROWS)]]
+    tried = [_cells_to_try(attribute, shown[:, column]) for column, attribute in enumerate(fit.attributes)]
+    count = max(MOST_ROWS * len(tasks) // (tasks.n_rows * sum(map(len, tried))), FEWEST_TASKS)
+    rng = np.random.default_rng(0)
+    asked = tasks.take(np.sort(rng.permutation(len(tasks))[:count])).compact()
+    changed_rows = asked.starts[:-1] + rng.integers(np.diff(asked.starts))
+    weights = (fit.sample.weights / np.maximum(np.bincount(tasks.person, minlength=len(fit.sample)), 1))[asked.person]
+
+    originals, which = np.unique(asked.row_profile[changed_rows], return_inverse=True)
+    row_profile = asked.row_profile.copy()
+    row_profile[changed_rows] = len(asked.profiles) + which
+    rows = []
+    for column, attribute in enumerate(fit.attributes):
+        for cell in tried[column].tolist():
+            cells = np.vstack([asked.profiles.cells, asked.profiles.cells[originals]])
+            cells[len(asked.profiles) :, column] = cell
+            changed = replace(asked, profiles=Profiles(fit.attributes, cells), row_profile=row_profile).compact()
+            chances = fit.probability_draws(changed, FEWEST_DRAWS)[:, changed_rows].mean(axis=0)
+            rows.append((attribute.name, attribute.label(cell), cell, np.average(chances, weights=weights)))
+    return pd.DataFrame(rows, columns=["attribute", "level", "cell", "share"])
+
+
+def swings(effects: pd.DataFrame) -> pd.DataFrame:
+    """A row per attribute, largest `swing` first: its `worst` and `best` levels and their shares, `low` and `high`."""
+    ordered = effects.sort_values("share", kind="stable").groupby("attribute", sort=False)
+    table = ordered.agg(worst=("level", "first"), best=("level", "last"), low=("share", "min"), high=("share", "max"))
+    table["swing"] = table["high"] - table["low"]
+    return table[table["worst"] != table["best"]].sort_values("swing", ascending=False, kind="stable").reset_index()
+
+
+def _cells_to_try(attribute: Attribute, shown: Floats) -> Floats:
+    shown = shown[~np.isnan(shown)]
+    if attribute.kind == "numeric" and len(attribute.levels) > MOST_VALUES and len(shown):
+        return np.unique(np.quantile(shown, QUANTILES, method="nearest"))
+    # A level that nobody saw has no effect to report.
+    return np.intersect1d(attribute.cells, pd.unique(shown))

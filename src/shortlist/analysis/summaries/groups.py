@@ -1,0 +1,45 @@
+"""Ways to split the sample, with groups too small to show pooled out of sight."""
+
+import numpy as np
+import pandas as pd
+
+from shortlist.models.base import Fit
+from shortlist.runtime.arrays import Bools
+
+MOST_GROUPS = 10
+OTHERS = "All others"
+
+
+def groupings(fit: Fit, smallest: int) -> dict[str, dict[str, Bools]]:
+    """Who is in each group, for the model's segments and for each respondent variable that divides the sample."""
+    rules = fit.tables.get("rules", pd.DataFrame())
+    variables = {"segment": rules["segment"]} if "segment" in rules else {}
+    variables |= {str(name): _banded(column) for name, column in fit.sample.variables.items()}
+    splits = {name: groups_of(column, smallest) for name, column in variables.items()}
+    return {name: groups for name, groups in splits.items() if len(groups) > 1}
+
+
+def groups_of(column: "pd.Series[str]", smallest: int) -> dict[str, Bools]:
+    """The largest groups of at least `smallest` respondents, in order of name, and then all the others as one."""
+    codes, labels = pd.factorize(column.astype(object).replace("", None), sort=True, use_na_sentinel=False)
+    sizes = np.bincount(codes)
+    kept = [code for code in np.argsort(-sizes, kind="stable")[:MOST_GROUPS] if sizes[code] >= smallest]
+    # A small remainder could be worked out from the total, so a group that could be shown joins it.
+    if kept and 0 < len(codes) - sizes[kept].sum() < smallest:
+        kept.pop()
+    groups = {"(blank)" if pd.isna(labels[code]) else str(labels[code]): codes == code for code in sorted(kept)}
+    rest = ~np.isin(codes, kept)
+    return groups | ({OTHERS: rest | groups.get(OTHERS, False)} if rest.any() else {})
+
+
+def _banded(column: "pd.Series[str]") -> "pd.Series[str]":
+    """A number with many values, such as age, as four bands. The open ends name nobody's extreme value."""
+    given = column.replace("", None)
+    numbers = pd.to_numeric(given, errors="coerce")
+    if numbers.nunique() <= MOST_GROUPS or numbers.count() < given.count():
+        return column
+    cuts = np.unique([float(f"{cut:.2g}") for cut in numbers.quantile([0.25, 0.5, 0.75])])
+    words = [f"{cut:,.10g}" for cut in cuts]
+    names = [f"under {words[0]}", *map("{} to under {}".format, words, words[1:]), f"{words[-1]} or more"]
+    numbered = [f"{place}. {name}" for place, name in enumerate(names, 1)]
+    return pd.cut(numbers, [-np.inf, *cuts, np.inf], right=False, labels=numbered)

@@ -1,0 +1,49 @@
+"""`shortlist report`: another report from a finished run, without fitting again."""
+
+from contextlib import ExitStack
+from pathlib import Path
+
+from shortlist.jobs.run_folder import is_simulated, open_evaluation, result_tables
+from shortlist.report.analysis import build_report
+from shortlist.runtime.errors import ShortlistError
+from shortlist.runtime.files import new_folder, write_workbook
+
+
+def report_run(
+    run: Path,
+    out: Path | None,
+    export: Path | None,
+    *,
+    category: str | None = None,
+    title: str = "",
+    products: Path | None = None,
+    product: str | None = None,
+    client: bool = False,
+    overwrite: bool = False,
+) -> None:
+    """Write the page to `out`, and its tables and charts to the folder `export`."""
+    if out is not None:
+        if out.suffix.lower() not in (".html", ".htm"):
+            raise ShortlistError(f"Cannot write a report to {out}. Give a file name that ends in .html.")
+        if out.exists() and not overwrite:
+            raise ShortlistError(f"{out} exists. Add --overwrite to replace it, or give another name with --out.")
+    with ExitStack() as stack:
+        folder = stack.enter_context(new_folder(export, overwrite, "report export")) if export else None
+        evaluation = open_evaluation(run, category)
+        page = build_report(
+            evaluation,
+            title=title or category or "",
+            products=products,
+            product=product,
+            client=client,
+            simulated=is_simulated(run),
+        )
+        if folder:
+            page.export(folder)
+        if folder and not client:
+            personal = {name: table for name, table in result_tables(evaluation).items() if "respondent" in table}
+            # One row per answer can be more than a sheet holds, and the run has it as a file.
+            del personal["predictions"]
+            write_workbook(personal, folder / "respondents.xlsx")
+    if out is not None:
+        page.write(out)

@@ -1,0 +1,83 @@
+"""The report on one fitted model."""
+
+from os import PathLike
+
+import numpy as np
+
+from shortlist.market.products import Lineup, ProductSource
+from shortlist.models.evaluation import Evaluation
+from shortlist.report.page import Page
+from shortlist.report.sections.doubtful import doubtful
+from shortlist.report.sections.importance import importance
+from shortlist.report.sections.method import method
+from shortlist.report.sections.products import product_shares, why_not_us
+from shortlist.report.sections.requirements import requirements
+from shortlist.report.sections.respondents import respondents
+from shortlist.report.sections.rules import common_rules, inclusion
+from shortlist.report.sections.segments import segments
+from shortlist.report.sections.subject import Subject, counted
+from shortlist.report.sections.summary import summary
+from shortlist.report.sections.validation import validation
+from shortlist.report.sections.what_if import what_if
+from shortlist.runtime.errors import ShortlistError
+
+SMALLEST_GROUP = 10
+
+_FOR_PRODUCTS = (product_shares, why_not_us, what_if)
+_FOR_MARKET = (importance, requirements, inclusion, common_rules, segments)
+_FOR_ANALYST = (validation, doubtful, respondents, method)
+
+
+def build_report(
+    evaluation: Evaluation,
+    *,
+    title: str = "",
+    products: ProductSource | None = None,
+    product: str | None = None,
+    client: bool = False,
+    simulated: bool = False,
+) -> Page:
+    """The report as a page that can be written, exported, or shown in a notebook.
+
+    `products` adds their shares and why people do not consider `product`, by default the first of them.
+    The `client` version holds nothing about any one respondent, nor about any group of fewer than ten.
+    """
+    data = evaluation.data
+    if client and data.n_people < SMALLEST_GROUP:
+        raise ShortlistError(
+            f"A client version needs at least {SMALLEST_GROUP} respondents, so that none can be singled out, "
+            f"and this run has {data.n_people}."
+        )
+    if product is not None and products is None:
+        raise ShortlistError(f"To report on {product!r}, give the table of products that holds it with --products.")
+    lineup = None if products is None else Lineup.of(products, evaluation.fit.attributes)
+    ours = 0 if lineup is None or product is None else int(lineup.rows([product])[0])
+    subject = Subject(evaluation, SMALLEST_GROUP if client else 1, lineup, ours)
+    order = (*_FOR_MARKET, *_FOR_PRODUCTS) if lineup is None else (*_FOR_PRODUCTS, *_FOR_MARKET)
+    parts = [part for section in (*order, *_FOR_ANALYST) if (part := section(subject))]
+
+    answers = counted(len(data.tasks), "choice" if subject.is_choice else "answer")
+    facts = [answers, counted(len(data.attributes), "attribute"), f"Model: {evaluation.fit.model}"]
+    facts += ["Shares are weighted"] if np.ptp(subject.weights) else []
+    badges = ["Simulated data"] * simulated + ["Client version"] * client
+    return Page(
+        title or ("How people choose" if subject.is_choice else "What gets a product considered"),
+        [summary(subject, parts, simulated), *(part.section for part in parts)],
+        facts,
+        " · ".join(badges),
+    )
+
+
+def write_report(
+    evaluation: Evaluation,
+    path: str | PathLike[str],
+    *,
+    title: str = "",
+    products: ProductSource | None = None,
+    product: str | None = None,
+    client: bool = False,
+    simulated: bool = False,
+) -> None:
+    """Write the report as one offline HTML file. `build_report` explains the options."""
+    page = build_report(evaluation, title=title, products=products, product=product, client=client, simulated=simulated)
+    page.write(path)

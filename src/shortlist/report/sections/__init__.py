@@ -1,0 +1,1 @@
+"""The sections of the analysis report. Each appears only if the fit has something to put in it."""

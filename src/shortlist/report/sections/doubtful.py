@@ -1,0 +1,53 @@
+"""Respondents whose answers say little."""
+
+import numpy as np
+import pandas as pd
+
+from shortlist.analysis.summaries.doubtful import MEANINGS
+from shortlist.report.blocks import Finding, Table, Text
+from shortlist.report.page import Block, Section
+from shortlist.report.sections.subject import Part, Subject, counted, percent
+
+
+def doubtful(subject: Subject) -> Part:
+    anyone = subject.doubts.any(axis=1).to_numpy(bool)
+    count = int(anyone.sum())
+    lead = (
+        "Their answers may be careless, too one-sided to show how they decide, or just not what this model can describe. "
+        "They are kept in every figure of this report."
+    )
+    if not count:
+        checks = Text(
+            "Nobody gave the same answer throughout, gave none, or was shown to be harder to predict than chance."
+        )
+        return Part(Section("Data quality", "No respondent's answers look doubtful", [checks]))
+    if count < subject.smallest:
+        headline = f"Results are doubtful for fewer than {subject.smallest} respondents"
+        return Part(Section("Data quality", headline, [], lead))
+    headline = f"Results are doubtful for {counted(count, 'respondent')} ({percent(count / subject.n_people)})"
+    counts = subject.doubts.sum().sort_values(ascending=False, kind="stable")
+    frame = pd.DataFrame(
+        {
+            "Reason": counts.index.str.capitalize(),
+            "Meaning": counts.index.map(MEANINGS),
+            "Respondents": counts.where(counts >= subject.smallest).to_numpy(),
+        }
+    )
+    note = "One person can have several reasons. "
+    note += f"A dash is fewer than {subject.smallest}." if subject.for_client else "Find them under Respondents."
+    blocks: list[Block] = [Table("Doubtful respondents", frame, note, {"Respondents": ",.0f"}, ["Respondents"])]
+    blocks += [Text(words) for words in _without_them(subject, anyone)]
+    detail = f"The commonest reason is “{counts.index[0]}”. They are kept in every figure."
+    return Part(Section("Data quality", headline, blocks, lead), trust=[Finding(headline + ".", detail)])
+
+
+def _without_them(subject: Subject, doubted: np.ndarray) -> list[str]:
+    if (~doubted).sum() < subject.smallest or subject.aspects is None or not subject.weights[~doubted].any():
+        return []
+    if (common := subject.common(subject.aspects)).empty:
+        return []
+    label, share = common.iloc[0][["label", "share"]]
+    rest = np.average(subject.aspects.users([label])[~doubted, 0], weights=subject.weights[~doubted])
+    return [
+        f"Without them, the share who look for “{label}” would be {percent(rest)}. With them it is {percent(share)}."
+    ]

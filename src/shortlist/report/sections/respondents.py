@@ -1,0 +1,159 @@
+"""Each respondent's rule against their answers, packed for the page to search."""
+
+import json
+import zlib
+from base64 import b64encode
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from markupsafe import Markup
+
+from shortlist.data.panel import Panel
+from shortlist.models.rule_predictor import RulePredictor
+from shortlist.report.page import Section
+from shortlist.report.rendering import render, shown
+from shortlist.report.sections.subject import Part, Subject, counted
+from shortlist.runtime.arrays import Bools, Floats, Ints, members_of
+
+# The page unpacks a batch's answers only when someone in it is opened.
+BATCH = 250
+MOST_BYTES = 7_000_000
+MOST_LISTED = 25_000
+# What a row's marks say, bit by bit. respondents.js reads them by these names.
+MARKS = ("chosen", "heldOut", "passes", "opensTask", "offersNone")
+UNSCORED = 255
+
+
+@dataclass(frozen=True)
+class _Explorer:
+    data: dict[str, Any]
+
+    def html(self) -> Markup:
+        return render("respondents.html", data=self.data)
+
+
+def respondents(subject: Subject) -> Part | None:
+    if subject.for_client:
+        return None
+    evaluation, fit = subject.evaluation, subject.fit
+    chances = np.full(evaluation.data.tasks.n_rows, np.nan, np.float32)
+    chances[evaluation.is_scored[evaluation.data.tasks.row_task]] = evaluation.probabilities
+    batches, size, count = [], 0, 0
+    while count < min(subject.n_people, MOST_LISTED):
+        people = np.arange(count, min(count + BATCH, subject.n_people))
+        batch = _batch(subject, people, chances)
+        if (size := size + len(json.dumps(batch))) > MOST_BYTES:
+            break
+        batches.append(batch)
+        count += len(people)
+
+    has_rules = "rules" in fit.tables
+    what = "Rule" if has_rules else "Most important attributes" if "weights" in fit.tables else ""
+    lead = f"Search by id{', by words in the rule' * has_rules} or by flag, and open anyone to see their answers."
+    if count < subject.n_people:
+        lead += (
+            f" To keep this file small enough to mail, it lists the first {count:,} of {subject.n_people:,} "
+            "respondents. The run's tables, and every other section here, cover them all."
+        )
+    data = {
+        "attributes": [attribute.name for attribute in fit.attributes],
+        "what": what,
+        "screens": fit.screens is not None,
+        "marks": MARKS,
+        "unscored": UNSCORED,
+        "batches": batches,
+    }
+    headline = f"{'Each rule' if has_rules else 'Predictions'} against the answers, for {counted(count, 'respondent')}"
+    return Part(Section("Respondents", headline, [_Explorer(data)] if batches else [], lead))
+
+
+def _batch(subject: Subject, people: Ints, chances: Floats) -> dict[str, Any]:
+    data, screens = subject.evaluation.data, subject.fit.screens
+    rules = None if screens is None else RulePredictor.of([screens[person] for person in people])
+    panels = [_answers(data, people, rules, chances)]
+    panels += [_answers(data.screening, people, rules, None)] if data.screening is not None else []
+    return {"people": _packed_json(_people(subject, people)), "panels": panels}
+
+
+def _people(subject: Subject, people: Ints) -> list[Any]:
+    """For each: id, rule, hit rate, doubts and flags, whether any is a doubt, and further facts."""
+    fit = subject.fit
+    table = fit.tables["rules"].iloc[people] if "rules" in fit.tables else pd.DataFrame(index=people)
+    doubts = subject.doubts.iloc[people]
+    reasons = [doubts.columns[row].tolist() if row.any() else [] for row in doubts.to_numpy(bool)]
+    flags = table["flags"].fillna("").tolist() if "flags" in table else [""] * len(people)
+    phrases = [
+        "; ".join(dict.fromkeys([*own, *(flag for flag in text.split("; ") if flag not in ("", "weak"))]))
+        for own, text in zip(reasons, flags, strict=True)
+    ]
+    hits = subject.evaluation.scores.per_respondent["hit_rate"].to_numpy()[people]
+    texts = table["rule"].fillna("").tolist() if "rule" in table else _priorities(subject, people)
+    rates = [None if np.isnan(rate) else round(100 * rate) for rate in hits.tolist()]
+    ids = fit.sample.ids[people].tolist()
+    return list(zip(ids, texts, rates, phrases, map(bool, reasons), _facts(table), strict=True))
+
+
+def _priorities(subject: Subject, people: Ints) -> list[str]:
+    if "weights" not in subject.fit.tables:
+        return [""] * len(people)
+    names = [attribute.name for attribute in subject.fit.attributes]
+    weights = subject.fit.weights.iloc[people][names].fillna(0).to_numpy()
+    tops = np.argsort(-weights, axis=1, kind="stable")[:, :3]
+    return [", ".join(f"{names[k]} {row[k]:.0%}" for k in top) for row, top in zip(weights, tops, strict=True)]
+
+
+def _facts(table: pd.DataFrame) -> list[dict[str, str]]:
+    names = {"confidence": "Confidence", "style": "Style", "segment": "Segment"}
+    others = {"runner_up": "Second likeliest rule", "third": "Third likeliest rule"}
+    facts = []
+    for row in table.reset_index().to_dict("records"):
+        own = {name: shown(row[key], ".0%" * (key == "confidence")) for key, name in names.items() if key in row}
+        for key, name in others.items():
+            if isinstance(row.get(key), str) and row[key]:
+                own[f"{name} ({shown(row[f'{key}_probability'], '.0%')})"] = row[key]
+        facts.append(own)
+    return facts
+
+
+def _answers(panel: Panel, people: Ints, rules: RulePredictor | None, chances: Floats | None) -> dict[str, Any]:
+    own = members_of(panel.task_starts, people)
+    rows, tasks = panel.tasks.rows_of(own), panel.tasks.take(own)
+    used, profile = np.unique(tasks.row_profile, return_inverse=True)
+    profiles = tasks.profiles.take(used)
+    tasks = type(tasks)(tasks.kind, profiles, profile, tasks.starts, tasks.person - people[0], tasks.has_none)
+    marks: list[Bools] = [
+        panel.chosen[rows],
+        panel.holdout[own][tasks.row_task],
+        np.zeros(len(rows), bool) if rules is None else rules.passes(tasks),
+        np.diff(tasks.row_task, prepend=-1) > 0,
+        tasks.has_none[tasks.row_task],
+    ]
+    percents = np.full(len(rows), np.nan) if chances is None else np.rint(100 * chances[rows])
+    codes, cells = zip(*(pd.factorize(column, use_na_sentinel=False) for column in profiles.cells.T), strict=True)
+    task, task_ids = pd.factorize(panel.task_ids[own])
+    levels = [list(map(a.label, distinct.tolist())) for a, distinct in zip(panel.attributes, cells, strict=True)]
+    counts = np.bincount(tasks.row_person, minlength=len(people)).tolist()
+    return {
+        "labels": _packed_json({"kind": panel.kind, "levels": levels, "tasks": task_ids.tolist(), "counts": counts}),
+        "codes": _packed(np.concatenate(codes)),
+        "profile": _packed(profile),
+        "task": _packed(task[tasks.row_task]),
+        "marks": _packed(np.packbits(np.column_stack(marks), axis=1, bitorder="little").ravel()),
+        "chance": _packed(np.nan_to_num(percents, nan=UNSCORED).astype(int)),
+    }
+
+
+def _packed(numbers: Ints) -> tuple[int, str]:
+    """Whole numbers as their width in bytes and their compressed bytes."""
+    kind = np.min_scalar_type(numbers.max(initial=0)).newbyteorder("<")
+    return kind.itemsize, _compressed(numbers.astype(kind).tobytes())
+
+
+def _packed_json(value: Any) -> str:
+    return _compressed(json.dumps(value, separators=(",", ":")).encode())
+
+
+def _compressed(content: bytes) -> str:
+    return b64encode(zlib.compress(content, 3)).decode()

@@ -1,0 +1,140 @@
+"""What the rules are made of, and which are common."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pandas as pd
+
+from shortlist.analysis.summaries.inclusion import Inclusion, attribute_inclusion, pattern_inclusion, rule_inclusion
+from shortlist.report.blocks import Finding, Table, Text
+from shortlist.report.charts import Bars
+from shortlist.report.page import Block, Section
+from shortlist.report.sections.subject import MOST_BARS, NOTABLE, Part, Subject, counted, percent, runners_up
+from shortlist.rules.orders import AttributeOrder
+from shortlist.rules.parser import parse_order
+from shortlist.rules.screens import AnyOf, Rule
+
+MATRIX_SIZE = 8
+MOST_LISTED = 300
+FEWEST_IN_PAIR = 10
+# Many pairs are searched, so one must stand this many standard errors above chance to be called a finding.
+PAIR_STRENGTH = 3
+
+
+def inclusion(subject: Subject) -> Part | None:
+    if (aspects := subject.aspects) is None or (screens := subject.fit.screens) is None:
+        return None
+    attributes = attribute_inclusion(subject.fit, screens)
+    by_aspect, by_attribute = subject.common(aspects), subject.common(attributes)
+    if by_attribute.empty:
+        return None
+    note = "Share of respondents with it anywhere in their rule. Lines are 95% intervals for sampling."
+    blocks: list[Block] = [Bars("Attributes that people screen on", subject.share_bars(by_attribute), note)]
+    if len(by_aspect):
+        blocks.append(Bars("First-order inclusion: the aspects they look for", subject.share_bars(by_aspect), note))
+    blocks += _matrix(aspects, by_aspect, "Second-order inclusion: aspects that go together", folded=False)
+    blocks += _matrix(attributes, by_attribute, "Second-order inclusion by attribute", folded=len(by_aspect) > 1)
+    if len(by_aspect) > MOST_BARS:
+        blocks.append(_listing("First-order inclusion in full", "Aspect", by_aspect.head(MOST_LISTED), folded=True))
+    top = by_attribute.iloc[0]
+    headline = f"{percent(top['share'])} have “{top['label']}” in their screening rule"
+    detail = f"{runners_up(by_attribute, 'share')} {_strongest_pair(subject, aspects, by_aspect)}"
+    lead = (
+        "An aspect is a level, or a range of levels, that a rule asks for. It need not be a must-have: many rules "
+        "offer more than one way in. Shares overlap, since most rules hold several aspects."
+    )
+    return Part(Section("Inclusion", headline, blocks, lead), [Finding(headline + ".", detail.strip())])
+
+
+def _matrix(items: Inclusion, common: pd.DataFrame, title: str, folded: bool) -> Iterator[Block]:
+    if len(labels := common["label"].head(MATRIX_SIZE).tolist()) < 2:
+        return
+    frame = items.second_order(labels)
+    frame.loc["(All respondents)"] = common["share"].to_numpy()[: len(labels)]
+    note = "Read along a row: of the people whose rule has that, the share whose rule also has the column's."
+    frame = frame.rename_axis("Of those with…").reset_index()
+    yield Table(title, frame, note, dict.fromkeys(labels, ".0%"), shaded=labels, folded=folded)
+
+
+def _strongest_pair(subject: Subject, aspects: Inclusion, common: pd.DataFrame) -> str:
+    top = common[common["respondents"] >= FEWEST_IN_PAIR].head(MATRIX_SIZE)
+    labels, overall = top["label"].tolist(), top["share"].to_numpy()
+    together = aspects.second_order(labels).to_numpy()
+    errors = np.sqrt((overall * (1 - overall)).clip(1e-9) * (subject.weights**2).sum() / overall[:, None])
+    strength = np.nan_to_num((together - overall) / errors)
+    if strength.max(initial=0) < PAIR_STRENGTH:
+        return ""
+    row, column = np.unravel_index(strength.argmax(), strength.shape)
+    return (
+        f"Of those who look for “{labels[row]}”, {percent(together[row, column])} also look for “{labels[column]}”, "
+        f"against {percent(overall[column])} of everyone."
+    )
+
+
+def common_rules(subject: Subject) -> Part | None:
+    if "rules" not in subject.fit.tables:
+        return None
+    rules = rule_inclusion(subject.fit)
+    if rules.first_order.empty:
+        return None
+    shared, screens = subject.common(rules, fewest=2), subject.fit.screens
+    top = rules.first_order["share"].iloc[0]
+    if len(rules.items) == 1:
+        headline = "Everyone has the same rule"
+    else:
+        spread = "the commonest covers " + percent(top) if len(shared) else "none is widely shared"
+        headline = f"{counted(subject.n_people, 'respondent')} have {len(rules.items):,} different rules, and {spread}"
+    blocks: list[Block] = [_listing("The commonest whole rules", "Rule", shared.head(MOST_BARS))] if len(shared) else []
+    findings = []
+    if screens is None:
+        lead = "Each rule is an order of priority. The first thing on which two products differ decides between them."
+        firsts = subject.common(Inclusion.of(subject.fit, lambda person: _first_priority(subject, person)))
+        if len(firsts):
+            blocks.insert(0, Bars("What comes first", subject.share_bars(firsts), "Share of respondents."))
+            words = f"{percent(firsts['share'].iloc[0])} put “{firsts['label'].iloc[0]}” before everything else."
+            findings.append(Finding(words, runners_up(firsts, "share")))
+    else:
+        lead = "A product passes a rule if it meets every part of any one of its conjunctions: each is a way in."
+        ways_in = subject.common(pattern_inclusion(subject.fit, screens), fewest=2).head(MOST_BARS)
+        if len(ways_in):
+            blocks.insert(0, _listing("The commonest ways in", "A product passes if", ways_in))
+            if (best := ways_in.iloc[0])["share"] >= NOTABLE:
+                words = f"The commonest way onto a shortlist is {best['label']}."
+                findings.append(Finding(words, f"It is one of the ways in for {percent(best['share'])}."))
+        blocks += _shapes(subject, screens)
+    if subject.for_client:
+        blocks.append(Text(f"Rules shared by fewer than {subject.smallest} respondents are not shown."))
+    return Part(Section("Common rules", headline, blocks, lead), findings)
+
+
+def _first_priority(subject: Subject, person: int) -> list[str]:
+    if not (text := subject.fit.rules["rule"].iloc[person]):
+        return []
+    order = parse_order(text)
+    return [str(first) for first in (order.attributes if isinstance(order, AttributeOrder) else order.aspects)[:1]]
+
+
+def _shapes(subject: Subject, screens: Sequence[Rule]) -> list[Block]:
+    kinds = ["Nothing passes", "One way in", "Two ways in", "Three or more ways in", "Everything passes", "At least k"]
+
+    def kind(rule: Rule) -> int:
+        if not isinstance(rule, AnyOf):
+            return 5
+        return 4 if rule.patterns and not rule.conditions else min(len(rule.patterns), 3)
+
+    sizes = ["None", "One", "Two", "Three", "Four", "Five or more"]
+    used = [min(len({condition.attribute for condition in rule.conditions}), 5) for rule in screens]
+    charts: list[Block] = []
+    for title, labels, codes in (
+        ("How many ways in a rule has", kinds, list(map(kind, screens))),
+        ("How many attributes a rule uses", sizes, used),
+    ):
+        frame = pd.DataFrame({"label": labels, "value": np.bincount(codes, subject.weights, len(labels))})
+        shown = np.bincount(codes, minlength=len(labels)) >= subject.smallest
+        charts += [Bars(title, frame[shown], "Share of respondents.")] if shown.any() else []
+    return charts
+
+
+def _listing(title: str, heading: str, items: pd.DataFrame, folded: bool = False) -> Table:
+    frame = pd.DataFrame({heading: items["label"], "Respondents": items["respondents"], "Share": items["share"]})
+    return Table(title, frame, specs={"Share": ".1%", "Respondents": ",.0f"}, bars=["Share"], folded=folded)

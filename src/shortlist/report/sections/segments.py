@@ -1,0 +1,120 @@
+"""How groups of respondents differ."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from shortlist.analysis.summaries.groups import OTHERS, groupings, groups_of
+from shortlist.report.blocks import Finding, Table, Text
+from shortlist.report.charts import Bars
+from shortlist.report.page import Block, Section
+from shortlist.report.sections.subject import Part, Subject, listed, percent
+from shortlist.runtime.arrays import Bools
+
+MOST_TRAITS = 5
+FEWEST_COMPARED = 20
+# Many gaps are searched, so one must be this many standard errors wide to be called a finding.
+GAP_STRENGTH = 3.3
+
+_STYLES = {
+    "screens": "screen by a rule",
+    "trades off": "trade attributes off",
+    "both": "screen and then trade off",
+    "random": "answer at random",
+    "cannot tell": "gave too little evidence to tell",
+}
+
+
+def segments(subject: Subject) -> Part | None:
+    blocks: list[Block] = []
+    findings = []
+    if "style" in subject.fit.tables.get("rules", ()):
+        groups = groups_of(subject.fit.rules["style"], subject.smallest)
+        shares = pd.Series({name: subject.weights[members].sum() for name, members in groups.items()})
+        frame = pd.DataFrame({"label": [_STYLES.get(name, name).capitalize() for name in groups], "share": shares})
+        frame = frame.sort_values("share", ascending=False, kind="stable")
+        blocks.append(Bars("How people decide", subject.share_bars(frame), "Share of respondents, by likeliest style."))
+        phrases = [f"{percent(shares[name])} {_STYLES[name]}" for name in frame.index if name in _STYLES]
+        findings += [Finding(phrases[0] + ".", listed(phrases[1:]) + "." * (len(phrases) > 1))] if phrases else []
+    blocks += _latent(subject)
+    splits, gaps = groupings(subject.fit, subject.smallest), []
+    if splits:
+        traits, meaning = _traits(subject)
+        blocks += [_profile(subject, name, groups, traits, meaning) for name, groups in splits.items()]
+        gaps = [gap for name, groups in splits.items() for gap in _gaps(subject, name, groups, traits, meaning)]
+    if not blocks:
+        return None
+    findings = [max(gaps)[1], *findings] if gaps else findings
+    if subject.for_client:
+        blocks.append(Text(f"Groups of fewer than {subject.smallest} respondents are pooled or not shown."))
+    fallback = "No known group stands clearly apart" if set(splits) - {"segment"} else "How the sample divides"
+    return Part(Section("Segments", findings[0].headline.rstrip(".") if findings else fallback, blocks), findings)
+
+
+def _latent(subject: Subject) -> Iterator[Block]:
+    table = subject.fit.tables.get("segments", pd.DataFrame())
+    if len(table) < 2:
+        return
+    if "segment" in subject.fit.tables.get("rules", ()):
+        table = table[table["segment"].astype(str).isin(groups_of(subject.fit.rules["segment"], subject.smallest))]
+    table = table[table["share"] * subject.n_people >= subject.smallest]
+    if len(table):
+        frame = table[["segment", "description", "share"]].astype({"segment": str}).rename(columns=str.capitalize)
+        note = "The model's estimate of each segment's size, which allows for doubt about who belongs where."
+        yield Table("Segments that the model found", frame, note, {"Share": ".0%"}, ["Share"], half=True)
+
+
+def _traits(subject: Subject) -> tuple[pd.DataFrame, str]:
+    """What groups are compared on, as (respondents, traits), and what a trait's mean is."""
+    if subject.aspects is not None and len(common := subject.common(subject.aspects)):
+        labels = common["label"].head(MOST_TRAITS).tolist()
+        return pd.DataFrame(subject.aspects.users(labels), columns=labels, dtype=float), "look for"
+    if "weights" in subject.fit.tables:
+        weights = subject.fit.weights[[attribute.name for attribute in subject.fit.attributes]].fillna(0)
+        return weights[weights.mean().nlargest(MOST_TRAITS).index], "care about"
+    return pd.DataFrame(index=range(subject.n_people)), ""
+
+
+def _profile(subject: Subject, name: str, groups: dict[str, Bools], traits: pd.DataFrame, meaning: str) -> Table:
+    data = subject.evaluation.data
+    asked = np.diff(data.task_starts)
+    rate = np.bincount(data.tasks.person, data.picked >= 0, data.n_people) / np.where(asked, asked, np.nan)
+    own = {"Hit rate": subject.evaluation.scores.per_respondent["hit_rate"].to_numpy()}
+    own |= {"Chose a product" if subject.is_choice else "Products considered": rate} if subject.fit.has_none else {}
+    shaded = [f"“{trait}”" for trait in traits.columns]
+    values = pd.DataFrame(own | dict(zip(shaded, traits.to_numpy().T, strict=True)))
+    rows = []
+    for label, members in [*groups.items(), ("(All respondents)", np.ones(subject.n_people, bool))]:
+        weights, known = subject.weights[members], values[members].notna()
+        means = values[members].mul(weights, axis=0).sum() / known.mul(weights, axis=0).sum()
+        means = means.where(known.sum() >= subject.smallest)
+        rows.append({"Group": label, "Respondents": int(members.sum()), "Share": weights.sum(), **means.to_dict()})
+    notes = {
+        "look for": "Shaded: the share of the group with that aspect in their rule.",
+        "care about": "Shaded: the attribute's average importance in the group.",
+    }
+    specs = dict.fromkeys(["Share", *values.columns], ".0%") | {"Respondents": ",.0f"}
+    return Table(f"By {name}", pd.DataFrame(rows), notes.get(meaning, ""), specs, shaded=shaded)
+
+
+def _gaps(
+    subject: Subject, name: str, groups: dict[str, Bools], traits: pd.DataFrame, meaning: str
+) -> Iterator[tuple[float, Finding]]:
+    """Groups that stand clearly above everyone else on a trait. The model's own segments do so by construction."""
+    for label, members in groups.items():
+        sides = [subject.weights * side for side in (members, ~members)]
+        if name == "segment" or label == OTHERS or min(np.count_nonzero(side) for side in sides) < FEWEST_COMPARED:
+            continue
+        inside, outside = (side / side.sum() @ traits.to_numpy() for side in sides)
+        concentration = sum((side**2).sum() / side.sum() ** 2 for side in sides)
+        strengths = (inside - outside) / np.sqrt(traits.var().to_numpy().clip(1e-12) * concentration)
+        for place in np.flatnonzero(strengths >= GAP_STRENGTH):
+            trait, group = traits.columns[place], f"{name}: {label}"
+            if meaning == "look for":
+                detail = (
+                    f"{percent(inside[place])} have it in their rule, against {percent(outside[place])} of the rest."
+                )
+            else:
+                detail = f"Its importance is {percent(inside[place])}, against {percent(outside[place])} for the rest."
+            yield strengths[place], Finding(f"People in “{group}” {meaning} “{trait}” more than others do.", detail)

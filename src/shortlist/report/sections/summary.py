@@ -1,0 +1,52 @@
+"""The first screen: the findings, and how far to trust them."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from shortlist.report.blocks import Finding, Findings, Text, Tile, Tiles
+from shortlist.report.page import Block, Section
+from shortlist.report.sections.subject import Part, Subject, counted, percent
+from shortlist.report.sections.validation import beats_guessing
+
+MOST_FINDINGS = 7
+
+
+def summary(subject: Subject, parts: Sequence[Part], simulated: bool) -> Section:
+    findings = [finding for part in parts for finding in part.findings][:MOST_FINDINGS]
+    findings = findings or [Finding("The model finds no attribute that matters.", "No level moves a product's share.")]
+    validation_first = sorted(parts, key=lambda part: part.section.name != "Validation")
+    trust = [*(finding for part in validation_first for finding in part.trust), _sampling(subject, simulated)]
+    blocks: list[Block] = [_tiles(subject), Findings(findings), Findings(trust, "How far to trust this")]
+    if not beats_guessing(subject):
+        words = "The model does not clearly predict better than guessing. Treat every finding below as unproven."
+        blocks.insert(0, Text(words, caution=True))
+    return Section("Findings", findings[0].headline.rstrip("."), blocks)
+
+
+def _sampling(subject: Subject, simulated: bool) -> Finding:
+    margin = 100 * subject.sampling_margin(np.array([0.5]))[0]
+    source = "These respondents are simulated." if simulated else "These are survey answers, not sales."
+    return Finding(
+        f"Sampling alone can move a share by up to {margin:.{int(margin < 2)}f} points.",
+        f"That holds if the {counted(subject.n_people, 'respondent')} stand for your market. {source}",
+    )
+
+
+def _tiles(subject: Subject) -> Tiles:
+    evaluation, data = subject.evaluation, subject.evaluation.data
+    hit = evaluation.scores.table.loc["hit_rate"]
+    tiles = [Tile(f"{subject.n_people:,}", "respondents" if subject.n_people > 1 else "respondent")]
+    if subject.fit.has_none:
+        rate = np.average(data.picked >= 0, weights=subject.weights[data.tasks.person])
+        tiles.append(
+            Tile(percent(rate), "of tasks ended in a product being chosen" if subject.is_choice else _SAID_YES)
+        )
+    if subject.requirements is not None:
+        firm = subject.weights[(subject.requirements.unacceptable > 0.5).any(axis=1)].sum()
+        tiles.append(Tile(percent(firm), "of people rule out at least one level outright"))
+    tiles.append(Tile(percent(hit["value"]), f"of unseen answers predicted; guessing gets {percent(hit['random'])}"))
+    return Tiles(tiles)
+
+
+_SAID_YES = "of the products shown were considered"

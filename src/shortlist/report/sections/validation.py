@@ -1,0 +1,156 @@
+"""How well the fit predicts answers that it never saw."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from shortlist.report.blocks import Finding, Table
+from shortlist.report.charts import Bars, Plot
+from shortlist.report.page import Block, Section
+from shortlist.report.rendering import shown
+from shortlist.report.sections.subject import Part, Subject, counted, percent, points
+
+FEWEST_IN_BIN = 20
+FEWEST_PER_PROFILE = 30
+MOST_PROFILES = 200
+WELL_CALIBRATED, ROUGHLY_CALIBRATED = 0.04, 0.08
+
+_MEASURES = {
+    "hit_rate": ("Hit rate", ".1%", "Answers predicted correctly."),
+    "relative_hit_rate": ("Relative hit rate", ".1%", "How far the hit rate is from guessing (0) to perfect (100)."),
+    "kl_percent": ("K-L percentage", ".1f", "The uncertainty in a person's answers that the predictions remove."),
+    "kl_percent_pooled": ("K-L percentage, pooled", ".1f", "The same, over all answers at once."),
+    "log_loss": ("Log loss", ".3f", "How good the probabilities are. Lower is better."),
+}
+
+
+def validation(subject: Subject) -> Part:
+    evaluation = subject.evaluation
+    verdict, calibration, profiles = _verdict(subject), _calibration(subject), _profile_shares(subject)
+    blocks: list[Block] = [_hit_chart(subject), *_calibration_chart(subject), _score_table(subject)]
+    trust = [verdict, calibration]
+    if len(profiles):
+        gap = (profiles["x"] - profiles["y"]).abs().mean()
+        note = f"Each dot is a product that many people judged. The average miss is {points(gap)}."
+        axes = {"x_title": "Predicted share", "y_title": "Observed share", "x_spec": ".0%", "y_spec": ".0%"}
+        blocks.append(
+            Plot("Product shares, predicted and observed", profiles, note, **axes, lines=False, diagonal=True)
+        )
+        detail = (
+            f"That is the average miss over {counted(len(profiles), 'product')}, on answers the model had not seen."
+        )
+        trust.append(Finding(f"Product shares were off by {points(gap)}.", detail))
+    if not subject.for_client:
+        blocks.append(_spread(subject))
+    hit = evaluation.scores.table.loc["hit_rate"]
+    headline = (
+        f"The model predicts {percent(hit['value'])} of unseen answers, and guessing gets {percent(hit['random'])}"
+    )
+    return Part(Section("Validation", headline, blocks, evaluation.description), trust=trust)
+
+
+def beats_guessing(subject: Subject) -> bool:
+    hit = subject.evaluation.scores.table.loc["hit_rate"]
+    return bool(hit["low"] > hit["random"])
+
+
+def _verdict(subject: Subject) -> Finding:
+    hit = subject.evaluation.scores.table.loc["hit_rate"]
+    always = "none" if subject.is_choice else "no"
+    detail = f"The model got {percent(hit['value'])} of unseen answers right. Guessing gets {percent(hit['random'])}"
+    detail += f", and always predicting “{always}” {percent(hit['nothing'])}." if pd.notna(hit["nothing"]) else "."
+    if not beats_guessing(subject):
+        return Finding("Predictions are not clearly better than guessing.", detail)
+    if hit["low"] <= hit["nothing"]:
+        return Finding(f"Predictions beat guessing, but do not clearly beat always predicting “{always}”.", detail)
+    relative = subject.evaluation.scores["relative_hit_rate"]
+    return Finding(f"Predictions are {'far' if relative >= 0.4 else 'somewhat'} better than guessing.", detail)
+
+
+def _calibration(subject: Subject) -> Finding:
+    error = subject.evaluation.scores["calibration_error"]
+    if error < ROUGHLY_CALIBRATED:
+        verdict = "can be taken at face value" if error < WELL_CALIBRATED else "are roughly right"
+    else:
+        verdict = "should not be taken at face value"
+    return Finding(
+        f"Probabilities {verdict}.", f"Predicted chances were {points(error)} from what happened, on average."
+    )
+
+
+def _hit_chart(subject: Subject) -> Bars:
+    evaluation = subject.evaluation
+    hit = evaluation.scores.table.loc["hit_rate"]
+    rows = [("The model", hit["value"], hit["low"], hit["high"], False)]
+    if (rules := _distinct_rule_scores(subject)) is not None:
+        rows.append(("Its readable rules alone", *rules.loc["hit_rate", ["value", "low", "high"]], False))
+    rows.append(("Guessing", hit["random"], np.nan, np.nan, True))
+    rows.append((f"Always predicting “{'none' if subject.is_choice else 'no'}”", hit["nothing"], np.nan, np.nan, True))
+    frame = pd.DataFrame(rows, columns=["label", "value", "low", "high", "quiet"]).dropna(subset="value")
+    guess = "picks any option with equal chance" if subject.is_choice else "says yes at each person's own usual rate"
+    return Bars("Answers predicted correctly", frame, f"Lines are 95% intervals. Guessing {guess}.", ".1%", most=1)
+
+
+def _distinct_rule_scores(subject: Subject) -> pd.DataFrame | None:
+    """The scores of the readable rules, unless they are the model's own."""
+    scores, rules = subject.evaluation.scores, subject.evaluation.rule_scores
+    return None if rules is None or rules["hit_rate"] == scores["hit_rate"] else rules.table
+
+
+def _calibration_chart(subject: Subject) -> Iterator[Block]:
+    bins = subject.evaluation.scores.reliability
+    bins = bins[bins["answers"] >= FEWEST_IN_BIN]
+    if len(bins):
+        yield Plot(
+            "Calibration: predicted chances against what happened",
+            pd.DataFrame({"x": bins["predicted"], "y": bins["observed"], "answers": bins["answers"]}),
+            f"Dots on the dashed line are exactly right. Bands with under {FEWEST_IN_BIN} predictions are left out.",
+            x_title="Predicted chance",
+            y_title=f"Share {'chosen' if subject.is_choice else 'considered'}",
+            x_spec=".0%",
+            y_spec=".0%",
+            diagonal=True,
+        )
+
+
+def _score_table(subject: Subject) -> Table:
+    scores, rules = subject.evaluation.scores, _distinct_rule_scores(subject)
+    rows, specs = [], []
+    for measure, (name, spec, meaning) in _MEASURES.items():
+        if measure in scores.table.index:
+            row = scores.table.loc[measure]
+            alone = {} if rules is None else {"Rules alone": rules["value"][measure]}
+            numbers = {"Model": row["value"], "95% low": row["low"], "95% high": row["high"], **alone}
+            numbers |= {"Guessing": row["random"], "Predict nothing": row["nothing"]}
+            rows.append({"Measure": name, **numbers, "Meaning": meaning})
+            specs.append(spec)
+    note = "Every answer counts once here, whatever its sample weight. " if np.ptp(subject.weights) else ""
+    if left_out := scores.kl_left_out:
+        who = "some respondents" if left_out < subject.smallest else counted(left_out, "respondent")
+        note += f"The K-L percentage leaves out {who} who considered all of their scored products or none. "
+    if not subject.is_choice and (floor := scores.table["random"]["kl_percent"]) > 0:
+        note += f"Guessing earns a K-L percentage of {shown(floor, '.1f')} by luck alone."
+    return Table("Scores", pd.DataFrame(rows).dropna(axis=1, how="all"), note, row_specs=specs)
+
+
+def _profile_shares(subject: Subject) -> pd.DataFrame:
+    """Predicted (x) and observed (y) consideration of the scored profiles that enough people judged."""
+    if subject.is_choice:
+        return pd.DataFrame()
+    scored = subject.evaluation.scored
+    profile, weights = scored.tasks.row_profile, subject.weights[scored.tasks.row_person]
+    judges = np.bincount(profile, weights > 0)
+    kept = np.flatnonzero(judges >= max(FEWEST_PER_PROFILE, subject.smallest))[:MOST_PROFILES]
+    total = np.bincount(profile, weights)[kept]
+    values = {"x": subject.evaluation.probabilities, "y": scored.chosen}
+    return pd.DataFrame({axis: np.bincount(profile, weights * rows)[kept] / total for axis, rows in values.items()})
+
+
+def _spread(subject: Subject) -> Bars:
+    rates = subject.evaluation.scores.per_respondent["hit_rate"].dropna().round(9)
+    labels = ["Under 50%", "50% to under 70%", "70% to under 90%", "90% or more"]
+    counts = np.bincount(np.searchsorted([0.5, 0.7, 0.9], rates, side="right"), minlength=len(labels))
+    each = subject.evaluation.scores.n_answers / len(rates)
+    note = f"Share of scored respondents. They had {each:.0f} scored answers on average, so luck plays a part."
+    return Bars("Hit rate by respondent", pd.DataFrame({"label": labels, "value": counts / len(rates)})[::-1], note)

@@ -1,0 +1,132 @@
+"""The what-if panel. The simulator computes every share beforehand, and the page only looks them up."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from markupsafe import Markup
+
+from shortlist.data.profiles import Profiles
+from shortlist.market.estimates import Audience
+from shortlist.market.products import change_text
+from shortlist.market.shares import QUICK_VALUES, quick_shares
+from shortlist.market.space import changes, joined, options_of, other_options
+from shortlist.report.blocks import Finding
+from shortlist.report.page import Section
+from shortlist.report.rendering import render
+from shortlist.report.sections.subject import Part, Subject, percent, points
+from shortlist.runtime.arrays import Floats
+
+FEWEST_SHARES, MOST_SHARES = 300, 8_192
+MOST_STARTS = 8
+CANDIDATES = 500
+# A product's key has one character per attribute: this code point plus the number of its option.
+FIRST_OPTION = ord("0")
+
+
+@dataclass(frozen=True, eq=False)
+class _Neighbourhood:
+    """A starting product, first in `profiles`, then every product within `depth` changes of it, and their shares."""
+
+    name: str
+    profiles: Profiles
+    shares: Floats
+    depth: int
+    is_thinned: bool
+
+    def lookups(self) -> dict[str, Any]:
+        attributes, cells = self.profiles.attributes, self.profiles.cells
+        options, places = zip(*(np.unique(column, return_inverse=True) for column in cells.T), strict=True)
+        keys = (np.column_stack(places) + FIRST_OPTION).astype("<u4").view(f"<U{len(attributes)}").ravel().tolist()
+        return {
+            "name": self.name,
+            "options": [list(map(a.label, own.tolist())) for a, own in zip(attributes, options, strict=True)],
+            "start": [int(column[0]) for column in places],
+            "depth": self.depth,
+            "shares": dict(zip(keys, np.round(100 * self.shares, 1).tolist(), strict=True)),
+        }
+
+
+@dataclass(frozen=True)
+class _Panel:
+    data: dict[str, Any]
+    note: str
+
+    def html(self) -> Markup:
+        return render("what_if.html", data=self.data, note=self.note)
+
+
+def what_if(subject: Subject) -> Part | None:
+    if all(len(attribute.levels) < 2 for attribute in subject.fit.attributes):
+        return None
+    starts, lead = _starts(subject)
+    first = starts[0]
+    verb = "choose" if subject.is_choice else "consider"
+    note = "Numbers beside the levels are the change in percentage points."
+    if any(start.is_thinned for start in starts):
+        note += " To save time these shares use part of the sample or of the draws, and may be a point off."
+    names = [attribute.name for attribute in subject.fit.attributes]
+    data = {"attributes": names, "verb": verb, "firstOption": FIRST_OPTION, "starts": [s.lookups() for s in starts]}
+
+    single = np.flatnonzero((first.profiles.cells != first.profiles.cells[0]).sum(axis=1) == 1)
+    best = single[first.shares[single].argmax()]
+    headline, findings = f"Change a product and see its {subject.measure} move", []
+    if subject.lineup is not None and (gain := first.shares[best] - first.shares[0]) >= 0.005:
+        (change,) = change_text(first.profiles.take(slice(1)), first.profiles.take(np.array([best])))
+        headline = f"The best single change to {first.name} is “{change}”"
+        detail = (
+            f"It gains {points(gain)} of {subject.measure}, from {percent(first.shares[0])} to "
+            f"{percent(first.shares[best])}. What it would cost is not counted."
+        )
+        findings.append(Finding(headline + ".", detail))
+    return Part(Section("What if", headline, [_Panel(data, note)], lead), findings)
+
+
+def _starts(subject: Subject) -> tuple[list[_Neighbourhood], str]:
+    """The products to start from, and a sentence on what their shares mean."""
+    if (lineup := subject.lineup) is None:
+        start, tasks = _typical(subject), subject.evaluation.data.tasks
+        lead = "It starts from a product in the survey with a middling appeal."
+        count = max(int(np.median(np.diff(tasks.starts))) - 1, int(not subject.fit.has_none))
+        if subject.is_choice and count:
+            rivals = f"{count} rivals that stay" if count > 1 else "one rival that stays"
+            lead += f" It competes with {rivals} just like that starting product"
+            lead += ", and people may choose none." if subject.fit.has_none else "."
+        return [_explore(subject, "A typical product", start, start.take(np.zeros(count, int)))], lead
+    rows = np.arange(len(lineup))
+    chosen = np.append(subject.ours, np.delete(rows, subject.ours))[:MOST_STARTS]
+    lead = "Each product competes with the other named products as they stand. " if subject.is_choice else ""
+    lead += f"The panel offers the first {MOST_STARTS} of {len(rows):,} products." if len(rows) > MOST_STARTS else ""
+    take = lineup.profiles.take
+    return [_explore(subject, lineup.ids[row], take(rows == row), take(rows != row)) for row in chosen], lead
+
+
+def _explore(subject: Subject, name: str, start: Profiles, rivals: Profiles) -> _Neighbourhood:
+    """As many changes deep as the simulator can afford at full precision: the whole grid, if that is small."""
+    per_product = Audience.of(subject.fit).size * (1 + len(rivals) * subject.is_choice)
+    most = np.clip(QUICK_VALUES // per_product, FEWEST_SHARES, MOST_SHARES)
+    others = [len(cells) for cells in other_options(start) if len(cells)]
+    # The coefficients of this polynomial count the products that differ on 0, 1, 2... attributes.
+    within = np.cumsum(np.poly(-np.array(others, float)))
+    depth = max(1, int(np.count_nonzero(within <= most + 0.5)) - 1)
+    profiles = joined(start, *(changes(start, count) for count in range(1, depth + 1)))
+    shares = quick_shares(subject.fit, profiles, rivals if subject.is_choice else None)
+    limit = depth if depth < len(others) else len(start.attributes)
+    return _Neighbourhood(name, profiles, shares, limit, len(profiles) * per_product > QUICK_VALUES)
+
+
+def _typical(subject: Subject) -> Profiles:
+    """A tested product whose levels add up to a middling appeal, on the options that the panel offers."""
+    shown = subject.evaluation.data.tasks.profiles
+    cells = shown.cells[:: max(1, len(shown) // CANDIDATES)].copy()
+    effects = np.zeros(cells.shape)
+    for column, attribute in enumerate(shown.attributes):
+        options = options_of(attribute)
+        cells[:, column] = options[np.abs(np.nan_to_num(cells[:, column, None] - options)).argmin(axis=1)]
+        if len(known := subject.effects[subject.effects["attribute"] == attribute.name]):
+            effects[:, column] = np.interp(cells[:, column], known["cell"], known["share"])
+    appeal = effects.sum(axis=1)
+    # Among middling products, one that is not a large gain on one attribute set against a large loss on another.
+    distance = np.abs(appeal - np.median(appeal)) + np.abs(effects - pd.DataFrame(effects).median().to_numpy()).mean(1)
+    return Profiles(shown.attributes, cells[[distance.argmin()]])

@@ -1,0 +1,115 @@
+(async () => {
+  const PAGE = 10;
+  const data = JSON.parse(byId("respondents-data").textContent);
+
+  function unpack(text) {
+    const bytes = Uint8Array.from(atob(text), (character) => character.charCodeAt(0));
+    return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate")));
+  }
+  const numbers = async ([width, text]) =>
+    new { 1: Uint8Array, 2: Uint16Array, 4: Uint32Array }[width](await unpack(text).arrayBuffer());
+
+  async function rowsOf(panel, place) {
+    const { kind, levels, tasks, counts } = await unpack(panel.labels).json();
+    const [codes, profile, task, marks, chance] = await Promise.all(
+      [panel.codes, panel.profile, panel.task, panel.marks, panel.chance].map(numbers),
+    );
+    const first = counts.slice(0, place).reduce((sum, count) => sum + count, 0);
+    const rows = Array.from({ length: counts[place] }, (_, k) => first + k).map((row) => ({
+      ...Object.fromEntries(data.marks.map((mark, bit) => [mark, Boolean((marks[row] >> bit) & 1)])),
+      task: tasks[task[row]],
+      chance: chance[row] === data.unscored ? null : chance[row],
+      levels: levels.map((labels, column) => labels[codes[(column * codes.length) / levels.length + profile[row]]]),
+    }));
+    return { isChoice: kind === "choice", rows };
+  }
+
+  function withNoneOptions(rows) {
+    const tasks = [];
+    for (const row of rows) row.opensTask ? tasks.push([row]) : tasks.at(-1).push(row);
+    return tasks.flatMap((task) => {
+      const left = task[0].chance === null ? null : Math.max(0, task.reduce((rest, row) => rest - row.chance, 100));
+      const none = { isNone: true, chosen: !task.some((row) => row.chosen), chance: left, levels: ["(none of these)"] };
+      return task[0].offersNone ? [...task, none] : task;
+    });
+  }
+
+  function answerTable({ isChoice, rows }) {
+    const breaksRule = (row) => data.screens && !row.isNone && row.chosen !== row.passes && (row.chosen || !isChoice);
+    const columns = [
+      [isChoice ? "Task" : "Profile", (row) => (row.opensTask ? row.task + (row.heldOut ? " (held out)" : "") : "")],
+      ["Answer", (row) => (isChoice ? (row.chosen ? "✓ chosen" : "") : row.chosen ? "✓ yes" : "no")],
+      data.screens && ["Rule", (row) => (row.isNone ? "" : (row.passes ? "passes" : "fails") + (breaksRule(row) ? " ✗" : ""))],
+      rows.some((row) => row.chance !== null) && ["Predicted", (row) => (row.chance === null ? "" : row.chance + "%")],
+      ...data.attributes.map((name, column) => [name, (row) => row.levels[column] ?? ""]),
+    ].filter(Boolean);
+    const head = element("tr", {}, ...columns.map(([name]) => element("th", { scope: "col" }, name)));
+    const body = (isChoice ? withNoneOptions(rows) : rows).map((row) => {
+      const className = Object.entries({ chosen: row.chosen, miss: breaksRule(row), within: !row.opensTask })
+        .flatMap(([name, applies]) => (applies ? [name] : []))
+        .join(" ");
+      return element("tr", { className }, ...columns.map(([, text]) => element("td", {}, text(row))));
+    });
+    const count = isChoice ? rows.filter((row) => row.opensTask).length : rows.length;
+    const broken = data.screens ? ` The rule disagrees with ${rows.filter(breaksRule).length}, marked ✗.` : "";
+    const table = element("table", {}, element("thead", {}, head), element("tbody", {}, ...body));
+    return [
+      element("p", { className: "note" }, `${isChoice ? "Choices" : "Answers"}: ${count}.${broken}`),
+      element("div", { className: "scroll", tabIndex: 0, role: "group", ariaLabel: "Answers" }, table),
+    ];
+  }
+
+  function entry(person) {
+    const summary = element(
+      "summary",
+      {},
+      element("b", {}, person.id),
+      element("span", { className: "rule" }, person.rule, element("em", {}, person.flags)),
+      element("span", { className: "number" }, person.hit === null ? "–" : person.hit + "%"),
+    );
+    const details = element("details", {}, summary);
+    const open = async () => {
+      const facts = Object.entries(person.facts).map(([name, text]) => element("li", {}, element("b", {}, name + ": "), text));
+      const panels = await Promise.all(person.batch.panels.map((panel) => rowsOf(panel, person.place)));
+      details.append(element("div", { className: "answers" }, element("ul", {}, ...facts), ...panels.flatMap(answerTable)));
+    };
+    details.addEventListener("toggle", open, { once: true });
+    return details;
+  }
+
+  const batches = await Promise.all(data.batches.map((batch) => unpack(batch.people).json()));
+  const people = batches.flatMap((rows, number) =>
+    rows.map(([id, rule, hit, flags, doubtful, facts], place) => {
+      const words = [id, rule, flags, facts.Style ?? ""].join("\n").toLowerCase().replaceAll('"', "");
+      return { id, rule, hit, flags, doubtful, facts, words, place, batch: data.batches[number] };
+    }),
+  );
+  const heading = ["Respondent", data.what, "Hit rate"].map((name) => element("span", {}, name));
+  let [found, first] = [people, 0];
+
+  function show(from) {
+    if (from < 0 || (from && from >= found.length)) return;
+    first = from;
+    const page = found.slice(first, first + PAGE);
+    byId("people").replaceChildren(element("div", { className: "head" }, ...heading), ...page.map(entry));
+    const [start, end, total] = [first + 1, first + page.length, found.length].map((n) => n.toLocaleString("en"));
+    byId("found").textContent = page.length ? `${start} to ${end} of ${total}` : "Nobody matches.";
+    byId("previous").ariaDisabled = first === 0;
+    byId("next").ariaDisabled = first + PAGE >= found.length;
+  }
+
+  function search() {
+    const typed = byId("search").value.trim().toLowerCase().replaceAll('"', "");
+    const direction = Number(byId("order").value);
+    const rank = (person) => (person.id.toLowerCase() === typed ? -1000 : direction && (person.hit ?? 999 * direction) * direction);
+    const doubtfulOnly = byId("doubtful").checked;
+    found = people.filter((person) => person.words.includes(typed) && (person.doubtful || !doubtfulOnly));
+    found.sort((one, other) => rank(one) - rank(other));
+    show(0);
+  }
+
+  for (const id of ["search", "order", "doubtful"]) byId(id).addEventListener("input", search);
+  byId("previous").addEventListener("click", () => show(first - PAGE));
+  byId("next").addEventListener("click", () => show(first + PAGE));
+  search();
+})();
