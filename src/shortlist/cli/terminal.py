@@ -1,23 +1,77 @@
 """What commands show: progress on standard error, results on standard output."""
 
+import os
 import re
 import sys
+import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from shortlist.runtime.progress import listening
+from shortlist.runtime.progress import Listener, listening
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
+# Without a terminal, as in a log file, a long step repeats its line this often.
+_LOG_SECONDS = 15
+
+
 @contextmanager
 def working(out: Path | None = None, scheduler: str | None = None) -> Iterator[None]:
     """Run a job with its progress shown, on a cluster if one is named, and resuming any interrupted job for `out`."""
-    with listening(None):
+    from shortlist.runtime.parallel import cluster
+    from shortlist.runtime.resume import resuming
+
+    name = str(out.resolve()) if out else " ".join(sys.argv)
+    try:
+        with _bars() if sys.stderr.isatty() else listening(_log()), cluster(scheduler), resuming(name) as journal:
+            yield
+    except KeyboardInterrupt:
+        print(
+            "Interrupted. Earlier results are untouched. Run the same command to resume.", file=sys.stderr, flush=True
+        )
+        sys.stdout.flush()
+        # An ordinary exit would unload compiled kernels under the threads that still run them.
+        os._exit(130)
+    if journal.reused:
+        print(f"Resumed an interrupted job, and reused {journal.reused:,} of its finished pieces.", file=sys.stderr)
+
+
+@contextmanager
+def _bars() -> Iterator[None]:
+    """One bar for each step that is under way."""
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, SpinnerColumn, TaskID, TaskProgressColumn, TextColumn
+
+    columns = SpinnerColumn(), TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn()
+    bars = Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=sys.stdout.isatty())
+    steps: dict[str, TaskID] = {}
+
+    def show(label: str, done: int, total: int) -> None:
+        if label not in steps:
+            steps[label] = bars.add_task(_printable(label), total=None)
+        bars.update(steps[label], completed=done, total=total if total > 1 else None)
+        if done >= total:
+            bars.remove_task(steps.pop(label))
+
+    with bars, listening(show):
         yield
+
+
+def _log() -> Listener:
+    printed: dict[str, float] = {}
+
+    def show(label: str, done: int, total: int) -> None:
+        if label in printed and (done >= total or time.monotonic() < printed[label] + _LOG_SECONDS):
+            return
+        count = f": {done:,} of {total:,}" if label in printed else "..."
+        print(_printable(label) + count, file=sys.stderr, flush=True)
+        printed[label] = time.monotonic()
+
+    return show
 
 
 def say(*lines: str) -> None:
