@@ -1,3 +1,147 @@
+"""The commands that plan a study: init, design and power."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
 import typer
 
+from shortlist.cli.options import Category, OutFile, Scheduler, Seed
+from shortlist.cli.terminal import print_table, say, working
+from shortlist.runtime.errors import ShortlistError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
 commands = typer.Typer()
+
+StudyFile = Annotated[Path, typer.Argument(metavar="STUDY", help="The study file.")]
+
+# Each column's heading, its format, and what it means.
+_DESIGN_COLUMNS = {
+    "repeats": ("repeats", ".0f", "profiles shown more than once"),
+    "balance": ("balance", ".0%", "the rarest level's count over the commonest's, in the least even attribute"),
+    "d_efficiency": ("D-efficiency", ".1%", "100% is the most possible; blank if too short to fit every level alone"),
+    "overlap": ("overlap", ".0%", "how often two alternatives of a task share a level"),
+    "told_apart_2": ("apart 2", ".1%", "the share of patterns of up to 2 aspects that the profiles tell apart"),
+    "told_apart_3": ("apart 3", ".1%", "the same for up to 3 aspects"),
+}
+_POWER_COLUMNS = {
+    "hit_rate": ("hit rate", ".1%", "each person's answers to new questions, predicted right"),
+    "best_hit_rate": ("best", ".1%", "the hit rate of someone who knew every person's true rule"),
+    "log_loss": ("log loss", ".3f", ""),
+    "hit_rate_width": (
+        "hit width",
+        ".1%",
+        "of the 95% interval that the study's validation questions give the hit rate",
+    ),
+    "share_error": ("share error", ".1%", "how far a product's estimated share is from the market's true one"),
+    "share_width": ("share width", ".1%", "of the 95% interval for that share"),
+    "share_coverage": ("covers", ".0%", "how often that interval held the true share"),
+}
+
+
+@commands.command()
+def init(
+    folder: Annotated[Path, typer.Argument(metavar="FOLDER", help="Where to write. No file is ever replaced.")],
+    template: Annotated[
+        str, typer.Option(metavar="NAME", help="gps (consideration) or electronics (boards and paired choices).")
+    ] = "gps",
+) -> None:
+    """Start a study from a complete, commented template."""
+    from shortlist.jobs.init import init_study
+
+    study = init_study(folder, template)
+    say(f"Wrote {study} and its pictures. Edit it, then try:", f"  shortlist design {study} --out design.csv")
+
+
+@commands.command()
+def design(
+    study: StudyFile,
+    out: OutFile,
+    seed: Annotated[
+        int | None, typer.Option(min=0, metavar="N", help="In place of the study file's seed, which is 0 by default.")
+    ] = None,
+    prices: Annotated[bool, typer.Option("--prices", help="Add each profile's full price as shown_price.")] = False,
+) -> None:
+    """Choose the profiles and choice tasks to show."""
+    from shortlist.jobs.design import write_design
+
+    with working(out):
+        made = write_design(study, out, seed, prices)
+    table = made.diagnostics()
+    table["d_efficiency"] = table["d_efficiency"].where(table["d_efficiency"] > 0)
+    if not table["repeats"].any():
+        del table["repeats"]
+    if "orthogonal" in table:
+        table["orthogonal"] = table["orthogonal"].map({True: "yes", False: "no"})
+    _show(table, _DESIGN_COLUMNS)
+    say(*made.notes, f"Wrote {out}.")
+    if seed is not None:
+        say(f"To field this design, set seed = {seed} under [design].")
+
+
+@commands.command()
+def power(
+    study: StudyFile,
+    respondents: Annotated[str, typer.Option(metavar="N,N", help="Sample sizes to try.")] = "100,300,1000",
+    questions: Annotated[
+        str | None, typer.Option(metavar="N,N", help="Questions per person. Default: around the study's own number.")
+    ] = None,
+    category: Category = None,
+    kind: Annotated[
+        str | None, typer.Option("--kind", metavar="KIND", help="consideration or choice, if the study asks both.")
+    ] = None,
+    model: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The model to fit. Default: hb-doc, or hb-logit for choices.")
+    ] = None,
+    rules: Annotated[
+        str | None,
+        typer.Option(
+            metavar="KIND", help="How people decide, as in synthesize. Default: doc, or additive for choices."
+        ),
+    ] = None,
+    noise: Annotated[float | None, typer.Option(metavar="SHARE", help="Slips among answers. Default: 0.08.")] = None,
+    none: Annotated[bool, typer.Option("--none", help="Choice tasks offer none.")] = False,
+    repeats: Annotated[int, typer.Option(metavar="N", help="Simulated markets to average over.")] = 2,
+    out: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write the table here.")] = None,
+    seed: Seed = 0,
+    scheduler: Scheduler = None,
+) -> None:
+    """Simulate a planned study at several sizes."""
+    from shortlist.jobs.design import write_power
+
+    with working(out, scheduler):
+        table = write_power(
+            study,
+            out,
+            respondents=_numbers(respondents, "--respondents"),
+            questions=None if questions is None else _numbers(questions, "--questions"),
+            category=category,
+            kind=kind,
+            model=model,
+            rules=rules,
+            none=none,
+            repeats=repeats,
+            seed=seed,
+            **({} if noise is None else {"noise": noise}),
+        )
+    say(table.attrs["description"])
+    _show(table, _POWER_COLUMNS)
+    say("Real people are less tidy than simulated ones: use this to compare sizes, not as a promise.")
+
+
+def _numbers(text: str, flag: str) -> list[int]:
+    try:
+        return [int(number) for number in text.replace(",", " ").split()]
+    except ValueError:
+        raise ShortlistError(
+            f"{flag} takes whole numbers with commas between, such as 100,300, not {text!r}."
+        ) from None
+
+
+def _show(table: "pd.DataFrame", columns: dict[str, tuple[str, str, str]]) -> None:
+    table = table.dropna(axis=1, how="all")
+    shown = {name: column for name, column in columns.items() if name in table}
+    headed = table.rename(columns={name: heading for name, (heading, _, _) in shown.items()})
+    print_table(headed, formats={heading: spec for heading, spec, _ in shown.values()})
+    say("", *(f"{heading}: {meaning}." for heading, _, meaning in shown.values() if meaning))

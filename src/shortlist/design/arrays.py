@@ -1,7 +1,7 @@
 """Choosing among the orthogonal arrays of one size: the one that tells most patterns apart, with no unwanted row."""
 
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numpy as np
 
@@ -20,19 +20,23 @@ class Arrays:
     """The orthogonal arrays of `rows` rows that formulas give for a space."""
 
     def __init__(self, space: Space, rows: int, patterns: Patterns, rng: np.random.Generator) -> None:
-        self._space, self._rows, self._patterns, self._rng = space, rows, patterns, rng
-        named = ~np.logical_and.reduceat(space.prohibited, starts_of(space.levels)[:-1], axis=1)
-        # An orthogonal array shows every pair of levels, so one prohibited pair rules them all out.
-        possible = (named.sum(axis=1) > 2).all()
-        self._recipes = orthogonal_recipes(rows, space.levels.tolist()) if possible else []
+        self._space, self._patterns, self._rng = space, patterns, rng
+        self._recipes = orthogonal_recipes(rows, space.levels.tolist())
 
     def avoiding(self, avoided: Ints) -> Ints | None:
         """An array with no prohibited or repeated row and none of those given, if one is found."""
+        named = ~np.logical_and.reduceat(self._space.prohibited, starts_of(self._space.levels)[:-1], axis=1)
+        if (named.sum(axis=1) <= 2).any():
+            return None  # An orthogonal array shows every pair of levels, the prohibited one too.
         keys = self._space.keys(avoided)
         for array in self._candidates():
             if self._repeats(array) == 0 and (found := self._relabelled(array, keys)) is not None:
                 return self._rng.permutation(found)
         return None
+
+    def shuffled(self) -> Ints | None:
+        """The best array, relabelled at random and with no regard for unwanted rows."""
+        return self._rng.permutation(self._scrambled(self._best)) if self._recipes else None
 
     def _candidates(self) -> Iterator[Ints]:
         if self._recipes:
@@ -74,26 +78,30 @@ class Arrays:
                     columns, score = traded, new_score
         return array[:, columns]
 
-    def _relabelled(self, array: Ints, avoided: Bits) -> Ints | None:
-        """The array with its levels and like columns shuffled until no row is unwanted. It separates as before."""
-        space, rng = self._space, self._rng
+    def _moved(self, codes: Ints, attribute: int) -> Ints:
+        """With one column traded for a like one and its levels renamed. The array separates patterns as before."""
+        levels = self._space.levels
+        codes, other = codes.copy(), self._rng.choice(np.flatnonzero(levels == levels[attribute]))
+        codes[:, [attribute, other]] = codes[:, [other, attribute]]
+        codes[:, attribute] = self._rng.permutation(levels[attribute])[codes[:, attribute]]
+        return codes
 
-        def shuffled(codes: Ints, attribute: int) -> Ints:
-            codes, other = codes.copy(), rng.choice(np.flatnonzero(space.levels == space.levels[attribute]))
-            codes[:, [attribute, other]] = codes[:, [other, attribute]]
-            codes[:, attribute] = rng.permutation(space.levels[attribute])[codes[:, attribute]]
-            return codes
+    def _scrambled(self, codes: Ints) -> Ints:
+        return reduce(self._moved, range(codes.shape[1]), codes)
+
+    def _relabelled(self, array: Ints, avoided: Bits) -> Ints | None:
+        """The array with its levels and like columns shuffled until no row is unwanted."""
+        space, rng = self._space, self._rng
 
         def unwanted(codes: Ints) -> int:
             return int(np.count_nonzero(space.is_prohibited(codes) | np.isin(space.keys(codes), avoided)))
 
-        for attribute in range(len(space.levels)):
-            array = shuffled(array, attribute)
+        array = self._scrambled(array)
         faults = unwanted(array)
         for _ in range(_RELABELLINGS):
             if not faults:
                 break
-            other = shuffled(array, int(rng.integers(len(space.levels))))
+            other = self._moved(array, int(rng.integers(len(space.levels))))
             if (new_faults := unwanted(other)) <= faults + (rng.random() < 0.2):
                 array, faults = other, new_faults
         return None if faults else array

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from shortlist.data.profiles import Profiles
-from shortlist.design.quality import quality_of
+from shortlist.design.quality import advice_on, quality_of
 from shortlist.design.sets import make_sets, profile_maker, task_maker
 from shortlist.design.settings import DesignSettings, settings_of
 from shortlist.design.sizes import sized
@@ -80,6 +80,15 @@ class StudyDesign:
     def diagnostics(self) -> pd.DataFrame:
         """Balance, efficiency and the share of patterns told apart, for each part of each category's design."""
         return _stacked({name: design.diagnostics() for name, design in self._asking.items()})
+
+    @property
+    def notes(self) -> list[str]:
+        """What the user should know before fielding it."""
+        return [
+            f"{name}: {note}" if name else note
+            for name, design in self._asking.items()
+            for note in advice_on(design.profiles, design.calibration, design.choices, bool(design.category.prohibited))
+        ]
 
     @property
     def _asking(self) -> dict[str, CategoryDesign]:

@@ -7,6 +7,7 @@ import pandas as pd
 
 from shortlist.data.profiles import Profiles
 from shortlist.design.efficiency import balance, d_efficiency, is_orthogonal
+from shortlist.design.orthogonal import orthogonal_recipes
 from shortlist.design.separation import Patterns
 from shortlist.runtime.arrays import Ints
 
@@ -28,6 +29,25 @@ def quality_of(profiles: Profiles, parts: dict[str, Ints]) -> pd.DataFrame:
             sets = {f"{name}, each version": shown, f"{name}, all versions": shown.reshape(1, -1, shown.shape[2])}
         table += [{"part": part} | _measures(profiles.codes[rows], levels, patterns) for part, rows in sets.items()]
     return pd.DataFrame(table)
+
+
+def advice_on(profiles: Profiles, calibration: Ints, choices: Ints, has_prohibitions: bool) -> list[str]:
+    """Sentences on confounded effects, and on nearby sizes that would be orthogonal."""
+    levels, notes = np.array([len(attribute.levels) for attribute in profiles.attributes]), []
+    for name, rows, alternatives in (("profiles", calibration, 1), ("choice tasks", choices, choices.shape[2])):
+        if rows.size and not d_efficiency(profiles.codes[rows.ravel()], levels, alternatives):
+            notes.append(
+                f"The {name} confound some levels, so no sample can separate their effects. If prohibitions tie two "
+                "attributes together, make one attribute of them. Otherwise add questions or versions."
+            )
+    count = calibration.shape[1]
+    if count and not has_prohibitions and not is_orthogonal(profiles.codes[calibration[0]], levels):
+        nearby = [rows for rows in range(-(-count * 2 // 3), count * 3 // 2 + 1) if rows != count]
+        if sizes := [rows for rows in nearby if orthogonal_recipes(rows, levels.tolist())]:
+            notes.append(
+                f"These levels have an orthogonal array of {min(sizes, key=lambda n: abs(n - count))} profiles."
+            )
+    return notes
 
 
 def _measures(codes: Ints, levels: Ints, patterns: dict[int, Patterns]) -> dict[str, Any]:

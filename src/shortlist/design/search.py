@@ -63,11 +63,14 @@ class Search:
     def _basis(self) -> Floats:
         return contrasts(self.space.levels)
 
-    def best_of_several(self, effort: float, rng: np.random.Generator) -> list[Found]:
-        """The usable results of several coolings, best first. `effort` is this search's share of the budget."""
+    def best_of_several(self, effort: float, drafts: list[Ints], rng: np.random.Generator) -> list[Found]:
+        """The usable results of several coolings and of mending each draft, best first.
+
+        `effort` is this search's share of the budget.
+        """
         cells = self.rows * len(self.space.levels)
         # A move costs more as the design grows.
-        budget = effort * _MOST_MOVES / max(1, self.space.levels.sum() / 60)
+        budget = effort * _MOST_MOVES / max(1, self.space.levels.sum() / 50) ** 2
         moves = int(max(min(budget, _THOROUGH * cells), _HASTY * cells))
         found: list[Found] = []
         for cooling in range(_MOST_COOLINGS):
@@ -77,6 +80,7 @@ class Search:
                 found.append(design)
             elif not found and cooling >= _FEWEST_TO_REFUSE:
                 break
+        found += [self._mended(draft, rng) for draft in drafts]
         return sorted(found, key=lambda design: (design.repeats, -design.merit))
 
     def _cooled(self, moves: int, rng: np.random.Generator) -> Found | None:
@@ -97,10 +101,31 @@ class Search:
             found.append(self._found(aspects))
         return max(found, key=lambda design: (-design.repeats, design.merit))
 
+    def _mended(self, draft: Ints, rng: np.random.Generator) -> Found:
+        """Profiles cut or padded to size, each unwanted one traded for the nearest that is not, and then polished."""
+        space = self.space
+        codes = np.vstack([draft, self._fresh[rng.integers(len(self._fresh), size=self.rows)]])[: self.rows]
+        changes = np.array([(column, level) for column, count in enumerate(space.levels) for level in range(count)])
+        aspects = space.aspects(np.vstack([codes, self.avoided]))
+        for row in np.flatnonzero(self._faults(aspects)):
+            near = np.tile(codes[row], (len(changes), 1))
+            near[np.arange(len(near)), changes[:, 0]] = changes[:, 1]
+            options = np.vstack([rng.permutation(near[~space.is_prohibited(near)]), self._fresh[: self.rows]])
+            taken = space.keys(np.vstack([np.delete(codes, row, axis=0), self.avoided]))
+            codes[row] = options[np.isin(space.keys(options), taken).argmin()]
+        aspects[: self.rows] = space.aspects(codes)
+        self._stage(aspects, 0, _HASTY * codes.size, rng)
+        return self._found(aspects)
+
+    @cached_property
+    def _fresh(self) -> Ints:
+        """The allowed profiles that need not be avoided."""
+        space = self.space
+        return np.asarray(space.pool[~np.isin(space.keys(space.pool), space.keys(self.avoided))])
+
     def _start(self, rng: np.random.Generator) -> Ints:
         """Allowed profiles, unused ones first. Prohibitions can stop single moves from evening out the levels."""
-        space = self.space
-        fresh = space.pool[~np.isin(space.keys(space.pool), space.keys(self.avoided))]
+        space, fresh = self.space, self._fresh
         queue = rng.permutation(len(fresh))
         counts, aspects = np.zeros(space.levels.sum()), space.aspects(fresh)
         for row in range(min(self.rows, len(fresh))):

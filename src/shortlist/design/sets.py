@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import cache, partial
+from itertools import islice
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -14,12 +15,13 @@ from shortlist.runtime.arrays import Ints
 from shortlist.runtime.progress import report_progress
 
 if TYPE_CHECKING:
-    from shortlist.design.search import Found
+    from shortlist.design.search import Search
 
 # Later versions avoid at most this many of the earlier ones' rows.
 _REMEMBERED = 2000
 # Merit that may be given up for a design that tells more patterns apart: about half a point of D-efficiency.
 _SLACK = 0.005
+_DRAFTS = 16
 
 # (rows, rows to avoid, rows of earlier versions) -> level codes, or None if no usable set was found.
 Maker = Callable[[int, Ints, Ints], Ints | None]
@@ -33,7 +35,11 @@ def profile_maker(space: Space, versions: int, rng: np.random.Generator) -> Make
     def make(rows: int, avoided: Ints, earlier: Ints) -> Ints | None:
         if (array := arrays(rows).avoiding(avoided)) is not None:
             return array
-        found = _searched(space, rows, 1, avoided, earlier, 0, versions, rng)
+        # An array of about this size, mended where it must be, often beats any search from scratch.
+        nearby = sorted(range(max(rows - rows // 4, 2), rows + rows // 4 + 1), key=lambda size: abs(size - rows))
+        drafts = (arrays(size).shuffled() for size in nearby for _ in range(max(_DRAFTS // versions, 1)))
+        kept = list(islice((draft for draft in drafts if draft is not None), max(_DRAFTS // versions, 1)))
+        found = _search(space, rows, 1, avoided, earlier, 0).best_of_several(1 / versions, kept, rng)
         best = [design.codes for design in found if is_orthogonal(design.codes, space.levels)]
         best = best or [design.codes for design in found if design.merit >= found[0].merit - _SLACK]
         return max(best, key=patterns.share_told_apart) if len(best) > 1 else best[0] if best else None
@@ -45,26 +51,17 @@ def task_maker(space: Space, alternatives: int, overlap: float, versions: int, r
     """Sets of choice tasks: as few repeated profiles as possible, then as efficient as possible."""
 
     def make(rows: int, avoided: Ints, earlier: Ints) -> Ints | None:
-        found = _searched(space, rows, alternatives, avoided, earlier, overlap, versions, rng)
+        found = _search(space, rows, alternatives, avoided, earlier, overlap).best_of_several(1 / versions, [], rng)
         return found[0].codes if found else None
 
     return make
 
 
-def _searched(
-    space: Space,
-    rows: int,
-    alternatives: int,
-    avoided: Ints,
-    earlier: Ints,
-    overlap: float,
-    versions: int,
-    rng: np.random.Generator,
-) -> list["Found"]:
+def _search(space: Space, rows: int, alternatives: int, avoided: Ints, earlier: Ints, overlap: float) -> "Search":
     # Imported here so that an orthogonal array needs no compiler.
     from shortlist.design.search import Search
 
-    return Search(space, rows, alternatives, avoided, earlier, overlap).best_of_several(1 / versions, rng)
+    return Search(space, rows, alternatives, avoided, earlier, overlap)
 
 
 def make_sets(

@@ -103,6 +103,10 @@ def _prohibited(category: Category) -> Bools:
     for row, pattern in enumerate(patterns):
         for condition in pattern.conditions:
             accepted[row, spans[condition.attribute]] &= condition.matches(_each_level(attributes[condition.attribute]))
+        if not np.logical_or.reduceat(accepted[row], starts[:-1]).all():
+            raise category.refusal(
+                "prohibited", f"no profile can have {pattern}. Check its levels, and AND against OR."
+            )
     return accepted
 
 

@@ -20,6 +20,12 @@ from shortlist.study.texts import Text, in_language, number_text
 
 MOST_PROHIBITED_PATTERNS = 5000
 
+# Designs and exports set these columns beside the attributes.
+_COLUMNS = {
+    *("respondent", "category", "version", "profile", "product", "task", "alternative", "none", "shown_price"),
+    *("considered", "rank", "chosen", "holdout", "sample_weight"),
+}
+
 
 class Price(Section):
     """The price shown is `base`, plus each level's cost, plus the value of the `increment` attribute."""
@@ -64,7 +70,11 @@ class Category:
                     raise self.refusal("prohibited", str(error)) from None
 
     def _check_increment(self) -> None:
-        if not (self.spec.price and (name := self.spec.price.increment)):
+        if not self.spec.price:
+            return
+        if not (name := self.spec.price.increment):
+            if "price" in self.spec.attributes:
+                raise self.refusal("price", 'there is an attribute `price` too. Add increment = "price", or rename it.')
             return
         if name not in self.spec.attributes:
             remedy = suggestion(name, self.spec.attributes) if self.spec.attributes else "Add it under [attributes]."
@@ -74,7 +84,10 @@ class Category:
 
     def refusal(self, key: str, message: str) -> ShortlistError:
         """The error for a fault at one of this category's keys."""
-        return refusal(self.path, f"categories.{self.name}.{key}" if self.name else key, message)
+        return refusal(self.path, self._key(key), message)
+
+    def _key(self, key: str) -> str:
+        return f"categories.{self.name}.{key}" if self.name else key
 
     @cached_property
     def attributes(self) -> tuple[Attribute, ...]:
@@ -83,6 +96,11 @@ class Category:
         if not specs:
             raise self.refusal("attributes", 'there are none. Add some, such as size = ["small", "large"].')
         for name, spec in specs.items():
+            if name.casefold() in _COLUMNS:
+                raise self.refusal(
+                    f"attributes.{name}",
+                    f'tables have a column of that name. Rename the attribute, and show the old name with label = "{name}".',
+                )
             if not spec.levels:
                 raise self.refusal(f"attributes.{name}.levels", "this key is missing. List the levels to show.")
         self._check_prohibited_names(list(specs))
@@ -173,7 +191,7 @@ class Category:
             named[f"attributes.{name}.picture"] = spec.picture
             for position, level in enumerate(spec.levels, 1):
                 named[f"attributes.{name}.levels[{position}].picture"] = level.picture
-        return {picture: self._file(key, picture) for key, picture in named.items() if picture}
+        return {picture: file_beside(self.path, self._key(key), picture) for key, picture in named.items() if picture}
 
     def catalogue(self, name: str) -> Path:
         """The table of real products with this name: a `product` column and the attributes."""
@@ -181,10 +199,7 @@ class Category:
         if name not in known:
             remedy = suggestion(name, known) if known else f'Add {name} = "products.csv".'
             raise self.refusal("catalogues", f"there is no catalogue {name!r}. {remedy}")
-        return self._file(f"catalogues.{name}", known[name])
-
-    def _file(self, key: str, name: str) -> Path:
-        return file_beside(self.path, f"categories.{self.name}.{key}" if self.name else key, name)
+        return file_beside(self.path, self._key(f"catalogues.{name}"), known[name])
 
 
 @dataclass(frozen=True)

@@ -1,20 +1,21 @@
 """Reading the study file."""
 
-import tomllib
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from shortlist.runtime.errors import ShortlistError
+from pydantic import Field
+
 from shortlist.study.categories import Category, CategorySpec
 from shortlist.study.sections import SectionType, refusal, suggestion, validated
+from shortlist.study.syntax import read_toml
 from shortlist.study.texts import Text
 
 FORMAT = 1
 
 
 class _File(CategorySpec):
-    format: int = FORMAT
+    format: int = Field(FORMAT, ge=1, le=FORMAT)
     title: Text | None = None
     data: dict[str, Any] = {}
     categories: dict[str, CategorySpec] = {}
@@ -48,10 +49,16 @@ class Study:
 def read_study(path: str | Path) -> Study:
     """Read and check a study file. Every part of it is optional."""
     path = Path(path)
-    try:
-        raw = tomllib.loads(path.read_text("utf-8-sig"))
-    except (OSError, ValueError) as error:
-        raise ShortlistError(f"{path}: {error}") from None
+    raw = read_toml(path)
+    if isinstance(written := raw.get("format"), int) and written > FORMAT:
+        raise refusal(path, "format", f"this release reads format {FORMAT}, not {written}. Upgrade Shortlist.")
     file = validated(_File, raw, path)
+    for key in ("attributes", "price", "prohibited", "catalogues", "label", "picture"):
+        if file.categories and key in raw:
+            raise refusal(
+                path, key, "this file has categories, so the key belongs to one. Move it under [categories.NAME]."
+            )
+    if len({name.strip().casefold() for name in file.categories} - {""}) < len(file.categories):
+        raise refusal(path, "categories", "a name is blank, or differs from another only in case. Rename it.")
     categories = {name: Category(name, spec, path) for name, spec in (file.categories or {"": file}).items()}
     return Study(path, file.title, categories, {"data": file.data, "design": file.design, "survey": file.survey})

@@ -10,6 +10,9 @@ from pydantic_core import ErrorDetails
 
 from shortlist.runtime.errors import ShortlistError, listing
 
+# In TOML a key belongs to the last header above it, so a line added at the end of a file lands in the wrong table.
+MISPLACED = "Move `prohibited` above the first [header] of the file, or right under its [categories.NAME]."
+
 _MOST_FAULTS = 5
 _LIST = 'Write a list in square brackets, such as ["a", "b"].'
 _TABLE = "Write a [section] of keys, or { key = value } in braces."
@@ -42,7 +45,9 @@ class Section(BaseModel):
         known = [field.alias or name for name, field in cls.model_fields.items()]
         for key in raw if isinstance(raw, dict) else ():
             if key not in known:
-                raise ValueError(f"there is no key {key!r}. {suggestion(key, known)}")
+                raise ValueError(
+                    f"there is no key {key!r}. {MISPLACED if key == 'prohibited' else suggestion(key, known)}"
+                )
         return raw
 
 
@@ -108,7 +113,9 @@ def _as_list(raw: Any) -> Any:
 
 
 def _as_label(raw: Any) -> Any:
-    return str(raw).lower() if isinstance(raw, bool) else str(raw) if isinstance(raw, int | float) else raw
+    if isinstance(raw, bool):
+        return str(raw).lower()
+    return str(raw).strip() if isinstance(raw, str | int | float) else raw
 
 
 # A name or code, which people type with or without quotes.

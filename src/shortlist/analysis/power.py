@@ -1,0 +1,201 @@
+"""What a planned study would achieve, found by running it on simulated people."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from shortlist.data.profiles import Profiles
+from shortlist.data.tasks import TaskKind, Tasks
+from shortlist.design.plan import CategoryDesign, design_category
+from shortlist.design.settings import settings_of
+from shortlist.design.sizes import sized
+from shortlist.design.space import Space
+from shortlist.market.simulator import simulate
+from shortlist.models.base import Fit, Model
+from shortlist.models.registry import model as model_named
+from shortlist.runtime.arrays import Floats, Ints
+from shortlist.runtime.errors import ShortlistError
+from shortlist.runtime.parallel import run_all
+from shortlist.study.file import Study, read_study
+from shortlist.synthetic.panels import simulate_answers
+from shortlist.synthetic.people import NOISE, People, draw_people
+from shortlist.validation.scores import score
+
+RESPONDENTS = (100, 300, 1000)
+MOST_RESPONDENTS, MOST_RUNS = 100_000, 5_000
+
+# The model and the kind of people for each kind of question, unless the user names others.
+_DEFAULTS = {"consideration": ("hb-doc", "doc"), "choice": ("hb-logit", "additive")}
+_NEW_QUESTIONS = 32
+# People outside the sample, whose shares stand for the market's true ones.
+_POPULATION = 20_000
+
+
+@dataclass(frozen=True, eq=False)
+class _World:
+    """What all runs share. `held_out` is how many validation questions the study asks."""
+
+    model: Model
+    kind: TaskKind
+    rules: str | Mapping[str, float]
+    noise: float
+    none: bool
+    allowed: Profiles
+    most_respondents: int
+    held_out: int
+    seed: int
+
+
+def power(
+    study: Study | str | Path,
+    *,
+    respondents: Sequence[int] = RESPONDENTS,
+    questions: Sequence[int] | None = None,
+    category: str | None = None,
+    kind: TaskKind | None = None,
+    model: str | Model | None = None,
+    rules: str | Mapping[str, float] | None = None,
+    noise: float = NOISE,
+    none: bool = False,
+    repeats: int = 2,
+    seed: int = 0,
+) -> pd.DataFrame:
+    """Accuracy and interval widths for each number of respondents and of questions, averaged over `repeats` markets.
+
+    Each run designs the study at that size, simulates people who follow `rules`, fits `model`, and predicts new
+    profiles. `questions` defaults to half, one and one and a half times the study's own. `kind` picks between
+    consideration and choice where the study asks both, and `none` adds a none option to choices.
+    The table's `attrs["description"]` says what was simulated.
+    """
+    study = study if isinstance(study, Study) else read_study(study)
+    described = study.category(category or "")
+    space = Space.of(described, np.random.default_rng(seed))
+    planned = sized(settings_of(study, described, {}), space, described)
+    kind = kind or ("choice" if planned.choice_tasks and not planned.calibration else "consideration")
+    if kind not in _DEFAULTS:
+        raise ShortlistError(f"There is no kind of question {kind!r}. Use consideration or choice.")
+    if none and kind != "choice":
+        raise ShortlistError("A none option belongs to choices. Leave it out, or set the kind to choice.")
+    key, held_out = (
+        ("choice_tasks", planned.validation_tasks) if kind == "choice" else ("calibration", planned.validation)
+    )
+    if questions is None:
+        if not (own := getattr(planned, key)):
+            raise described.refusal(
+                f"design.{key}", "the study asks none. Set it, or give numbers of questions to try."
+            )
+        most = 100 if kind == "choice" else min(len(space.pool) - held_out, 500)
+        questions = [count for count in (-(-own // 2), own, own * 3 // 2) if 2 <= count <= most]
+    sizes, counts = sorted(set(respondents)), sorted(set(questions))
+    _check(sizes, counts, repeats)
+    model = model or _DEFAULTS[kind][0]
+    model = model_named(model, seed=seed) if isinstance(model, str) else model
+    if kind not in model.accepts:
+        raise ShortlistError(
+            f"{model.name} cannot fit {kind} answers. Use another model, such as {_DEFAULTS[kind][0]}."
+        )
+    rules = rules or _DEFAULTS[kind][1]
+    draw_people(described.attributes, 1, rules, noise)  # Refuses bad settings before the slow work.
+
+    other = {"calibration": 0, "validation": 0} if kind == "choice" else {"choice_tasks": 0, "validation_tasks": 0}
+    designs = []
+    for count in counts:
+        # A questionnaire too short to estimate everything alone gets as many versions as that takes.
+        answers = count * (planned.alternatives - 1) if kind == "choice" else count - 1
+        versions = planned.versions if answers * (planned.versions or 1) >= space.n_parameters else None
+        settings = settings_of(study, described, other | {key: count, "versions": versions})
+        designs.append(design_category(described, settings))
+    allowed = Profiles.from_codes(described.attributes, space.pool)
+    world = _World(model, kind, rules, noise, none, allowed, sizes[-1], held_out, seed)
+    # The largest runs go first, so that no core waits on a long one at the end.
+    runs = [(size, design, repeat) for size in sizes[::-1] for design in designs[::-1] for repeat in range(repeats)]
+    rows = run_all(partial(_run, world), runs, "Simulating studies")
+    table = pd.DataFrame(rows).groupby(["questions", "versions", "respondents"], as_index=False).mean()
+    table.attrs["description"] = (
+        f"Simulated {kind} answers of {rules} people with noise {noise:g}, fitted by {model.name}. "
+        f"Each row averages {repeats} simulated market{'s' * (repeats > 1)}."
+    )
+    return table
+
+
+def _check(sizes: list[int], counts: list[int], repeats: int) -> None:
+    if not sizes or not 2 <= sizes[0] <= sizes[-1] <= MOST_RESPONDENTS:
+        raise ShortlistError(f"Give numbers of respondents from 2 to {MOST_RESPONDENTS:,}.")
+    if not counts or counts[0] < 2:
+        raise ShortlistError("Give numbers of questions of 2 or more.")
+    if not 1 <= (runs := len(sizes) * len(counts) * repeats) <= MOST_RUNS:
+        raise ShortlistError(f"That makes {runs:,} simulated studies. Choose repeats and sizes for 1 to {MOST_RUNS:,}.")
+
+
+def _run(world: _World, run: tuple[int, CategoryDesign, int]) -> dict[str, float]:
+    """One study. Runs of one repeat share their market and their first respondents, so sizes compare fairly."""
+    count, design, repeat = run
+    rng = np.random.default_rng([world.seed, repeat])
+    people_seed, answer_seed = rng.integers(2**32, size=2).tolist()
+    everyone = draw_people(
+        world.allowed.attributes, world.most_respondents + _POPULATION, world.rules, world.noise, people_seed
+    )
+    people, population = _some(everyone, slice(count)), _some(everyone, slice(-_POPULATION, None))
+    asked = design.choices if world.kind == "choice" else design.calibration[..., None]
+    tasks = _tasks(world, design.profiles, asked, count)
+    fit = world.model.fit(simulate_answers(people, tasks, seed=answer_seed).panel)
+
+    new = _new_questions(world.allowed, design.profiles.take(asked.ravel()), asked.shape[2], rng)
+    tasks = _tasks(world, world.allowed, new[None], count)
+    answers, predicted = simulate_answers(people, tasks, seed=answer_seed + 1).panel, fit.probabilities(tasks)
+    scores = score(answers, predicted)
+    hit_rate = scores.table.loc["hit_rate"]
+    if world.held_out:
+        validation = np.arange(len(tasks)) % len(new) < world.held_out
+        hit_rate = score(answers.take_tasks(validation), predicted[validation[tasks.row_task]]).table.loc["hit_rate"]
+    truth = population.probabilities(_tasks(world, world.allowed, new[None], _POPULATION))
+    share, low, high = _shares(fit, world.allowed, new)
+    true_share = truth.reshape(_POPULATION, -1).mean(axis=0)
+    return {
+        "questions": asked.shape[1],
+        "versions": len(asked),
+        "respondents": count,
+        "hit_rate": scores["hit_rate"],
+        "best_hit_rate": score(answers, people.probabilities(tasks))["hit_rate"],
+        "log_loss": scores["log_loss"],
+        "hit_rate_width": float(np.ptp(hit_rate[["low", "high"]].to_numpy())) if world.held_out else np.nan,
+        "share_error": float(np.abs(share - true_share).mean()),
+        "share_width": float((high - low).mean()),
+        "share_coverage": float(((low <= true_share) & (true_share <= high)).mean()),
+    }
+
+
+def _some(people: People, part: slice) -> People:
+    personal = {name: value[part] for name, value in vars(people).items() if isinstance(value, np.ndarray)}
+    return replace(people, **personal)
+
+
+def _tasks(world: _World, profiles: Profiles, shown: Ints, people: int) -> Tasks:
+    """People take the versions in turn. `shown` is (versions, questions, alternatives)."""
+    versions, questions, alternatives = shown.shape
+    person = np.repeat(np.arange(people), questions)
+    rows, starts = shown[np.arange(people) % versions].ravel(), np.arange(len(person) + 1) * alternatives
+    has_none = np.full(len(person), world.none or world.kind == "consideration")
+    return Tasks(world.kind, profiles, rows, starts, person, has_none).compact()
+
+
+def _new_questions(allowed: Profiles, asked: Profiles, alternatives: int, rng: np.random.Generator) -> Ints:
+    """Random allowed profiles as (questions, alternatives): unasked ones, unless too few of those are left."""
+    order = rng.permutation(len(allowed))
+    seen = {profile.tobytes() for profile in asked.cells}
+    unasked = order[[allowed.cells[row].tobytes() not in seen for row in order]]
+    rows = unasked if len(unasked) >= 4 * alternatives else order
+    return rows[: min(len(rows) // alternatives, _NEW_QUESTIONS) * alternatives].reshape(-1, alternatives)
+
+
+def _shares(fit: Fit, allowed: Profiles, questions: Ints) -> Floats:
+    """The simulator's share, low and high for each row of the questions. Each choice task is a market of its own."""
+    if fit.kinds[0] == "consideration":
+        return simulate(fit, allowed.take(questions.ravel()))[["consideration", "low", "high"]].to_numpy().T
+    choices = replace(fit, kinds=("choice",))
+    markets = pd.concat([simulate(choices, allowed.take(task)) for task in questions])
+    return markets[["share", "share_low", "share_high"]].to_numpy().T
