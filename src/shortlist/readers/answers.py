@@ -147,6 +147,7 @@ def _prepared(table: Table, roles: Roles, options: ReadOptions, log: Log) -> Tab
         log.leave_out_rows(table, headers, "repeats of the header")
         table = table.take(~headers)
     table = table.labelled(name for name in table.names if name not in roles.played.values() or name == roles.category)
+    table = table.with_whole_ids(roles.ids)
     people = table[roles.respondent]
     if not {name_key(roles.respondent), "respondent"} & set(map(name_key, options.keep)):
         stand_ins = [pseudonym(label) for label in people.labels]
@@ -160,7 +161,7 @@ def _categories(table: Table, roles: Roles) -> dict[str, Table]:
     if roles.category is None or not table[roles.category].values:
         return {"": table}
     column = table[roles.category]
-    answered = ~np.all([table[name].empty for name in (roles.considered, roles.chosen) if name], axis=0)
+    answered = ~table.blank([name for name in (roles.considered, roles.chosen) if name])
     table.refuse(column.empty & answered, roles.category, "the cell is empty", "Give every row its category.")
     if len(column.values) > MAX_CATEGORIES:
         raise ShortlistError(

@@ -1,6 +1,7 @@
 """A column of text, held as its distinct labels and a code per row so that work is done once per label."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,12 +12,17 @@ from numpy.typing import NDArray
 
 from shortlist.runtime.arrays import Bools, Ints, Labels
 
+_HEAD = 10_000
 _DIGITS = re.compile(r"([0-9]+)")
+_TYPEWRITER = str.maketrans("‘’“”–—−", "''\"\"---")
 
 
 def fold(label: str) -> str:
-    """What is left of a label when case and spacing do not count."""
-    return " ".join(label.split()).casefold()
+    """What is left of a label when case, spacing, typography and a closing full stop do not count."""
+    if not label.isascii():
+        label = unicodedata.normalize("NFKC", label).translate(_TYPEWRITER)
+    label = " ".join(label.split()).casefold()
+    return label.removesuffix(".") or label
 
 
 def name_key(name: str) -> str:
@@ -28,7 +34,8 @@ def natural_order(labels: Sequence[str] | Labels) -> Ints:
     """The positions that sort labels as people would: 2 before 10, and `a` beside `A`."""
 
     def key(position: int) -> tuple[str, str]:
-        return _DIGITS.sub(lambda digits: digits[0].zfill(24), labels[position].casefold()), labels[position]
+        label = labels[position]
+        return label.zfill(24) if label.isdecimal() else _DIGITS.sub(lambda run: run[0].zfill(24), fold(label)), label
 
     return np.array(sorted(range(len(labels)), key=key), dtype=np.int64)
 
@@ -43,16 +50,25 @@ class Column:
     @classmethod
     def of(cls, texts: Iterable[str] | Labels) -> "Column":
         labels = texts if isinstance(texts, np.ndarray) else np.array(list(texts), dtype=object)
-        return cls.coded(np.arange(len(labels)), labels)
+        return cls.merged(np.arange(len(labels), dtype=np.int32), labels)
+
+    @classmethod
+    def merged(cls, codes: Ints, labels: Sequence[str] | Labels) -> "Column":
+        """From labels that may repeat."""
+        positions, distinct = pd.factorize(np.asarray(labels, dtype=object))
+        return cls(codes if len(distinct) == len(labels) else positions.astype(np.int32)[codes], distinct)
 
     @classmethod
     def coded(cls, codes: Ints, labels: Sequence[str] | Labels) -> "Column":
         """From labels that may repeat or go unused."""
         used = np.zeros(len(labels), bool)
-        used[codes] = True
-        merged = np.zeros(len(labels), np.int32)
-        merged[used], distinct = pd.factorize(np.asarray(labels, dtype=object)[used])
-        return cls(merged[codes], np.asarray(distinct, dtype=object))
+        labels = np.asarray(labels, dtype=object)
+        # A head that shows every label settles it without a pass over the rest.
+        for part in (codes[:_HEAD], codes):
+            used[part] = True
+            if used.all():
+                return cls.merged(codes.astype(np.int32, copy=False), labels)
+        return cls.merged((np.cumsum(used, dtype=np.int32) - 1)[codes], labels[used])
 
     @classmethod
     def joined(cls, parts: Sequence["Column"]) -> "Column":
@@ -96,15 +112,15 @@ class Column:
         return Column.coded(self.codes[rows], self.labels)
 
     def relabel(self, labels: Iterable[str]) -> "Column":
-        return Column.coded(self.codes, list(labels))
+        return Column.merged(self.codes, list(labels))
 
     def sorted(self) -> "Column":
         """The same column with its labels in natural order, so that codes do not depend on the order of the rows."""
         order = natural_order(self.labels)
-        return Column(np.argsort(order)[self.codes], self.labels[order])
+        return Column(np.argsort(order).astype(np.int32)[self.codes], self.labels[order])
 
     def constant_within(self, groups: Ints) -> bool:
-        return not differs_within(self.codes, groups).any()
+        return not any(differs_within(self.codes[:rows], groups[:rows]).any() for rows in (_HEAD * 10, None))
 
 
 def first_rows(groups: Ints) -> Ints:

@@ -22,9 +22,9 @@ _SAMPLE_ROWS = 20_000
 _DURATION = "rt rts latency elapsed ms msec millis milliseconds secs seconds dwell timer responsetime reactiontime"
 _ANSWER_TIME = "response reaction answer decision page click spent taken"
 _QUANTITY = (
-    "price prices cost costs fee fees fare rent premium salary wage income pay amount budget tax discount rate gain loss "
-    "preis prix precio distance km miles weight mileage area probability time wait waiting headway duration delay "
-    "age year years month months week weeks day days night nights hour hours minute minutes "
+    "price prices cost costs fee fees fare rent premium salary wage income pay amount budget tax discount rate "
+    "gain loss preis prix precio distance km miles weight mileage area probability time wait waiting headway "
+    "duration delay age year years month months week weeks day days night nights hour hours minute minutes "
     "number num count quantity changes stops transfers bedrooms bathrooms rooms seats doors stars children warranty"
 )
 _NAME = "brand make maker manufacturer colour color type style flavour flavor supplier provider vendor marke code"

@@ -62,7 +62,7 @@ def none_rows(table: Table, roles: Roles, varying: list[str]) -> Bools:
 def lay_out(table: Table, roles: Roles, kind: TaskKind, group: Ints, place: Ints, is_none: Bools) -> Layout:
     """`group` numbers respondents for consideration and tasks for choice; `place` orders the rows within one."""
     key = group.astype(np.int64) * (int(place.max()) + 1) + place
-    order = np.argsort(key, kind="stable") if (np.diff(key) < 0).any() else np.arange(len(key))
+    order = np.argsort(key) if (np.diff(key) < 0).any() else np.arange(len(key))
     group = combine(group)
     if kind == "consideration":
         names = [name for name in (roles.task, roles.profile or roles.alternative) if name]

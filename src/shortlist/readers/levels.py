@@ -1,7 +1,8 @@
 """From a column's labels to an attribute's type and levels, and back onto the levels of a known attribute."""
 
 import re
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from difflib import get_close_matches
 
@@ -30,6 +31,7 @@ _WORD_SCALES = (
 _SPREADSHEET_ERROR = re.compile(r"#(VALUE!|REF!|DIV/0!|NAME\?|NUM!|#+)")
 _RARE = 0.1
 """A label this much rarer than the typical one is a slip rather than a level."""
+_MISSPELT = 0.025
 
 
 def infer_attribute(table: Table, name: str, kind: AttributeKind | None, log: Log) -> Attribute:
@@ -49,6 +51,7 @@ def infer_attribute(table: Table, name: str, kind: AttributeKind | None, log: Lo
         return _numeric(table, name, labels, quantities)
     if kind is None:
         _refuse_slips(table, name, labels, quantities)
+        _refuse_misspellings(table, name, labels)
     sizes = quantities.numbers if quantities.one_unit else quantities.converted()
     if sizes is None:
         sizes = _word_sizes(labels)
@@ -66,11 +69,12 @@ def _spellings(column: Column, name: str, log: Log) -> list[str]:
     """One label per level in natural order: the commonest of those that differ only in case or spacing."""
     commonest: dict[str, str] = {}
     merged = []
+    key = _level_key(column.values)
     for _, label in sorted(zip((-column.counts).tolist(), column.labels, strict=True)):
-        if label and commonest.setdefault(fold(label), " ".join(label.split())) != label:
+        if label and commonest.setdefault(key(label), " ".join(label.split())) != label:
             merged.append(label)
     if merged:
-        log.note(f"In {name}, {listing(merged, 4)} read as {listing((commonest[fold(label)] for label in merged), 4)}.")
+        log.note(f"In {name}, {listing(merged, 4)} read as {listing((commonest[key(label)] for label in merged), 4)}.")
     labels = list(commonest.values())
     return [labels[position] for position in natural_order(labels)]
 
@@ -100,7 +104,7 @@ def _refuse_slips(table: Table, name: str, labels: list[str], quantities: Quanti
     """One mistyped number would otherwise turn a quantity into so many unordered levels."""
     is_number = ~np.isnan(quantities.numbers)
     units = [unit for unit, number in zip(quantities.units, is_number, strict=True) if number]
-    if len(units) < 2 or quantities.converted() is not None:
+    if len(units) < 2 or quantities.one_unit or quantities.converted() is not None:
         return
     usual = max(sorted(set(units)), key=units.count)
     fits = is_number & [unit == usual for unit in quantities.units]
@@ -112,6 +116,25 @@ def _refuse_slips(table: Table, name: str, labels: list[str], quantities: Quanti
     if fits.sum() > 20 or column.counts[is_odd].max() <= _RARE * np.median(column.counts[~is_odd]):
         remedy = f"Correct the cell or empty it. If it is a level of its own, give --nominal {name}."
         table.refuse(is_odd[column.codes], name, "{} is unlike the numbers in this column", remedy)
+
+
+def _refuse_misspellings(table: Table, name: str, labels: list[str]) -> None:
+    """A level that is seldom seen and nearly another would split that one in two."""
+    column = table[name]
+    counts: Counter[str] = Counter()
+    for label, count in zip(column.labels, column.counts.tolist(), strict=True):
+        counts[fold(label)] += count
+    for rare in sorted(map(fold, labels), key=counts.__getitem__)[: 20 * (len(labels) <= MAX_LEVELS)]:
+        digits = re.findall(r"[0-9]", rare)
+        common = {
+            fold(label)[:100]: label
+            for label in labels
+            if counts[rare] <= _MISSPELT * counts[fold(label)] and re.findall(r"[0-9]", label) == digits
+        }
+        if close := get_close_matches(rare[:100], common, 1, 0.75):
+            remedy = f"Correct the cell. If it is a level of its own, give --nominal {name}."
+            rows = column.holds(label for label in column.labels if fold(label) == rare)
+            table.refuse(rows, name, f"{{}} looks like a slip for {common[close[0]]!r}", remedy)
 
 
 def _word_sizes(labels: list[str]) -> Floats | None:
@@ -145,29 +168,31 @@ def label_cells(table: Table, name: str, attribute: Attribute, whose: str) -> Fl
     """The cell for each of a column's labels. A label that is no level is refused by name."""
     labels = table[name].labels
     known = {"": float(attribute.levels.index(ABSENT)) if ABSENT in attribute.levels else np.nan}
-    for key in (_meaning, code_key):
-        known |= {key(level): cell for level, cell in zip(attribute.levels, attribute.cells, strict=True)}
-    known |= dict(zip(attribute.levels, attribute.cells, strict=True))
-    cells = np.array([known.get(label, np.inf) for label in labels])
-    for position in np.flatnonzero(np.isinf(cells)):
-        cells[position] = known.get(code_key(labels[position]), known.get(_meaning(labels[position]), np.inf))
+    key = fold if attribute.kind == "numeric" else _level_key(attribute.levels)
+    known |= dict(zip(attribute.levels, attribute.cells.tolist(), strict=True))
+    alike = {key(level): cell for level, cell in known.items()}
+    cells = np.array([known[label] if label in known else alike.get(key(label), np.inf) for label in labels])
 
     if (unmatched := np.isinf(cells)).any():
         cells[unmatched] = _cells_by_number(table, name, attribute)[unmatched]
     if (unseen := np.isinf(cells)).any():
         rows = unseen[table[name].codes]
-        close = get_close_matches(table[name][rows.argmax()], attribute.levels, 1, 0.75)
-        remedy = f"Use one of {listing(attribute.levels, 12)}"
-        remedy += ", or another number in that unit." if attribute.kind == "numeric" else "."
-        hint = f"Did you mean {close[0]!r}? " if close and attribute.kind != "numeric" else ""
-        table.refuse(rows, name, f"{{}} is not a level {whose}", hint + remedy)
+        if attribute.kind == "numeric":
+            table.refuse(rows, name, "{} is not a number in this unit", f"Write one like {attribute.levels[0]!r}.")
+        close = get_close_matches(table[name][rows.argmax()][:200], attribute.levels, 1, 0.75)
+        hint = f"Did you mean {close[0]!r}? " if close else ""
+        table.refuse(rows, name, f"{{}} is not a level {whose}", f"{hint}Use one of {listing(attribute.levels, 12)}.")
     return cells
 
 
-def _meaning(label: str) -> str:
-    """Yes and no match however they are spelt."""
-    key = code_key(label)
-    return "\0yes" if key in YES else "\0no" if key in NO else key
+def _level_key(labels: Sequence[str]) -> Callable[[str], str]:
+    """What two spellings of one level have in common. Where the levels are yes and no, any words for those do."""
+
+    def yes_or_no(label: str) -> str:
+        key = code_key(label)
+        return "yes" if key in YES else "no" if key in NO else key
+
+    return yes_or_no if set(map(yes_or_no, labels)) == {"yes", "no"} else fold
 
 
 def _cells_by_number(table: Table, name: str, attribute: Attribute) -> Floats:

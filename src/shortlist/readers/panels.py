@@ -33,7 +33,7 @@ def build_panel(parts: list[Answers], declared: Declared, options: ReadOptions, 
         refuse_impostors(part, [name for name in part.attributes if name_key(name) not in declared.keys])
     _require_same_attributes(parts)
     attributes, cells = _attributes(parts, declared, log)
-    people = Column.joined([part.people for part in parts]).sorted()
+    people = parts[0].people if len(parts) == 1 else Column.joined([part.people for part in parts]).sorted()
     persons = np.split(people.codes.astype(np.int64), [len(parts[0].people)])
     sample = Sample(
         people.labels,

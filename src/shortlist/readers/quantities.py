@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from unicodedata import normalize
 
 import numpy as np
 
@@ -13,7 +14,7 @@ _CURRENCY = r"(?:US|AU|CA|NZ|HK|[ACR])?\$|[€£¥₹₩₽]|USD|EUR|GBP|CHF|JPY
 _QUANTITY = re.compile(
     rf"(?P<sign>[-+−]?)(?:(?P<currency>{_CURRENCY})\s?)?(?P<inner_sign>[-−]?)"
     r"(?P<digits>[0-9]{1,3}(?:[\s'’][0-9]{3})+(?:[.,][0-9]+)?|[0-9]+(?:[.,][0-9]+)*|[.,][0-9]+)"
-    r"(?P<exponent>e[-+]?[0-9]{1,2})?(?:[.,]-+)?\s?(?P<unit>[^0-9+<>]{0,30})",
+    r"(?P<exponent>e[-+]?[0-9]{1,2})?(?:[.,]-+)?\s?(?P<unit>\+|(?!-$)[^0-9+<>]{0,30})",
     re.IGNORECASE,
 )
 _MAGNITUDES = {"k": 1e3, "K": 1e3, "M": 1e6, "bn": 1e9, "thousand": 1e3, "million": 1e6, "billion": 1e9}
@@ -27,6 +28,7 @@ _SCALES = [
     {"sec": 1, "second": 1, "min": 60, "minute": 60, "h": 3600, "hr": 3600, "hour": 3600, "day": 86_400}
     | {"week": 604_800, "month": 2_629_800, "year": 31_557_600},
 ]
+_OPTIONAL_UNIT = "|".join([_CURRENCY, r"%|\+|or more", *(unit for scale in _SCALES for unit in scale if len(unit) > 1)])
 
 
 class AmbiguousMarkError(ShortlistError):
@@ -43,8 +45,10 @@ class Quantities:
 
     @property
     def one_unit(self) -> bool:
-        """Is every label a number, and on one scale? A number that lacks the others' unit is on their scale."""
-        return not np.isnan(self.numbers).any() and len(set(self.units) - {""}) <= 1
+        """Is every label a number, and on one scale? Only a familiar unit may go unsaid: `12 Pro` is not `12`."""
+        units = {unit for unit, number in zip(self.units, self.numbers, strict=True) if unit or number != 0}
+        familiar = all(re.fullmatch(_OPTIONAL_UNIT, unit, re.IGNORECASE) for unit in units - {""})
+        return not np.isnan(self.numbers).any() and len(units - {""} if familiar else units) <= 1
 
     def converted(self) -> Floats | None:
         """Comparable sizes, where the units differ but measure one thing: 512 MB and 2 GB."""
@@ -60,7 +64,7 @@ def number_label(number: float) -> str:
 
 def parse_quantities(labels: Sequence[str], decimal: str | None = None, semicolons: bool = False) -> Quantities:
     """`decimal` is the decimal mark if it is known. Spreadsheets that write decimal commas write `semicolons`."""
-    matches = [_QUANTITY.fullmatch(label) if len(label) < 80 else None for label in labels]
+    matches = [_QUANTITY.fullmatch(normalize("NFKC", label)) if len(label) < 80 else None for label in labels]
     mark = _decimal_mark([match for match in matches if match], decimal, semicolons)
     parsed = [_quantity(match, mark) if match else (np.nan, "") for match in matches]
     bare = tuple(match is not None and not (match["currency"] or match["unit"]) for match in matches)
@@ -112,5 +116,6 @@ def _decimal_mark(matches: list[re.Match[str]], stated: str | None, semicolons: 
     if semicolons and (beside_units if mark == "," else beside_hundreds):
         return ","
     raise AmbiguousMarkError(
-        f"{example[0]!r} could be in thousands or a decimal. Give the decimal mark: --decimal . or --decimal ,"
+        f"{example[0]!r} could be in thousands or a decimal. Write the column without thousands marks and with "
+        "another number of decimals, or give the decimal mark: --decimal . or --decimal ,"
     )

@@ -55,6 +55,10 @@ class Roles:
         return {role.name: column for role in fields(self) if (column := getattr(self, role.name))}
 
     @property
+    def ids(self) -> list[str]:
+        return [column for column in (self.respondent, self.profile, self.task, self.alternative) if column]
+
+    @property
     def kinds(self) -> list[TaskKind]:
         answers: dict[TaskKind, str | None] = {"consideration": self.considered, "choice": self.chosen}
         return [kind for kind, column in answers.items() if column]

@@ -183,8 +183,8 @@ def _describes(column: Column, groups: Ints) -> bool:
 
 
 def _refuse_blank_profiles(table: Table, attributes: list[str], is_none: Bools) -> None:
-    if all("" in table[name].labels and len(table[name].values) > 1 for name in attributes):
-        blank = np.all([table[name].empty for name in attributes], axis=0) & ~is_none
+    if any(len(table[name].values) > 1 for name in attributes):
+        blank = table.blank(attributes) & ~is_none
         remedy = "Fill in its attributes or delete it. A none option has 1 in the column 'none'."
         table.refuse(blank, None, "the profile is blank", remedy)
 

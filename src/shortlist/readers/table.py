@@ -19,8 +19,9 @@ NO_VALUE = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "#null!", "."})
 
 def code_key(label: str) -> str:
     """An answer code, whatever its case and whether or not a spreadsheet gave it decimals."""
-    whole, mark, fraction = label.replace(",", ".").partition(".")
-    return whole if mark and fraction and not fraction.strip("0") else fold(label)
+    key = fold(label)
+    whole, _, fraction = key.replace(",", ".").partition(".")
+    return whole if fraction and not fraction.strip("0") else key
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,12 +77,20 @@ class Table:
             raise ShortlistError(f"{self.where(row, column)}: {problem}{others}. {remedy}")
 
     def take(self, rows: Ints | Bools | slice) -> "Table":
-        rows = np.arange(len(self))[rows]
+        if isinstance(rows, slice) or rows.dtype == bool:
+            rows = np.arange(len(self))[rows]
         if len(rows) == len(self) and (np.diff(rows) == 1).all():
             return self
         columns = {name: column.take(rows) for name, column in self.columns.items()}
         origins = {name: column.take(rows) for name, column in self.origins.items()}
         return replace(self, columns=columns, origins=origins, rows=self.rows[rows])
+
+    def blank(self, names: Sequence[str]) -> Bools:
+        """The rows in which all of these columns are empty."""
+        rows = np.full(len(self), all("" in self[name].labels for name in names))
+        for name in names if rows.any() else ():
+            rows &= self[name].empty
+        return rows
 
     def without(self, names: Iterable[str]) -> "Table":
         dropped = set(names)
@@ -98,6 +107,15 @@ class Table:
             if (labels := self.value_labels.get(name))
         }
         return replace(self.with_columns(columns), typed=self.typed - set(columns))
+
+    def with_whole_ids(self, names: Iterable[str]) -> "Table":
+        """Ids that a program wrote as `12.0` throughout, as `12`."""
+        columns = {
+            name: self[name].relabel(label[:-2] for label in self[name].labels)
+            for name in names
+            if all(label[-2:] in (".0", ",0") and label[:-2].isdecimal() for label in self[name].values)
+        }
+        return self.with_columns(columns)
 
     def quantities(self, name: str, labels: Sequence[str] | None = None) -> Quantities:
         """The numbers in a column's labels, or in some of them."""

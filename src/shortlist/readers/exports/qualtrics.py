@@ -104,7 +104,7 @@ def read_conjoint(sheet: Table, questions: dict[str, str], options: ReadOptions,
             holds = heading[used] == code
             codes = np.take_along_axis(level[used], holds.argmax(axis=1)[:, None, None], axis=2)[:, :, 0]
             attributes[name] = Column.coded(
-                np.where(holds.any(axis=1)[:, None], codes, -1).ravel(), [*levels.labels, ""]
+                np.where(holds.any(axis=1)[:, None], codes, len(levels.labels)).ravel(), [*levels.labels, ""]
             )
     task = np.repeat(np.arange(len(used)), n_profiles)
     columns = {"task": numbers_column(used[task] % n_tasks + 1)} | apart_from_roles(attributes)

@@ -102,21 +102,31 @@ def _read_design(options: ReadOptions, lighthouse: bool) -> _Design:
     versions = versions.relabel("" if code_key(label) in _EVERYONE else code_key(label) for label in versions.labels)
 
     name = roles.task or roles.profile
+    table = table.with_whole_ids(roles.ids)
     labels = ids(table, name) if name else numbers_column(np.arange(1, len(table) + 1))
-    # Within a version, profiles are asked in the file's order.
-    within = labels.codes if roles.task or version is None else np.arange(len(table))
+    # Numbers give the order of asking, unless they number profiles across versions. Otherwise the file's order does.
+    numbered = all(map(str.isdecimal, labels.labels)) and bool(roles.task or version is None)
+    in_version = combine(versions.codes, labels.codes)
+    within = labels.codes if numbered else first_rows(in_version)[in_version]
     question = combine(versions.codes, within)
     place = ids(table, roles.alternative).codes if roles.task and roles.alternative else np.arange(len(table))
-    key = combine(question, place) if roles.task else combine(versions.codes, labels.codes)
+    key = combine(question, place) if roles.task else in_version
     repeated = first_rows(key)[key] != np.arange(len(table))
     table.refuse(repeated, roles.alternative or name, "{} is also on an earlier row", "Give each its own id.")
     order = np.lexsort((place, question))
     table, first = table.take(order), order[starts_of(np.bincount(question))[:-1]]
 
-    spoken_for = {version, roles.profile, roles.task, roles.alternative, roles.holdout, roles.category}
+    spoken_for = {
+        table.find("shown_price"),
+        version,
+        roles.profile,
+        roles.task,
+        roles.alternative,
+        roles.holdout,
+        roles.category,
+    }
     attributes = {name: table[name] for name in table.names if name not in spoken_for}
-    blank = np.all([np.ones(len(table), bool)] + [column.empty for column in attributes.values()], axis=0)
-    table.refuse(blank, None, "the profile is blank", "Fill in its attributes or delete it.")
+    table.refuse(table.blank(list(attributes)), None, "the profile is blank", "Fill in its attributes or delete it.")
     if lighthouse:
         attributes = {re.sub(r"^Att [0-9]+ - ", "", name): column for name, column in attributes.items()}
     if lighthouse or options.labels is not None:

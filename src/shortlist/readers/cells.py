@@ -1,0 +1,62 @@
+"""What every file format shares: cleaning a cell, finding the header, and passing over what is empty."""
+
+import unicodedata
+from collections.abc import Sequence
+
+import numpy as np
+
+from shortlist.readers.columns import Column
+from shortlist.readers.limits import MAX_CELLS, MAX_COLUMNS, MAX_ROWS
+from shortlist.readers.quantities import number_label
+from shortlist.readers.table import Table
+from shortlist.runtime.arrays import Ints
+from shortlist.runtime.errors import ShortlistError
+from shortlist.runtime.files import unescape_cell
+
+HEAD_ROWS = 40
+"""The header is looked for this far down."""
+
+
+def cell_text(value: object) -> str:
+    if isinstance(value, float):
+        return str(int(value)) if value.is_integer() else number_label(value)
+    text = str(value).strip()
+    if not text.isascii():
+        text = unicodedata.normalize("NFC", text).replace("\xa0", " ").strip("\u200b\ufeff ")
+    return unescape_cell(text)
+
+
+def header_row(name: str, head: Sequence[Sequence[str]]) -> int:
+    """The first row that is nearly as full as any. A title or a note above it fills few cells."""
+    filled = np.array([sum(bool(cell.strip()) for cell in row) for row in head])
+    if not filled.any():
+        raise ShortlistError(f"{name} is empty. It needs a header row and a row per answer.")
+    return int(np.argmax(3 * filled > 2 * filled.max()))
+
+
+def assemble(name: str, headers: Sequence[str], columns: list[Column], rows: Ints, above: int = 0) -> Table:
+    """A table without its empty rows and unnamed columns. `above` counts the rows before the header."""
+    named: dict[str, Column] = {}
+    notes = [f"The header is on row {above + 1}. The rows above it were not read."] if above else []
+    for position, (header, column) in enumerate(zip(headers, columns, strict=True), 1):
+        if not header or header.startswith("Unnamed: "):
+            notes += [f"Column {position} has no header and was not read."] if column.values else []
+        elif header not in named:
+            named[header] = column
+        elif np.array_equal(named[header].text, column.text):
+            notes.append(f"Column {position} repeats {header!r} and was not read.")
+        else:
+            raise ShortlistError(f"{name}, column {position}: an earlier column is also called {header!r}. Rename one.")
+    table = Table(name, named, rows, notes=tuple(notes))
+    table = table.take(~table.blank(table.names))
+    if not len(table):
+        raise ShortlistError(f"{name} has no rows below its header.")
+    return table
+
+
+def check_size(name: str, rows: int, columns: int) -> None:
+    if rows > MAX_ROWS or columns > MAX_COLUMNS or rows * columns > MAX_CELLS:
+        raise ShortlistError(
+            f"{name} has {rows:,} rows of {columns:,} columns. The limits are {MAX_ROWS:,} rows, {MAX_COLUMNS:,} "
+            f"columns and {MAX_CELLS:,} cells. Split it, or delete the columns that are not needed."
+        )
