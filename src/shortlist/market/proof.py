@@ -67,13 +67,14 @@ class _Proof:
         for _ in range(PRICING_ROUNDS):
             passes = self._passes(pool).astype(np.float32)
             slopes = self._tuned(self.curves, passes, slopes, ROOT_STEPS if len(pool) > count else 1)
-            rivals, scores = self._scoring(slopes, float(np.sort(passes @ slopes)[-count]) - TOLERANCE)
+            cutoff = float(np.sort(passes @ slopes)[-count]) + TOLERANCE / 100
+            better, scores = self._scoring(slopes, cutoff)
             known = len(pool)
-            pool = distinct(self.terms.attributes, np.vstack([pool, rivals[np.argsort(-scores)[:300]]]))[0].cells
+            pool = distinct(self.terms.attributes, np.vstack([pool, better[np.argsort(-scores)[:300]]]))[0].cells
             if len(pool) == known:
                 break
-        best_others = np.sort(scores)[::-1][: count - 1].sum()
-        products, _ = self._scoring(slopes, self.reach - _intercept(self.curves, slopes) - best_others - TOLERANCE)
+        best_others = np.sort(np.append(scores, [cutoff] * count))[::-1][: count - 1].sum()
+        products, _ = self._scoring(slopes, self.reach + TOLERANCE - _intercept(self.curves, slopes) - best_others)
         if len(products) * len(self.holders) > MOST_VERDICTS:
             raise _OutOfBudgetError
         self._branch([], self.curves, products, self._passes(products).astype(np.float32), slopes, ROOT_STEPS)
@@ -103,7 +104,8 @@ class _Proof:
         for column in np.argsort([scores_of(settled(cells, column)).mean() for column in range(len(options))]):
             cells = settled(cells, column)
             scores = scores_of(cells)
-            cells, scores = cells[scores >= least], scores[scores >= least]
+            alive = (scores >= least) & self.terms.affordable(cells)
+            cells, scores = cells[alive], scores[alive]
             if not len(cells):
                 return cells, scores
         allowed = self.terms.allows(Profiles(self.terms.attributes, cells.copy()))

@@ -93,7 +93,14 @@ class Terms:
         allowed = self.study.allows(profiles).copy() if self.study else np.ones(len(profiles), bool)
         for rule in self.prohibited:
             allowed &= ~rule.matches(profiles)
-        return allowed if self.max_cost is None else allowed & (self.costs(profiles) <= self.max_cost + 1e-9)
+        return allowed & self.affordable(profiles.cells)
+
+    def affordable(self, cells: Floats) -> Bools:
+        """Which products can stay within the limit on cost. A level that is left open takes its cheapest option."""
+        if self.max_cost is None:
+            return np.ones(len(cells), bool)
+        settled = np.where(np.isnan(cells), self._cheapest, cells)
+        return self.costs(Profiles(self.attributes, settled)) <= self.max_cost + 1e-9
 
     def stock(self, random: np.random.Generator) -> Profiles:
         """Products that may be offered: all of them if there are few, else a sample."""
@@ -103,9 +110,10 @@ class Terms:
         # Each product keeps the cheapest level at its own rate, so that a tight limit on cost still leaves some.
         cheap = random.random((SAMPLED_PRODUCTS, len(self.options))) < random.uniform(-1, 1, (SAMPLED_PRODUCTS, 1))
         cells = np.column_stack([random.choice(options, SAMPLED_PRODUCTS) for options in self.options])
-        products, _ = distinct(self.attributes, np.where(cheap, self._cheapest(), cells))
+        products, _ = distinct(self.attributes, np.where(cheap, self._cheapest, cells))
         return products.take(self.allows(products))
 
+    @cached_property
     def _cheapest(self) -> Floats:
         cheapest = np.array([options[0] for options in self.options])
         for column, options in enumerate(self.options):
