@@ -9,6 +9,9 @@ from shortlist.data.panel import Panel
 from shortlist.runtime.arrays import Bools, Floats, Ints
 
 LEAST_PROBABILITY = 0.005
+# In an orthogonal array, the rules that fit best without a profile tend to be those that get it wrong, so
+# cross-validation is too gloomy. There the rule's own record gets the weight that the .632 bootstrap gives it.
+OWN_WEIGHT_IF_ORTHOGONAL = 0.368
 # The precision of the prior that a rule's own record, smoothed, is the truth. It matters only in tiny samples.
 _PRIOR_PRECISION = 1.0
 
@@ -54,20 +57,45 @@ class Trials:
         yes = np.where(self.passed, if_passed, if_failed)
         return float(-np.log(np.where(self.considered, yes, 1 - yes)).mean())
 
-    def rates(self, records: Ints) -> tuple[Floats, Floats]:
+    def rates(self, records: Ints, own_weight: float = 0.0) -> tuple[Floats, Floats]:
         """The chance of considering a profile that passes, and one that fails, for rules with these records.
 
         A fitted rule's record flatters it. A logistic regression across the trials learns by how much, so it also
-        serves respondents who were not in the trials.
+        serves respondents who were not in the trials. `own_weight` of each rate comes from the record as it stands.
         """
         rates = []
         for verdict in (1, 0):
             own = self.passed == verdict
-            slopes = _logistic(_evidence(self.records[own], verdict), self.considered[own])
-            rates.append(
-                np.clip(_chance(_evidence(records, verdict) @ slopes), LEAST_PROBABILITY, 1 - LEAST_PROBABILITY)
-            )
+            slopes = logistic_slopes(_evidence(self.records[own], verdict), self.considered[own])
+            evidence = _evidence(records, verdict)
+            rate = (1 - own_weight) * chance(evidence @ slopes) + own_weight * chance(evidence[:, 0])
+            rates.append(np.clip(rate, LEAST_PROBABILITY, 1 - LEAST_PROBABILITY))
         return np.maximum(*rates), rates[1]
+
+
+def balance(data: Panel) -> float:
+    """1 if each respondent saw an orthogonal array, and 0 if their profiles are as uneven as random ones.
+
+    It compares the squared correlations between attributes, within respondents, with what chance would give.
+    """
+    starts, profiles = data.task_starts, data.tasks.profiles
+    answered = np.flatnonzero(np.diff(starts) > 2)
+    excess = expected = 0.0
+    for person in answered[:: len(answered) // 64 + 1]:
+        cells = profiles.cells[data.tasks.row_profile[starts[person] : starts[person + 1]]]
+        halves = _halves(cells)
+        count = halves.shape[1]
+        if count > 1:
+            excess += (np.sum(np.corrcoef(halves.T) ** 2) - count) * (len(cells) - 1)
+            expected += count * (count - 1)
+    return max(1 - excess / expected, 0.0) if expected else 0.0
+
+
+def _halves(cells: Floats) -> Bools:
+    """Each attribute that varies, split at its mean."""
+    cells = np.nan_to_num(cells)
+    halves = cells > cells.mean(axis=0)
+    return np.asarray(halves[:, halves.any(axis=0) & ~halves.all(axis=0)])
 
 
 def _evidence(records: Ints, verdict: int) -> Floats:
@@ -78,15 +106,16 @@ def _evidence(records: Ints, verdict: int) -> Floats:
     return np.column_stack([*odds, np.ones(len(records))])
 
 
-def _chance(log_odds: Floats) -> Floats:
+def chance(log_odds: Floats) -> Floats:
     return 0.5 + 0.5 * np.tanh(log_odds / 2)
 
 
-def _logistic(evidence: Floats, outcomes: Bools) -> Floats:
+def logistic_slopes(evidence: Floats, outcomes: Bools) -> Floats:
+    """A logistic regression, shrunk a little toward a slope of 1 on the first column and 0 on the rest."""
     prior = np.eye(evidence.shape[1])[0]
     slopes = np.zeros_like(prior)
     for _ in range(25):
-        fitted = _chance(evidence @ slopes)
+        fitted = chance(evidence @ slopes)
         curvature = (evidence.T * (fitted * (1 - fitted))) @ evidence + _PRIOR_PRECISION * np.eye(len(prior))
         step = np.linalg.solve(curvature, evidence.T @ (outcomes - fitted) - _PRIOR_PRECISION * (slopes - prior))
         slopes += step

@@ -24,5 +24,5 @@ class GivenRule(Model):
         # Leaving an answer out changes only the record of a rule that is not fitted.
         records = confusion(person, passed, data.chosen, data.n_people)[person]
         records[range(len(person)), passed.astype(int), data.chosen.astype(int)] -= 1
-        predictor, table = rule_fit(data, rules, Trials(passed, data.chosen, records))
+        predictor, table = rule_fit(data, rules, Trials(passed, data.chosen, records), fitted=False)
         return self._result(data, predictor, {"rules": table}, tuned={"rule": str(rules[0])})

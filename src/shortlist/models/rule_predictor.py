@@ -10,7 +10,7 @@ import pandas as pd
 from shortlist.data.panel import Panel
 from shortlist.data.tasks import Tasks
 from shortlist.models.base import Predictor
-from shortlist.models.error_rates import Trials, confusion
+from shortlist.models.error_rates import OWN_WEIGHT_IF_ORTHOGONAL, Trials, balance, confusion
 from shortlist.rules.parser import parse_rule
 from shortlist.rules.screens import AnyOf, Condition, Rule
 from shortlist.runtime.arrays import Bools, Floats, Ints, starts_of
@@ -118,16 +118,17 @@ def _apply_rules(
 
 
 def rule_fit(
-    data: Panel, rules: Sequence[Rule], trials: Trials, flags: Mapping[str, Bools] | None = None
+    data: Panel, rules: Sequence[Rule], trials: Trials, flags: Mapping[str, Bools] | None = None, fitted: bool = True
 ) -> tuple[RulePredictor, pd.DataFrame]:
     """The predictor and the `rules` table, with error rates learned from the cross-validation `trials`.
 
     Confidence is the chance that the rule is right about a new profile. A rule is weak if either of its verdicts
     is likelier wrong than right, or if it fits the answers no better than always yes or always no.
+    `fitted` is false for rules that owe nothing to the answers.
     """
     predictor = RulePredictor.of(rules)
     counts = confusion(data.tasks.row_person, predictor.passes(data.tasks), data.chosen, data.n_people)
-    if_passed, if_failed = trials.rates(counts)
+    if_passed, if_failed = trials.rates(counts, OWN_WEIGHT_IF_ORTHOGONAL * balance(data) if fitted else 0.0)
     passing = (counts[:, 1].sum(axis=1) + 1e-9) / (counts.sum(axis=(1, 2)) + 2e-9)
     confidence = passing * if_passed + (1 - passing) * (1 - if_failed)
     doubtful = (counts[:, 1].any(axis=1) & (if_passed < 0.5)) | (counts[:, 0].any(axis=1) & (if_failed > 0.5))
@@ -156,11 +157,12 @@ def _table(
     hits = counts[:, 0, 0] + counts[:, 1, 1]
     answered = np.diff(data.task_starts) > 0
     screened = answered & (data.kind == "consideration")
+    doubtful = doubtful | flags.get("weak", False) | (hits <= np.maximum(rejected, considered))
     standard = {
         "no answers": ~answered,
         "considers everything": screened & (rejected == 0),
         "considers nothing": screened & (considered == 0),
-        "weak": (rejected > 0) & (considered > 0) & (doubtful | (hits <= np.maximum(rejected, considered))),
+        "weak": (rejected > 0) & (considered > 0) & doubtful,
     }
     return pd.DataFrame(
         {
@@ -169,7 +171,7 @@ def _table(
             "n_patterns": [len(rule.patterns) if isinstance(rule, AnyOf) else 1 for rule in rules],
             "calibration_hit_rate": hits / np.where(rejected + considered, rejected + considered, np.nan),
             "confidence": np.where(answered, confidence, 0.0),
-            "flags": joined_flags(standard | dict(flags)),
+            "flags": joined_flags(standard | {key: flags[key] for key in flags if key != "weak"}),
         }
     )
 

@@ -49,7 +49,7 @@ def k_fold(data: Panel, rules_of: Callable[[Panel], Sequence[Sequence[Rule]]], s
 
 @dataclass(frozen=True, eq=False)
 class Tuning:
-    """The settings that were tried, simplest first, and how each did on answers left out."""
+    """The settings that were tried, the preferred first, and how each did on answers left out."""
 
     settings: Sequence[dict[str, Any]]
     trials: Sequence[Trials]

@@ -1,0 +1,1 @@
+"""The search for disjunctions of conjunctions that DOCMP and LAD-DOC share."""
