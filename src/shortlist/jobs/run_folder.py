@@ -13,7 +13,6 @@ from shortlist.models.base import Fit
 from shortlist.models.evaluation import Evaluation
 from shortlist.models.store import load_fit, read_archive, save_fit, write_archive
 from shortlist.runtime.errors import ShortlistError, listing
-from shortlist.runtime.files import write_table
 
 VERSION = 1
 INDEX, FIT, EVALUATION, REPORT = "run.json", "fit.zip", "evaluation.zip", "report.html"
@@ -33,8 +32,9 @@ def category_folders(categories: Iterable[str]) -> dict[str, str]:
     return folders
 
 
-def write_index(run: Path, folders: dict[str, str], simulated: bool, log: list[str]) -> None:
-    index = {"version": VERSION, "simulated": simulated, "categories": folders, "reading": log}
+def write_index(run: Path, titles: dict[str, str], simulated: bool) -> None:
+    """`titles` has each category's title for its report."""
+    index = {"version": VERSION, "simulated": simulated, "categories": titles}
     (run / INDEX).write_text(json.dumps(index, indent=1, ensure_ascii=False) + "\n", encoding="utf-8")
 
 
@@ -55,14 +55,14 @@ def result_tables(evaluation: Evaluation) -> dict[str, pd.DataFrame]:
     }
 
 
-def write_tables(tables: dict[str, pd.DataFrame], folder: Path) -> None:
-    for name, table in tables.items():
-        write_table(table, folder / f"{name}.csv")
-
-
 def run_categories(path: Path) -> list[str]:
     """The run's product categories; one empty name if it has none."""
     return list(_index(path)["categories"])
+
+
+def run_title(path: Path, category: str | None = None) -> str:
+    titles: dict[str, str] = _index(path)["categories"]
+    return titles[_only_or_named(path, category)]
 
 
 def is_simulated(path: Path) -> bool:
@@ -76,25 +76,31 @@ def open_run(path: Path, category: str | None = None) -> Fit:
 
 def open_evaluation(path: Path, category: str | None = None) -> Evaluation:
     """The fit in a run folder, with the answers and the predictions that it was scored on."""
+    if path.is_file():
+        raise ShortlistError(f"{path} is a file. Give the run folder that `shortlist analyze` wrote.")
     folder = _category_folder(path, category)
     return Evaluation(load_fit(folder / FIT), **read_archive(folder / EVALUATION, "evaluation"))
 
 
 def _category_folder(path: Path, category: str | None) -> Path:
-    folders = category_folders(run_categories(path))
-    if category is None and len(folders) == 1:
-        return path
+    return path / category_folders(run_categories(path))[_only_or_named(path, category)]
+
+
+def _only_or_named(path: Path, category: str | None) -> str:
+    names = run_categories(path)
+    if category is None and len(names) == 1:
+        return names[0]
     if category is None:
-        raise ShortlistError(f"{path} holds several categories. Add --category with one of {listing(folders)}.")
-    if category not in folders:
-        remedy = "Leave out --category" if list(folders) == [""] else f"Use one of {listing(folders)}"
+        raise ShortlistError(f"{path} holds several categories. Add --category with one of {listing(names)}.")
+    if category not in names:
+        remedy = "Leave out --category" if names == [""] else f"Use one of {listing(names)}"
         raise ShortlistError(f"{path} has no category {category!r}. {remedy}.")
-    return path / folders[category]
+    return category
 
 
 def _index(path: Path) -> dict[str, Any]:
     if path.is_file() or (not (path / INDEX).exists() and (path / FIT).exists()):
-        return {"simulated": False, "categories": [""]}
+        return {"simulated": False, "categories": {"": ""}}
     try:
         index: dict[str, Any] = json.loads((path / INDEX).read_text(encoding="utf-8"))
         newer = index["version"] > VERSION

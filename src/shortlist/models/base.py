@@ -1,9 +1,11 @@
 """What every estimator offers, and what every fit answers."""
 
 from abc import ABC, abstractmethod
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
-from typing import Any, ClassVar
+from html import escape
+from os import PathLike
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -14,7 +16,17 @@ from shortlist.data.ranks import ranked_choices
 from shortlist.data.tasks import TaskKind, Tasks
 from shortlist.rules.screens import Rule
 from shortlist.runtime.arrays import Floats
+from shortlist.runtime.cores import one_blas_thread
 from shortlist.runtime.errors import ShortlistError
+from shortlist.runtime.extras import require_extra
+from shortlist.validation.redundancy import redundancy_notes
+
+if TYPE_CHECKING:
+    from shortlist.data.profiles import Profiles
+    from shortlist.readers.tables import Source
+
+# Draws times rows that are held at once while they are averaged.
+_CELLS_AT_ONCE = 1 << 24
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,13 +49,20 @@ class Predictor(ABC):
 
     def mean(self, tasks: Tasks) -> Floats:
         """The probability of each row."""
-        return np.asarray(self.draws(tasks, self.n_draws).mean(axis=0, dtype=np.float64))
+        parts = -(-tasks.n_rows * self.n_draws // _CELLS_AT_ONCE)
+        batches = np.array_split(np.arange(len(tasks)), max(min(parts, len(tasks)), 1))
+        draws = (self.draws(tasks.take(batch).compact() if parts > 1 else tasks, self.n_draws) for batch in batches)
+        return np.concatenate([batch.mean(axis=0, dtype=np.float64) for batch in draws])
 
     def newcomers(self, panel: Panel) -> "Predictor":
         """A predictor for other people: the population's, updated from any answers that they have in `panel`."""
         raise ShortlistError(
             "This model learns nothing about people who were not in its fit. Use auto, or a hierarchical Bayes model."
         )
+
+    def personal_tables(self, panel: Panel) -> dict[str, pd.DataFrame]:
+        """What a predictor from `newcomers(panel)` can say about each of those people, as in `Fit.tables`."""
+        return {}
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,12 +116,64 @@ class Fit:
     def probabilities(self, tasks: Tasks) -> Floats:
         """The probability of each row. `tasks.person` counts along this fit's sample."""
         self._require(tasks.kind)
-        return self.predictor.mean(tasks)
+        with one_blas_thread():
+            return self.predictor.mean(tasks)
 
     def probability_draws(self, tasks: Tasks, most: int) -> Floats:
         """The same per draw, as (draws, rows). A model without draws gives one."""
         self._require(tasks.kind)
-        return self.predictor.draws(tasks, min(most, self.predictor.n_draws))
+        with one_blas_thread():
+            return self.predictor.draws(tasks, min(most, self.predictor.n_draws))
+
+    def predict(self, profiles: "Source | Profiles") -> pd.DataFrame:
+        """The ids, `probability` and `predicted` for a file or frame of profiles, or of choice tasks.
+
+        Without a respondent column, everyone in the fit is asked everything. A respondent who was not in the fit
+        is predicted from the population, and marked in a column `new_respondent`.
+        """
+        from shortlist.models.prediction import predict
+
+        return predict(self, profiles)
+
+    def update(self, answers: "Panel | Source", **options: Any) -> "Fit":
+        """A fit for new people: this population's prior, updated from their answers without refitting.
+
+        `options` say how to read a file or frame, as in `read`.
+        """
+        from shortlist.models.prediction import update
+
+        return update(self, answers, **options)
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write one file, which `load_fit` opens in this and every later release."""
+        from shortlist.models.store import save_fit
+
+        save_fit(self, path)
+
+    def to_arviz(self) -> Any:
+        """The population's draws, as the data tree that ArviZ plots and summarises."""
+        if not self.posterior:
+            raise ShortlistError(f"{self.model} has no posterior draws. Use auto, or a hierarchical Bayes model.")
+        require_extra("arviz")
+        from arviz_base import from_dict
+
+        return from_dict({"posterior": self.posterior})
+
+    @property
+    def _headline(self) -> str:
+        return f"{self.model} fit: {len(self.sample):,} respondents, {len(self.attributes)} attributes"
+
+    def __repr__(self) -> str:
+        return f"<{self._headline}; tables: {', '.join(self.tables) or 'none'}>"
+
+    def _repr_html_(self) -> str:
+        notes = "".join(f"<li>{escape(note)}</li>" for note in self.notes)
+        tables = "".join(
+            f"<details{' open' * (position == 0)}><summary>{escape(name)} ({len(table):,} rows)</summary>"
+            f"{table.head(10).to_html(index=False, max_cols=20, float_format='{:.3f}'.format, na_rep='')}</details>"
+            for position, (name, table) in enumerate(self.tables.items())
+        )
+        return f"<p><strong>{escape(self._headline)}</strong></p><ul>{notes}</ul>{tables}"
 
     def _require(self, kind: TaskKind) -> None:
         if kind not in self.kinds:
@@ -123,7 +194,9 @@ class Model(ABC):
         calibration = self.usable(data).calibration()
         if not len(calibration.tasks):
             raise ShortlistError("Every answer is held out. Set holdout to 0 on the rows to fit.")
-        return self._fit(calibration)
+        with one_blas_thread():
+            fit = self._fit(calibration)
+            return replace(fit, notes=tuple(dict.fromkeys((*fit.notes, *redundancy_notes(calibration)))))
 
     def usable(self, data: Panel) -> Panel:
         """The answers as this model fits them: a model of choices reads ranks as choices."""

@@ -11,6 +11,7 @@ from shortlist.data.frames import prediction_table
 from shortlist.data.panel import Panel
 from shortlist.data.tasks import Tasks
 from shortlist.models.base import Fit, Model
+from shortlist.models.rule_predictor import RulePredictor
 from shortlist.runtime.arrays import Bools, Floats
 from shortlist.runtime.errors import ShortlistError
 from shortlist.runtime.parallel import run_all
@@ -59,10 +60,19 @@ class Evaluation:
         return scores
 
     @cached_property
+    def screening_scores(self) -> Scores | None:
+        """For a joint fit, its scores on the held-out consideration answers that came with the choices."""
+        screening = self.data.screening
+        if not (screening and screening.holdout.any() and "consideration" in self.fit.kinds):
+            return None
+        held_out = screening.validation()
+        return score(held_out, self.fit.probabilities(held_out.tasks), screening.calibration())
+
+    @cached_property
     def _calibration(self) -> Panel | None:
         return self.data.calibration() if self.method == "holdout" else None
 
-    @property
+    @cached_property
     def predictions(self) -> pd.DataFrame:
         return prediction_table(self.scored, self.probabilities)
 
@@ -84,7 +94,10 @@ class Evaluation:
         for name, null in (("random", "random"), ("predict nothing", "nothing")):
             if known := self.scores.table[null].dropna().to_dict():
                 rows[name] = {str(measure): value for measure, value in known.items()}
-        return pd.DataFrame([{"model": name, **row, "scored_by": self.method} for name, row in rows.items()])
+        table = [{"model": name, **row, "scored_by": self.method} for name, row in rows.items()]
+        if screening := self.screening_scores:
+            table.append({"model": f"{self.fit.model} on consideration", **screening.row(), "scored_by": "holdout"})
+        return pd.DataFrame(table)
 
     def __repr__(self) -> str:
         return f"{self.fit!r}\n{self.description}\n{self.scores!r}"
@@ -123,12 +136,10 @@ def _predict(fit: Fit, tasks: Tasks) -> tuple[Floats, Bools | None]:
 
 
 def _rule_passes(fit: Fit, tasks: Tasks) -> Bools | None:
-    if tasks.kind != "consideration" or fit.screens is None:
+    if tasks.kind != "consideration":
         return None
-    rule_of_person, texts = pd.factorize(fit.rules["rule"])
-    order = np.argsort(rule_of_person[tasks.person], kind="stable")
-    ends = np.cumsum(np.bincount(rule_of_person[tasks.person], minlength=len(texts)))
-    passes = np.empty(len(tasks), bool)
-    for person, rows in zip(np.unique(rule_of_person, return_index=True)[1], np.split(order, ends[:-1]), strict=True):
-        passes[rows] = fit.screens[person].matches(tasks.profiles.take(tasks.row_profile[rows]))
-    return passes
+    if isinstance(fit.predictor, RulePredictor):
+        return fit.predictor.passes(tasks)
+    if fit.screens is None:
+        return None
+    return RulePredictor.of(fit.screens).passes(tasks)

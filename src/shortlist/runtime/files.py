@@ -37,11 +37,13 @@ def new_file(path: Path) -> Iterator[Path]:
 
 
 @contextmanager
-def new_folder(path: Path, overwrite: bool = False, kind: str = "result") -> Iterator[Path]:
+def new_folder(
+    path: Path, overwrite: bool = False, kind: str = "result", inputs: Iterable[Path] = ()
+) -> Iterator[Path]:
     """Yield a scratch folder, whose files take the place of `path` only if the block succeeds.
 
-    It refuses on entry, before any work. Only a folder of the same `kind` is ever replaced, and files that the
-    user has added to it stay.
+    It refuses on entry, before any work. Only a folder of the same `kind` is ever replaced. Files that the
+    user has added to it stay, and so do the command's own `inputs`.
     """
     _replaceable_files(path, overwrite, kind)
     with _scratch_for(path) as scratch:
@@ -51,7 +53,8 @@ def new_folder(path: Path, overwrite: bool = False, kind: str = "result") -> Ite
         names = _files_in(new)
         (new / MANIFEST).write_text(json.dumps({"version": 1, "kind": kind, "files": names}, indent=1) + "\n")
         # Asked again, because another command may have written there in the meantime.
-        old = _replaceable_files(path, overwrite, kind)
+        kept = {source.resolve() for source in inputs}
+        old = [name for name in _replaceable_files(path, overwrite, kind) if (path / name).resolve() not in kept]
         if path.exists():
             _swap(path, old, new, scratch / "old")
         else:
@@ -84,16 +87,20 @@ def _replaceable_files(path: Path, overwrite: bool, kind: str) -> list[str]:
         raise ShortlistError(f"{path} is a file. Give the name of a new folder.")
     if not path.exists() or all(entry.name.startswith(_SCRATCH) for entry in path.iterdir()):
         return []
-    try:
-        manifest = json.loads((path / MANIFEST).read_text())
-        written = set(manifest["files"]) if manifest["kind"] == kind else None
-    except (OSError, ValueError, KeyError, TypeError):
-        written = None
-    if written is None:
+    if (written := written_files(path, kind)) is None:
         raise ShortlistError(f"{path} holds files and is not a Shortlist {kind} folder. Give a new or empty folder.")
     if not overwrite:
         raise ShortlistError(f"{path} holds an earlier {kind}. Add --overwrite to replace it, or give a new folder.")
-    return [name for name in _files_in(path) if name in written]
+    return written
+
+
+def written_files(path: Path, kind: str) -> list[str] | None:
+    """The files that a command wrote in a folder of this kind and that are still there. None for any other folder."""
+    try:
+        manifest = json.loads((path / MANIFEST).read_text())
+        return sorted(set(manifest["files"]) & set(_files_in(path))) if manifest["kind"] == kind else None
+    except (OSError, ValueError, KeyError, TypeError):
+        return None
 
 
 def _swap(path: Path, old: list[str], new: Path, backup: Path) -> None:

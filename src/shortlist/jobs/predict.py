@@ -1,0 +1,53 @@
+"""`shortlist predict`: a finished run's predictions for new profiles or tasks."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from shortlist.jobs.run_folder import open_run, run_categories
+from shortlist.readers.columns import fold
+from shortlist.readers.table import Table
+from shortlist.readers.tables import read_table
+from shortlist.runtime.errors import ShortlistError, listing
+from shortlist.runtime.files import check_table_path, write_table, written_files
+
+
+def predict(
+    run: Path, profiles: Path, out: Path, *, category: str | None = None, answers: Path | None = None
+) -> pd.DataFrame:
+    """Write and return the predictions. With `answers`, they are for the new people who gave those."""
+    own_files = [run / name for name in written_files(run, "run") or ()]
+    check_table_path(out, [profiles, *own_files, *([answers] if answers else [])])
+    known = run_categories(run)
+    questions = read_table(profiles)
+    new_answers = read_table(answers) if answers else None
+    column = questions.find("category") if known != [""] else None
+    wanted = [category] if category or not column else _categories_asked(questions, column, known)
+    parts = {}
+    for name in wanted:
+        fit = open_run(run, name)
+        if new_answers is not None:
+            fit = fit.update(_rows_of(new_answers, name))
+        parts[name] = fit.predict(_rows_of(questions, name))
+    predictions = pd.concat(parts.values(), ignore_index=True)
+    if column:
+        predictions.insert(0, "category", pd.Index(list(parts)).repeat([len(part) for part in parts.values()]))
+    write_table(predictions, out)
+    return predictions
+
+
+def _categories_asked(table: Table, column: str, known: list[str]) -> list[str | None]:
+    asked = set(map(fold, table[column].labels))
+    unknown = [label for label in table[column].labels if fold(label) not in map(fold, known)]
+    remedy = f"Use one of {listing(known)}, or give --category."
+    table.refuse(table[column].holds(unknown), column, "the run has no category {}", remedy)
+    return [name for name in known if fold(name) in asked]
+
+
+def _rows_of(table: Table, category: str | None) -> Table:
+    if not (category and (column := table.find("category"))):
+        return table
+    rows = table[column].holds([label for label in table[column].labels if fold(label) == fold(category)])
+    if not rows.any():
+        raise ShortlistError(f"{table.name} has no row of the category {category!r}. Add some, or name another.")
+    return table.take(rows)

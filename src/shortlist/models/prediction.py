@@ -1,0 +1,85 @@
+"""Predictions for new profiles, new tasks and new people."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from shortlist.data.frames import prediction_table
+from shortlist.data.panel import Panel, Sample
+from shortlist.data.profiles import Profiles
+from shortlist.data.ranks import ranked_choices
+from shortlist.models.base import Fit
+from shortlist.readers.answers import read
+from shortlist.readers.products import read_profiles
+from shortlist.readers.questions import read_questions
+from shortlist.readers.tables import Source, read_table
+from shortlist.runtime.arrays import Floats
+from shortlist.runtime.errors import ShortlistError, listing
+
+
+def predict(fit: Fit, source: Source | Profiles) -> pd.DataFrame:
+    """See `Fit.predict`."""
+    table = source.to_frame() if isinstance(source, Profiles) else source
+    questions = read_questions(table, fit.attributes, fit.sample.ids, fit.kinds)
+    tasks = questions.tasks
+    unanswered = Panel(
+        Sample.of(questions.respondents),
+        tasks,
+        np.zeros(tasks.n_rows, bool),
+        np.zeros(len(tasks), bool),
+        questions.task_ids,
+        questions.row_ids,
+        questions.none_ids,
+    )
+    if unanswered.n_people == len(fit.sample):
+        return prediction_table(unanswered, fit.probabilities(tasks))
+
+    is_new = np.arange(unanswered.n_people) >= len(fit.sample)
+    probabilities = np.empty(tasks.n_rows)
+    probabilities[is_new[tasks.row_person]] = _from_population(fit, unanswered.take_people(is_new))
+    if (known := ~is_new[tasks.person]).any():
+        probabilities[known[tasks.row_task]] = fit.probabilities(tasks.take(np.flatnonzero(known)))
+    predictions = prediction_table(unanswered, probabilities)
+    predictions["new_respondent"] = predictions["respondent"].isin(unanswered.sample.ids[is_new]).astype(np.int8)
+    return predictions
+
+
+def _from_population(fit: Fit, strangers: Panel) -> Floats:
+    """People of whom nothing is known are all alike, so one stands for all of them."""
+    nobody = strangers.take_people(np.arange(strangers.n_people) == 0)
+    nobody = nobody.take_tasks(np.zeros(len(nobody.tasks), bool))
+    try:
+        predictor = fit.predictor.newcomers(replace(nobody, tasks=replace(nobody.tasks, kind=fit.kinds[0])))
+    except ShortlistError as refusal:
+        raise ShortlistError(
+            f"The fit has no respondent {listing(strangers.sample.ids, 3)}: its ids are such as "
+            f"{listing(fit.sample.ids[:3])}. {refusal} Or delete the respondent column, to predict for everyone."
+        ) from None
+    return predictor.mean(replace(strangers.tasks, person=np.zeros_like(strangers.tasks.person)))
+
+
+def update(fit: Fit, answers: Panel | Source, **options: Any) -> Fit:
+    """See `Fit.update`."""
+    if not isinstance(answers, Panel):
+        answers = read(answers, **{"attributes": [attribute.name for attribute in fit.attributes]} | options)
+    if answers.kind != fit.kinds[0]:
+        if answers.ranks is None:
+            raise ShortlistError(f"This fit learns from {fit.kinds[0]} answers, and these are {answers.kind} answers.")
+        answers = ranked_choices(answers)
+    panel = _on_attributes_of(fit, answers).calibration()
+    predictor = fit.predictor.newcomers(panel)
+    population = {name: table for name, table in fit.tables.items() if "respondent" not in table}
+    note = f"These {panel.n_people:,} respondents were updated from their own answers. The population was not refitted."
+    tables = predictor.personal_tables(panel) | population
+    return replace(fit, sample=panel.sample, predictor=predictor, tables=tables, notes=(*fit.notes, note))
+
+
+def _on_attributes_of(fit: Fit, panel: Panel) -> Panel:
+    """A few answers show only some of the levels, and perhaps in another order, so match them by label."""
+    if panel.attributes == fit.attributes:
+        return panel
+    labels = replace(read_table(panel.tasks.profiles.to_frame()), name="the new answers' distinct profiles")
+    tasks = replace(panel.tasks, profiles=read_profiles(labels, fit.attributes))
+    return replace(panel, tasks=tasks, screening=panel.screening and _on_attributes_of(fit, panel.screening))
