@@ -1,0 +1,51 @@
+"""Test a study on simulated respondents before anyone is paid."""
+
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import pandas as pd
+
+from shortlist.jobs.export import write_export
+from shortlist.runtime.errors import ShortlistError
+from shortlist.runtime.extras import require_extra
+from shortlist.runtime.files import new_folder
+from shortlist.study.file import read_study
+
+MOST_RESPONDENTS = 100_000
+
+
+def pilot_study(
+    study: str | Path,
+    out: str | Path,
+    *,
+    respondents: int = 100,
+    rules: str | None = None,
+    seed: int = 0,
+    overwrite: bool = False,
+) -> dict[str, pd.DataFrame]:
+    """Play people of the kind `rules` through a local server with a scratch store, and export their answers.
+
+    The table `truth` holds their real rules. The study's own database is never opened.
+    """
+    require_extra("survey")
+    from shortlist.survey.exports import export_tables
+    from shortlist.survey.pilot import Population, play_through
+    from shortlist.survey.script import Script
+    from shortlist.survey.server import serving
+    from shortlist.survey.settings import Settings
+    from shortlist.survey.store.database import database_url
+
+    if not 1 <= respondents <= MOST_RESPONDENTS:
+        raise ShortlistError(f"A pilot takes 1 to {MOST_RESPONDENTS:,} respondents, not {respondents:,}.")
+    file = read_study(study)
+    # Simulated people answer at once, and all who were asked for are wanted.
+    script = Script(file, file.section("survey", Settings).model_copy(update={"min_seconds": 0, "quotas": {}}))
+    population = Population(script, respondents, seed, rules)
+    with new_folder(Path(out), overwrite, "pilot") as folder, TemporaryDirectory() as scratch:
+        with serving(script, database_url(file.path, Path(scratch, "pilot.db")), "127.0.0.1", 0, seed) as server:
+            play_through(server, population, respondents)
+            tables = export_tables(server.flow.database)
+        if population.people:
+            tables["truth"] = population.table()
+        write_export(tables, file.path, folder)
+    return tables

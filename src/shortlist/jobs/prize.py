@@ -1,0 +1,20 @@
+"""Draw a study's prize."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from shortlist.runtime.extras import require_extra
+from shortlist.study.file import read_study
+
+
+def draw_prize(study: str | Path, *, database: str | Path | None = None, seed: int = 0) -> pd.DataFrame:
+    """A row per winner of `[survey.prize]`. The same answers and seed give the same winners."""
+    require_extra("survey")
+    from shortlist.survey.prize import draw_winners
+    from shortlist.survey.script import Script
+    from shortlist.survey.store.database import Database, database_url
+
+    script = Script(read_study(study))
+    with Database(database_url(Path(study), database), create=False) as store:
+        return draw_winners(script, store, seed)

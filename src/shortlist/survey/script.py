@@ -1,0 +1,97 @@
+"""A study that is ready to field: checked, and tied to its database."""
+
+import secrets
+
+from sqlalchemy import Connection
+
+from shortlist.design.plan import design_study
+from shortlist.runtime.errors import ShortlistError
+from shortlist.study.file import Study
+from shortlist.study.sections import refusal
+from shortlist.study.texts import in_language
+from shortlist.survey.edits import is_live, record_facts
+from shortlist.survey.languages import interface_words
+from shortlist.survey.materials import Materials, stored_design
+from shortlist.survey.settings import Settings
+from shortlist.survey.store.database import Database, lock_study
+from shortlist.survey.store.records import Json, keep, recall
+from shortlist.survey.tasks.base import DesignedTask, Task
+
+
+class Script:
+    """Making one checks the study file, and touches no database."""
+
+    def __init__(self, study: Study, settings: Settings | None = None) -> None:
+        self.study = study
+        self.settings = settings or study.section("survey", Settings)
+        self.materials = Materials(study)
+        self.tasks: dict[str, Task] = {task.id: task for task in self.settings.pages}
+        self.words = {language: interface_words(study.path, language) for language in self.settings.languages}
+        self.pictures = {name: path for c in study.categories.values() for name, path in c.pictures().items()}
+        for position, task in enumerate(self.settings.pages):
+            try:
+                task.check(self.materials, self.settings.pages[:position])
+            except ShortlistError as error:
+                raise self._refusal(task, str(error).removeprefix(f"{study.path}: ")) from None
+        self._check_prize()
+
+    def _refusal(self, task: Task, message: str) -> ShortlistError:
+        return refusal(self.study.path, f"survey.pages[{list(self.tasks).index(task.id) + 1}]", message)
+
+    def _check_prize(self) -> None:
+        if not (prize := self.settings.prize):
+            return
+        for task in self.settings.product_pages:
+            category = task.category_in(self.materials)
+            spec = category.spec.attributes.get(prize.price_attribute)
+            priced = category.spec.price or (spec and spec.kind == "numeric")
+            if not priced and (task.id in prize.pages or not prize.pages):
+                remedy = "Add a [price] section, or name a numeric attribute in `price_attribute`."
+                raise refusal(self.study.path, "survey.prize", f"the products of {task.id!r} have no price. {remedy}")
+
+    def language_for(self, wanted: list[str]) -> str:
+        """The study's language that comes first among these, such as `de` for `de-AT`, or else the study's first."""
+        known = {name.casefold(): name for name in self.words}
+        tags = (tag for name in wanted for tag in (name.casefold(), name.casefold().partition("-")[0]))
+        return next((known[tag] for tag in tags if tag in known), self.settings.languages[0])
+
+    def title(self, language: str) -> str:
+        return in_language(self.study.title, language, self.words[language]["survey"])
+
+    def attach(self, database: Database) -> dict[str, str]:
+        """Bind the study to a database, or refuse if that contradicts its answers. Gives the study's secrets."""
+        # Designing takes a while, so it happens outside the transaction that other instances may wait for.
+        fresh = self._fresh_designs() if None in database.write(self._designs_in_use).values() else {}
+        return database.write(lambda connection: self._attach(connection, fresh))
+
+    def _designed(self) -> list[tuple[DesignedTask, str]]:
+        tasks = [task for task in self.settings.pages if isinstance(task, DesignedTask)]
+        return [(task, task.category_in(self.materials).name) for task in tasks]
+
+    def _designs_in_use(self, connection: Connection) -> dict[str, Json | None]:
+        """A design that anyone has seen is kept for good, since a later release may search differently."""
+        live = {category for task, category in self._designed() if is_live(connection, task.id)}
+        return {name: recall(connection, f"design/{name}") if name in live else None for _, name in self._designed()}
+
+    def _fresh_designs(self) -> dict[str, Json]:
+        designs = design_study(self.study).categories
+        return {name: stored_design(self.study.categories[name], design) for name, design in designs.items()}
+
+    def _attach(self, connection: Connection, fresh: dict[str, Json]) -> dict[str, str]:
+        lock_study(connection)
+        by_page = {task.id: task.facts(self.materials, self.settings.languages) for task in self.settings.pages}
+        by_condition = {
+            name: {f"survey.conditions.{name}.{key}": getattr(condition, key) for key in ("format", "delay_ms")}
+            for name, condition in self.settings.conditions.items()
+        }
+        record_facts(connection, self.study.path, by_page, by_condition)
+        for name, in_use in self._designs_in_use(connection).items():
+            if design := in_use or fresh.get(name):
+                self.materials.designs[name] = design
+                keep(connection, f"design/{name}", design)
+        for task, category in self._designed():
+            if category not in self.materials.designs or not task.is_designed(self.materials):
+                raise self._refusal(task, f"the design has nothing to ask here. Set `{task.round_key()}` in [design].")
+        keys = recall(connection, "secrets") or {name: secrets.token_urlsafe(24) for name in ("dashboard", "preview")}
+        keep(connection, "secrets", keys)
+        return keys

@@ -1,0 +1,75 @@
+"""Running the survey on uvicorn."""
+
+import socket
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from threading import Thread
+
+import uvicorn
+from sqlalchemy import URL
+
+from shortlist.runtime.errors import ShortlistError
+from shortlist.survey.app import create_app
+from shortlist.survey.flow import Flow
+from shortlist.survey.script import Script
+from shortlist.survey.store.database import Database
+
+
+@dataclass(frozen=True)
+class Server:
+    """A survey that is being served. `url` is the respondents' link."""
+
+    url: str
+    flow: Flow
+    thread: Thread
+
+    @property
+    def preview_url(self) -> str:
+        return f"{self.url}?preview={self.flow.secrets['preview']}"
+
+    @property
+    def dashboard_url(self) -> str:
+        return f"{self.url}dashboard/{self.flow.secrets['dashboard']}/"
+
+
+@contextmanager
+def serving(script: Script, database_url: URL, host: str, port: int, seed: int) -> Iterator[Server]:
+    """Serve in the background while the block runs, and finish the requests under way when it ends."""
+    with _listen(host, port) as listener, Database(database_url, create=True) as database:
+        flow = Flow(script, database, seed)
+        # No access log and no forwarded addresses: a respondent's IP address is written nowhere.
+        config = uvicorn.Config(
+            create_app(flow),
+            access_log=False,
+            proxy_headers=False,
+            server_header=False,
+            log_level="warning",
+            lifespan="off",
+            ws="none",
+            timeout_keep_alive=130,
+            timeout_graceful_shutdown=10,
+        )
+        server = uvicorn.Server(config)
+        thread = Thread(target=server.run, args=([listener],), name="survey-server", daemon=True)
+        url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}/"
+        with closing(flow.interviews):
+            thread.start()
+            try:
+                yield Server(url, flow, thread)
+            finally:
+                server.should_exit = True
+                thread.join()
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    """Connections queue from here on, so the link works as soon as it is printed."""
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        listener = socket.create_server((host, port), family=family, backlog=2048)
+    except OSError as error:
+        raise ShortlistError(
+            f"Cannot listen on {host}:{port}: {error.strerror}. Give another --port or --host."
+        ) from None
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener

@@ -1,0 +1,98 @@
+// An information board. One cell is open at a time: under the mouse, after a tap, or with the keyboard's focus.
+
+import { actions, arrowKeys, button, element, productName } from "../dom.js";
+
+// The value appears in the frame that is nearest to the end of the delay.
+const HALF_FRAME_MS = 8;
+
+export const wide = true;
+export const defaults = (view, say) => [say("board_title"), say("board_text")];
+
+export function draw(view, page) {
+  const { say } = page;
+  const { looks, picks } = page.draft ?? { looks: [], picks: [] };
+  // After a reload the clock goes on from the last event.
+  const origin = performance.now() - Math.max(looks.at(-1)?.[4] ?? 0, picks.at(-1)?.[1] ?? 0);
+  const clock = () => Math.round((performance.now() - origin) * 10) / 10;
+  const lineAt = (row, column) => view.products[column].lines.find((line) => line.attribute === view.rows[row]);
+  const labelOf = (row) => view.products.map((_, column) => lineAt(row, column)).find(Boolean)?.label ?? view.rows[row];
+  const cover = (row, column) => `${labelOf(row)} ${column + 1}`;
+  let look = null;
+
+  function open(cell, row, column) {
+    if (look?.cell === cell) return;
+    close();
+    if (looks.length >= view.most_looks) return page.notify(say("look_limit"));
+    const mine = (look = { cell, row, column, entered: clock(), shown: null });
+    cell.className = "waiting";
+    const reveal = () => {
+      if (look !== mine) return;
+      if (clock() < mine.entered + view.delay_ms - HALF_FRAME_MS) return requestAnimationFrame(reveal);
+      cell.firstChild.textContent = lineAt(row, column)?.text ?? "–";
+      cell.className = "open";
+      mine.shown = clock();
+    };
+    reveal();
+  }
+
+  function close() {
+    if (!look) return;
+    const { cell, row, column, entered, shown } = look;
+    look = null;
+    looks.push([row, column, entered, shown, clock()]);
+    cell.firstChild.textContent = cover(row, column);
+    cell.className = "";
+    page.save({ looks, picks });
+  }
+
+  function cellAt(row, column) {
+    let isTouch = false;
+    const leave = () => look?.cell === cell && close();
+    const cell = element("td", {
+      role: "gridcell",
+      "aria-live": "polite",
+      onpointermove: (event) => event.pointerType === "mouse" && open(cell, row, column),
+      onpointerleave: (event) => event.pointerType === "mouse" && leave(),
+      // A tap opens only when it ends, so that a swipe to scroll opens nothing.
+      onpointerdown: (event) => (isTouch = event.pointerType !== "mouse"),
+      onclick: () => (isTouch && look?.cell === cell ? close() : open(cell, row, column)),
+      onfocus: () => cell.matches(":focus-visible") && open(cell, row, column),
+      onblur: leave,
+    }, element("span", {}, cover(row, column)));
+    return cell;
+  }
+
+  function pick(column) {
+    close();
+    // At the limit the latest pick takes the place of the one before it, so the last still counts.
+    picks.splice(view.most_picks - 1, 1, [column, clock()]);
+    page.save({ looks, picks });
+    page.notify("");
+  }
+
+  function submit() {
+    close();
+    if (picks.length) page.submit({ looks, picks });
+    else page.notify(say("choose_first"));
+  }
+
+  const name = (column) => productName(view, column, say);
+  const cells = view.rows.map((_, row) => view.products.map((_, column) => cellAt(row, column)));
+  arrowKeys(cells.flat(), () => view.products.length);
+  document.addEventListener("visibilitychange", close, { signal: page.signal });
+  addEventListener("pagehide", close, { signal: page.signal });
+
+  const radio = (column) => element("label.option", {},
+    element("input", { type: "radio", name: "choice", "aria-label": `${say("choose")}: ${name(column)}`,
+      checked: picks.at(-1)?.[0] === column, onchange: () => pick(column) }));
+  const table = element("table", { role: "grid" },
+    element("thead", {}, element("tr", {}, element("th"), view.products.map((_, column) => element("th", { scope: "col" }, name(column))))),
+    element("tbody", {}, cells.map((row, n) => element("tr", {}, element("th", { scope: "row" }, labelOf(n)), row))),
+    element("tfoot", {}, element("tr", {}, element("th", { scope: "row" }, say("your_choice")),
+      view.products.map((_, column) => element("td", {}, radio(column))))));
+  return [
+    element("p.hint.swipe", {}, say("board_swipe", { count: view.products.length })),
+    element("div.card.scrolls.board", {}, table),
+    actions(button("primary", say("continue"), submit)),
+  ];
+}

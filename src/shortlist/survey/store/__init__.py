@@ -1,0 +1,1 @@
+"""The survey's database, on SQLite or PostgreSQL."""
