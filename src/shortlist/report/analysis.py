@@ -4,7 +4,7 @@ from os import PathLike
 
 import numpy as np
 
-from shortlist.market.products import Lineup, ProductSource
+from shortlist.market.products import ProductSource
 from shortlist.models.evaluation import Evaluation
 from shortlist.report.page import Page
 from shortlist.report.sections.doubtful import doubtful
@@ -50,10 +50,8 @@ def build_report(
         )
     if product is not None and products is None:
         raise ShortlistError(f"To report on {product!r}, give the table of products that holds it with --products.")
-    lineup = None if products is None else Lineup.of(products, evaluation.fit.attributes)
-    ours = 0 if lineup is None or product is None else int(lineup.rows([product])[0])
-    subject = Subject(evaluation, SMALLEST_GROUP if client else 1, lineup, ours)
-    order = (*_FOR_MARKET, *_FOR_PRODUCTS) if lineup is None else (*_FOR_PRODUCTS, *_FOR_MARKET)
+    subject = Subject(evaluation, SMALLEST_GROUP if client else 1, products, product)
+    order = (*_FOR_MARKET, what_if) if products is None else (*_FOR_PRODUCTS, *_FOR_MARKET)
     parts = [part for section in (*order, *_FOR_ANALYST) if (part := section(subject))]
 
     answers = counted(len(data.tasks), "choice" if subject.is_choice else "answer")

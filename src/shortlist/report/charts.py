@@ -114,7 +114,8 @@ class Bars(Chart):
 
     def _draw(self) -> tuple[list[str], float]:
         numbers = self.frame.filter(["value", "low", "high"]).to_numpy(float).ravel()
-        ticks = _ticks(np.append(numbers, [np.nan if self.dots else 0, self.most or np.nan]))
+        numbers = np.append(numbers[np.isfinite(numbers)], [self.most or 0] if self.most or not self.dots else [])
+        ticks = _ticks(numbers) if self.dots else [min(numbers.min(), 0), max(numbers.max(), 1e-9)]
         scale = _Scale(ticks[0], ticks[-1], 5 if self.dots else 0, 84)
         marks, series = self._legend(self.dots), self._series()
         y = 18.0 * len(marks) + (8 if marks else 0)
@@ -136,8 +137,12 @@ class Bars(Chart):
 
     def _bar(self, row: dict[Any, Any], place: int, scale: "_Scale", y: float) -> Iterator[str]:
         colour = QUIET_COLOUR if row.get("quiet") is True else _colour(place)
-        yield _line(f"{scale.start}%", y, f"{scale.end}%", y, TRACK, 10)
-        yield _text(shown(row["value"], self.spec), "100%", y + 4, text_anchor="end", font_weight="bold")
+        end = f"{scale.end}%"
+        if self.dots or self.most:
+            yield _line(f"{scale.start}%", y, end, y, TRACK, 10)
+        else:
+            end = scale.percent(np.nanmax([0, row["value"], row.get("high", 0)]))
+        yield _text(shown(row["value"], self.spec), end, y + 4, dx=8, font_weight="bold")
         if pd.isna(row["value"]):
             return
         if not self.dots:

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from shortlist.data.attributes import Attribute
+from shortlist.data.panel import Panel
 from shortlist.data.profiles import Profiles
 from shortlist.data.tasks import Tasks
 from shortlist.market.estimates import FEWEST_DRAWS
@@ -15,6 +16,7 @@ from shortlist.runtime.arrays import Floats
 # Rows put to the fit in all, over every level.
 MOST_ROWS = 200_000
 FEWEST_TASKS = 1_000
+FEWEST_OBSERVED = 100
 # A number with more tested values is tried at five of them, clear of its rare extremes.
 MOST_VALUES = 8
 QUANTILES = (0.1, 0.3, 0.5, 0.7, 0.9)
@@ -46,6 +48,20 @@ def level_effects(fit: Fit, tasks: Tasks) -> pd.DataFrame:
             chances = fit.probability_draws(changed, FEWEST_DRAWS)[:, changed_rows].mean(axis=0)
             rows.append((attribute.name, attribute.label(cell), cell, np.average(chances, weights=weights)))
     return pd.DataFrame(rows, columns=["attribute", "level", "cell", "share"])
+
+
+def observed_shares(data: Panel, effects: pd.DataFrame) -> Floats:
+    """For each row of `effects`, the share of the products shown with that level that were considered or chosen."""
+    tasks, weights = data.tasks, data.sample.weights[data.tasks.row_person]
+    totals = [
+        np.bincount(tasks.row_profile, each, len(tasks.profiles)) for each in (None, weights, weights * data.chosen)
+    ]
+    shares = []
+    for name, cell in zip(effects["attribute"], effects["cell"], strict=True):
+        having = tasks.profiles.cells[:, tasks.profiles.column(name)] == cell
+        rows, shown, taken = (total[having].sum() for total in totals)
+        shares.append(taken / shown if rows >= FEWEST_OBSERVED and shown else np.nan)
+    return np.array(shares)
 
 
 def swings(effects: pd.DataFrame) -> pd.DataFrame:

@@ -13,7 +13,7 @@ def doubtful(subject: Subject) -> Part:
     anyone = subject.doubts.any(axis=1).to_numpy(bool)
     count = int(anyone.sum())
     lead = (
-        "Their answers may be careless, too one-sided to show how they decide, or just not what this model can describe. "
+        "Their answers may be careless, too one-sided to show how they decide, or beyond this model to describe. "
         "They are kept in every figure of this report."
     )
     if not count:
@@ -37,7 +37,7 @@ def doubtful(subject: Subject) -> Part:
     note += f"A dash is fewer than {subject.smallest}." if subject.for_client else "Find them under Respondents."
     blocks: list[Block] = [Table("Doubtful respondents", frame, note, {"Respondents": ",.0f"}, ["Respondents"])]
     blocks += [Text(words) for words in _without_them(subject, anyone)]
-    detail = f"The commonest reason is “{counts.index[0]}”. They are kept in every figure."
+    detail = f"The commonest reason is “{counts.index[0]}”. Nobody was dropped."
     return Part(Section("Data quality", headline, blocks, lead), trust=[Finding(headline + ".", detail)])
 
 

@@ -6,27 +6,19 @@ from shortlist.analysis.summaries.effects import swings
 from shortlist.report.blocks import Finding, Table
 from shortlist.report.charts import Bars
 from shortlist.report.page import Block, Section
-from shortlist.report.sections.subject import MOST_BARS, Part, Subject, listed, percent, points
+from shortlist.report.sections.subject import MOST_BARS, Part, Subject, listed, next_come, percent, points
 
 # Swings closer than this, relative to the larger, are too close to rank in a headline.
 CLOSE = 0.1
+SLIGHT = 0.03
+DISAGREEMENT = 0.05
 
 
 def importance(subject: Subject) -> Part | None:
     ranked = swings(subject.effects)
     if ranked.empty or ranked["swing"].iloc[0] < 0.005:
         return None
-    top = ranked.iloc[0]
-    leaders = ranked["attribute"][ranked["swing"] >= (1 - CLOSE) * top["swing"]].tolist()
-    if len(leaders) > 3:
-        headline = f"No one attribute dominates: {len(leaders)} move {subject.measure} about equally"
-    else:
-        headline = f"{listed([f'“{name}”' for name in leaders])} move{'s' * (len(leaders) == 1)} {subject.measure} most"
-    following = [f"“{row.attribute}” ({points(row.swing)})" for row in ranked.iloc[1:3].itertuples()]  # type: ignore[arg-type]
-    detail = (
-        f"Changing “{top['attribute']}” from {top['worst']} to {top['best']} takes the average product from "
-        f"{percent(top['low'])} to {percent(top['high'])}."
-    ) + (f" Next {'come' if len(following) > 1 else 'comes'} {listed(following)}." if following else "")
+    headline = _headline(subject, ranked)
     rivals = ", against the rivals it was shown with" if subject.is_choice else ""
     lead = (
         f"Each level was given in turn to the products in the survey, with all else left as it was{rivals}. "
@@ -34,7 +26,32 @@ def importance(subject: Subject) -> Part | None:
     )
     blocks = [_swing_chart(subject, ranked), _level_chart(subject, ranked), *_additive_charts(subject)]
     section = Section("Importances", headline, [*blocks, _level_table(subject)], lead)
-    return Part(section, [Finding(headline + ".", detail)])
+    return Part(section, [Finding(headline + ".", _evidence(subject, ranked))])
+
+
+def _headline(subject: Subject, ranked: pd.DataFrame) -> str:
+    largest = ranked["swing"].iloc[0]
+    leaders = [f"“{name}”" for name in ranked["attribute"][ranked["swing"] >= (1 - CLOSE) * largest]]
+    if largest < SLIGHT:
+        return f"In this model, no attribute moves {subject.measure} by much"
+    if len(leaders) > 3:
+        return f"No one attribute dominates: {len(leaders)} move {subject.measure} about equally"
+    return f"{listed(leaders)} move{'s' * (len(leaders) == 1)} {subject.measure} most"
+
+
+def _evidence(subject: Subject, ranked: pd.DataFrame) -> str:
+    top, *rest = ranked.head(3).to_dict("records")
+    words = (
+        f"Changing “{top['attribute']}” from {top['worst']} to {top['best']} takes the average product from "
+        f"{percent(top['low'])} to {percent(top['high'])}"
+    )
+    observed = subject.effects.set_index(["attribute", "level"])["observed"].to_dict()
+    low, high = (observed[top["attribute"], top[end]] for end in ("worst", "best"))
+    # A cautious model, or an unbalanced design, can tell a different story from a plain count.
+    if abs(high - low - top["swing"]) > DISAGREEMENT:
+        words += f" (a plain count of the answers gives {percent(low)} and {percent(high)})"
+    following = [f"“{row['attribute']}” ({points(row['swing'])})" for row in rest]
+    return f"{words}. {next_come(following)}".strip()
 
 
 def _swing_chart(subject: Subject, ranked: pd.DataFrame) -> Bars:
@@ -88,9 +105,16 @@ def _mean_partworths(subject: Subject) -> pd.DataFrame:
 
 def _level_table(subject: Subject) -> Table:
     measure = subject.measure.capitalize()
-    table = subject.effects[["attribute", "level", "share"]]
+    table = subject.effects[["attribute", "level", "share", "observed"]]
     if len(worths := _mean_partworths(subject)):
         table = table.merge(worths, how="left")
-    names = {"attribute": "Attribute", "level": "Level", "share": measure, "value": "Average partworth"}
-    specs = {measure: ".1%", "Average partworth": "+.2f"}
-    return Table(f"{measure} at every level", table.rename(columns=names), specs=specs, bars=[measure], folded=True)
+    names = {
+        "attribute": "Attribute",
+        "level": "Level",
+        "share": measure,
+        "observed": "Plain count",
+        "value": "Average partworth",
+    }
+    note = f"The plain count is the share of the products shown with that level that were {subject.taken}."
+    specs = {measure: ".1%", "Plain count": ".1%", "Average partworth": "+.2f"}
+    return Table(f"{measure} at every level", table.rename(columns=names), note, specs, [measure], folded=True)

@@ -16,9 +16,9 @@ MOST_CHARTED = 20
 
 
 def product_shares(subject: Subject) -> Part | None:
-    if (lineup := subject.lineup) is None:
+    if subject.products is None or (lineup := subject.lineup) is None:
         return None
-    table = simulate(subject.fit, lineup)
+    table = simulate(subject.fit, subject.products)
     measures = {"Consideration": ("consideration", "low", "high"), "Choice share": ("share", "share_low", "share_high")}
     measures = {name: columns for name, columns in measures.items() if table.get(columns[0], pd.Series()).notna().any()}
     blocks: list[Block] = []
@@ -58,11 +58,10 @@ def _specifications(lineup: Lineup, table: pd.DataFrame, measures: dict[str, tup
 
 
 def why_not_us(subject: Subject) -> Part | None:
-    if subject.lineup is None or "consideration" not in subject.fit.kinds:
+    if subject.products is None or "consideration" not in subject.fit.kinds:
         return None
-    found = why_not(subject.fit, subject.lineup, subject.lineup.ids[subject.ours])
-    least = max(0.005, (subject.smallest - 0.5) / subject.n_people)
-    reasons = found.reasons[found.reasons["rejecting"] >= least].head(MOST_BARS)
+    found = why_not(subject.fit, subject.products, subject.product)
+    reasons = found.reasons[found.reasons["rejecting"] >= subject.least_share].head(MOST_BARS)
     blocks: list[Block] = []
     headline, findings = f"No one attribute keeps many people from {found.product}", []
     if len(reasons):
@@ -72,7 +71,7 @@ def why_not_us(subject: Subject) -> Part | None:
         named = [f"“{row['label']}” ({percent(row['value'])})" for row in frame.head(3).to_dict("records")]
         headline = f"{percent(frame['value'].iloc[0])} reject {found.product} over “{frame['label'].iloc[0]}”"
         findings = [Finding(headline + ".", f"After that: {listed(named[1:])}." if named[1:] else "")]
-    blocks += [_standing(found), *_remedies(found, least)]
+    blocks += [_standing(found), *_remedies(found, subject.least_share)]
     lead = "Someone rejects a product over an attribute if one of the smallest changes that would win them touches it."
     return Part(Section("Why not us", headline, blocks, lead), findings)
 

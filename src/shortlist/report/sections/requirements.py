@@ -13,6 +13,8 @@ from shortlist.report.sections.subject import NOTABLE, Part, Subject, percent, r
 
 FEWEST_CHECKED = 30
 MOST_CUT_OFFS = 4
+_SOFT = "Must-haves and unacceptables are soft."
+_RARE = "Few people rule a product out on any one level."
 _INTERVALS = "Share of respondents. Lines are 95% intervals for sampling."
 
 
@@ -20,45 +22,53 @@ def requirements(subject: Subject) -> Part | None:
     if (found := subject.requirements) is None:
         return None
     shares = found.shares
-    sizes = shares.groupby("attribute")["level"].transform("size")
-    must = _ranked(subject, shares, "must_have")
-    # With two levels, one being unacceptable is the other being a must-have, so it is said once.
-    never = _ranked(subject, shares[sizes > 2], "unacceptable")
     numeric = [attribute.name for attribute in subject.fit.attributes if attribute.kind == "numeric"]
+    # With two levels, one being unacceptable is the other being a must-have, so it is said once.
+    several = shares.groupby("attribute")["level"].transform("size") > 2
+    # A number's rare extremes would top every list, on little evidence.
+    tried = subject.effects.groupby("attribute")["cell"].agg(["min", "max"]).reindex(shares["attribute"])
+    usual = shares["cell"].between(*tried.to_numpy().T)
+    must, never = _ranked(subject, shares, "must_have"), _ranked(subject, shares[several & usual], "unacceptable")
     never = never[~(never["attribute"].isin(numeric) & never["attribute"].duplicated())]
 
-    statements = []
-    if len(must):
-        top = must.iloc[0]
-        words = f"{percent(top['must_have'])} screen out any product without “{top['label']}”"
-        statements.append((top["must_have"], words, "It is the commonest must-have. " + runners_up(must, "must_have")))
-    if len(never):
-        top = never.iloc[0]
-        words = f"{percent(top['unacceptable'])} screen out any product with “{top['label']}”"
-        detail = "Nothing else makes up for it. " + runners_up(never, "unacceptable")
-        statements.append((top["unacceptable"], words, detail))
-    notable = [Finding(words + ".", detail) for share, words, detail in sorted(statements)[::-1] if share >= NOTABLE]
-    notable = notable or [Finding("Few people rule a product out on any one level.", _rarity(shares))]
+    checks = list(_check(subject, found))
+    is_soft = any(check.headline == _SOFT for check in checks)
+    findings = _findings(must, never, is_soft) or [Finding(_RARE, _rarity(shares[usual]))]
     lead = (
-        "A level is unacceptable to someone if no product that has it passes their rule, and a must-have if it is the "
-        "only level of its attribute that they accept."
+        "A level is unacceptable to someone if no product that has it passes their fitted rule, and a must-have if it "
+        "is the only level of its attribute that they accept."
     )
-    blocks = [
+    blocks = [Text(" ".join(check), caution=True) for check in checks if is_soft] + [
         *_charts(subject, found, must, never),
-        *_cut_offs(shares[shares["attribute"].isin(numeric) & (sizes > 2)]),
+        *_cut_offs(shares[several & shares["attribute"].isin(numeric)]),
+        _table(shares),
     ]
-    section = Section("Must-haves", notable[0].headline.rstrip("."), [*blocks, _table(shares)], lead)
-    return Part(section, notable, list(_check(subject, found)))
+    return Part(Section("Must-haves", findings[0].headline.removesuffix("."), blocks, lead), findings, checks)
 
 
 def _ranked(subject: Subject, shares: pd.DataFrame, column: str) -> pd.DataFrame:
-    least = max(0.005, (subject.smallest - 0.5) / subject.n_people)
-    return shares[shares[column] >= least].sort_values(column, ascending=False, kind="stable")
+    return shares[shares[column] >= subject.least_share].sort_values(column, ascending=False, kind="stable")
+
+
+def _findings(must: pd.DataFrame, never: pd.DataFrame, is_soft: bool) -> list[Finding]:
+    """The commonest must-have and the commonest unacceptable, the larger first."""
+    found = []
+    for table, column, having in ((must, "must_have", "without"), (never, "unacceptable", "with")):
+        if len(table) and (share := table[column].iloc[0]) >= NOTABLE:
+            verb = "have a rule against" if is_soft else "screen out"
+            headline = f"{percent(share)} {verb} any product {having} “{table['label'].iloc[0]}”."
+            meaning = (
+                "People often break such rules."
+                if is_soft
+                else "In their fitted rules, nothing else makes up for that."
+            )
+            found.append((share, Finding(headline, f"{meaning} {runners_up(table, column)}".strip())))
+    return [finding for _, finding in sorted(found, reverse=True)]
 
 
 def _rarity(shares: pd.DataFrame) -> str:
     most = shares["unacceptable"].max()
-    return f"No level is unacceptable to more than {np.ceil(100 * most):.0f}%." if most else "Nobody's rule does."
+    return f"No usual level is unacceptable to more than {np.ceil(100 * most):.0f}%." if most else "Nobody's rule does."
 
 
 def _charts(subject: Subject, found: Requirements, must: pd.DataFrame, never: pd.DataFrame) -> Iterator[Block]:
@@ -67,7 +77,9 @@ def _charts(subject: Subject, found: Requirements, must: pd.DataFrame, never: pd
         note = _INTERVALS + " Where an attribute has two levels, the other is unacceptable to these people." * pairs
         yield Bars("Must-haves", subject.share_bars(must, "must_have"), note)
     if len(never):
-        note = f"{_INTERVALS} For attributes with three or more levels; a number appears once, at its worst value."
+        note = (
+            f"{_INTERVALS} For attributes with three or more levels; a number appears once, at its worst usual value."
+        )
         yield Bars("Unacceptables", subject.share_bars(never, "unacceptable"), note)
     if len(must) and len(never):
         return
@@ -108,9 +120,9 @@ def _check(subject: Subject, found: Requirements) -> Iterator[Finding]:
     if min(side.sum() for side in sides) < FEWEST_CHECKED or min(people) < subject.smallest:
         return
     broken, kept = (scored.chosen[side].mean() for side in sides)
-    verdict = "hold up" if broken <= kept / 5 else "mostly hold" if broken <= kept / 2 else "are soft"
+    verdict = "hold up" if broken <= kept / 5 else "mostly hold"
     yield Finding(
-        f"Must-haves and unacceptables {verdict}.",
+        f"Must-haves and unacceptables {verdict}." if broken <= kept / 2 else _SOFT,
         f"In held-out answers, people {'chose' if subject.is_choice else 'considered'} {percent(broken)} of the "
         f"products that broke one of theirs, and {percent(kept)} of the rest.",
     )

@@ -38,12 +38,22 @@ def inclusion(subject: Subject) -> Part | None:
         blocks.append(_listing("First-order inclusion in full", "Aspect", by_aspect.head(MOST_LISTED), folded=True))
     top = by_attribute.iloc[0]
     headline = f"{percent(top['share'])} have “{top['label']}” in their screening rule"
-    detail = f"{runners_up(by_attribute, 'share')} {_strongest_pair(subject, aspects, by_aspect)}"
+    findings = _strongest_pair(subject, aspects, by_aspect)
+    if not _is_all_must_have(subject, top["label"], top["share"]):
+        findings.insert(0, Finding(headline + ".", runners_up(by_attribute, "share")))
     lead = (
         "An aspect is a level, or a range of levels, that a rule asks for. It need not be a must-have: many rules "
         "offer more than one way in. Shares overlap, since most rules hold several aspects."
     )
-    return Part(Section("Inclusion", headline, blocks, lead), [Finding(headline + ".", detail.strip())])
+    return Part(Section("Inclusion", headline, blocks, lead), findings)
+
+
+def _is_all_must_have(subject: Subject, attribute: str, share: float) -> bool:
+    """Whether the finding on must-haves has already said as much."""
+    if subject.requirements is None or share < NOTABLE:
+        return False
+    shares = subject.requirements.shares
+    return bool(share - shares["must_have"][shares["attribute"] == attribute].max() < NOTABLE)
 
 
 def _matrix(items: Inclusion, common: pd.DataFrame, title: str, folded: bool) -> Iterator[Block]:
@@ -56,19 +66,20 @@ def _matrix(items: Inclusion, common: pd.DataFrame, title: str, folded: bool) ->
     yield Table(title, frame, note, dict.fromkeys(labels, ".0%"), shaded=labels, folded=folded)
 
 
-def _strongest_pair(subject: Subject, aspects: Inclusion, common: pd.DataFrame) -> str:
+def _strongest_pair(subject: Subject, aspects: Inclusion, common: pd.DataFrame) -> list[Finding]:
     top = common[common["respondents"] >= FEWEST_IN_PAIR].head(MATRIX_SIZE)
     labels, overall = top["label"].tolist(), top["share"].to_numpy()
     together = aspects.second_order(labels).to_numpy()
     errors = np.sqrt((overall * (1 - overall)).clip(1e-9) * (subject.weights**2).sum() / overall[:, None])
     strength = np.nan_to_num((together - overall) / errors)
     if strength.max(initial=0) < PAIR_STRENGTH:
-        return ""
+        return []
     row, column = np.unravel_index(strength.argmax(), strength.shape)
-    return (
-        f"Of those who look for “{labels[row]}”, {percent(together[row, column])} also look for “{labels[column]}”, "
+    detail = (
+        f"Of those whose rule has the first, {percent(together[row, column])} also have the second, "
         f"against {percent(overall[column])} of everyone."
     )
+    return [Finding(f"“{labels[row]}” and “{labels[column]}” go together.", detail)]
 
 
 def common_rules(subject: Subject) -> Part | None:
@@ -96,11 +107,13 @@ def common_rules(subject: Subject) -> Part | None:
     else:
         lead = "A product passes a rule if it meets every part of any one of its conjunctions: each is a way in."
         ways_in = subject.common(pattern_inclusion(subject.fit, screens), fewest=2).head(MOST_BARS)
-        if len(ways_in):
+        several = subject.weights[subject.fit.rules["n_patterns"] > 1].sum()
+        if len(ways_in) and several:
             blocks.insert(0, _listing("The commonest ways in", "A product passes if", ways_in))
-            if (best := ways_in.iloc[0])["share"] >= NOTABLE:
-                words = f"The commonest way onto a shortlist is {best['label']}."
-                findings.append(Finding(words, f"It is one of the ways in for {percent(best['share'])}."))
+        if len(ways_in) and (best := ways_in.iloc[0])["share"] >= NOTABLE:
+            detail = f"It is enough for {percent(best['share'])} of people."
+            detail += f" {percent(several)} have more than one way in." if several >= NOTABLE else ""
+            findings.append(Finding(f"The commonest way onto a shortlist is “{best['label']}”.", detail))
         blocks += _shapes(subject, screens)
     if subject.for_client:
         blocks.append(Text(f"Rules shared by fewer than {subject.smallest} respondents are not shown."))
@@ -136,5 +149,5 @@ def _shapes(subject: Subject, screens: Sequence[Rule]) -> list[Block]:
 
 
 def _listing(title: str, heading: str, items: pd.DataFrame, folded: bool = False) -> Table:
-    frame = pd.DataFrame({heading: items["label"], "Respondents": items["respondents"], "Share": items["share"]})
-    return Table(title, frame, specs={"Share": ".1%", "Respondents": ",.0f"}, bars=["Share"], folded=folded)
+    frame = pd.DataFrame({heading: items["label"], "People": items["respondents"], "Share": items["share"]})
+    return Table(title, frame, specs={"Share": ".1%", "People": ",.0f"}, bars=["Share"], half=not folded, folded=folded)

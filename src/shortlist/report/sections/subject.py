@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 
 from shortlist.analysis.summaries.doubtful import doubts
-from shortlist.analysis.summaries.effects import level_effects
+from shortlist.analysis.summaries.effects import level_effects, observed_shares
 from shortlist.analysis.summaries.inclusion import Inclusion, aspect_inclusion
 from shortlist.analysis.summaries.requirements import Requirements
 from shortlist.market.estimates import Estimates
-from shortlist.market.products import Lineup
+from shortlist.market.products import Lineup, ProductSource
 from shortlist.models.base import Fit
 from shortlist.models.evaluation import Evaluation
 from shortlist.report.blocks import Finding
@@ -36,12 +36,21 @@ class Part:
 
 @dataclass(frozen=True, eq=False)
 class Subject:
-    """`smallest` is the fewest respondents that anything shown may describe. `ours` is a row of `lineup`."""
+    """`smallest` is the fewest respondents that anything shown may describe. `product` names ours among `products`."""
 
     evaluation: Evaluation
     smallest: int
-    lineup: Lineup | None
-    ours: int
+    products: ProductSource | None
+    product: str | None
+
+    @cached_property
+    def lineup(self) -> Lineup | None:
+        return None if self.products is None else Lineup.of(self.products, self.fit.attributes)
+
+    @cached_property
+    def ours(self) -> int:
+        """The row of our product in the lineup."""
+        return 0 if self.lineup is None or self.product is None else int(self.lineup.rows([self.product])[0])
 
     @property
     def fit(self) -> Fit:
@@ -60,6 +69,15 @@ class Subject:
         return "choice share" if self.is_choice else "consideration"
 
     @property
+    def taken(self) -> str:
+        return "chosen" if self.is_choice else "considered"
+
+    @property
+    def least_share(self) -> float:
+        """The smallest share of respondents that is worth showing, and safe to."""
+        return max(0.005, (self.smallest - 0.5) / self.n_people)
+
+    @property
     def n_people(self) -> int:
         return len(self.fit.sample)
 
@@ -69,7 +87,8 @@ class Subject:
 
     @cached_property
     def effects(self) -> pd.DataFrame:
-        return level_effects(self.fit, self.evaluation.data.tasks)
+        effects = level_effects(self.fit, self.evaluation.data.tasks)
+        return effects.assign(observed=observed_shares(self.evaluation.data, effects))
 
     @cached_property
     def requirements(self) -> Requirements | None:
@@ -123,5 +142,10 @@ def listed(items: Sequence[str]) -> str:
 def runners_up(table: pd.DataFrame, column: str) -> str:
     """The second and third rows of a ranked table of shares, as a sentence."""
     rows = table.iloc[1:3]
-    named = [f"“{label}” ({percent(share)})" for label, share in zip(rows["label"], rows[column], strict=True)]
-    return f"Next {'come' if len(named) > 1 else 'comes'} {listed(named)}." if named else ""
+    return next_come(
+        [f"“{label}” ({percent(share)})" for label, share in zip(rows["label"], rows[column], strict=True)]
+    )
+
+
+def next_come(items: Sequence[str]) -> str:
+    return f"Next {'come' if len(items) > 1 else 'comes'} {listed(items)}." if items else ""

@@ -10,6 +10,7 @@ from shortlist.report.sections.subject import Part, Subject, counted, percent
 from shortlist.report.sections.validation import beats_guessing
 
 MOST_FINDINGS = 7
+LONGEST_HEADLINE = 110
 
 
 def summary(subject: Subject, parts: Sequence[Part], simulated: bool) -> Section:
@@ -21,7 +22,14 @@ def summary(subject: Subject, parts: Sequence[Part], simulated: bool) -> Section
     if not beats_guessing(subject):
         words = "The model does not clearly predict better than guessing. Treat every finding below as unproven."
         blocks.insert(0, Text(words, caution=True))
-    return Section("Findings", findings[0].headline.rstrip("."), blocks)
+    return Section("Findings", _headline(findings), blocks)
+
+
+def _headline(findings: Sequence[Finding]) -> str:
+    """The first finding, and the second too if both fit."""
+    first, *rest = (finding.headline.removesuffix(".") for finding in findings)
+    both = f"{first}, and {rest[0][0].lower()}{rest[0][1:]}" if rest else first
+    return both if len(both) <= LONGEST_HEADLINE and " and " not in first else first
 
 
 def _sampling(subject: Subject, simulated: bool) -> Finding:

@@ -27,22 +27,13 @@ _MEASURES = {
 
 def validation(subject: Subject) -> Part:
     evaluation = subject.evaluation
-    verdict, calibration, profiles = _verdict(subject), _calibration(subject), _profile_shares(subject)
-    blocks: list[Block] = [_hit_chart(subject), *_calibration_chart(subject), _score_table(subject)]
-    trust = [verdict, calibration]
+    blocks: list[Block] = [_hit_chart(subject), *([] if subject.for_client else [_spread(subject)])]
+    blocks += _calibration_chart(subject)
+    trust, profiles = [_verdict(subject), _calibration(subject)], _profile_shares(subject)
     if len(profiles):
-        gap = (profiles["x"] - profiles["y"]).abs().mean()
-        note = f"Each dot is a product that many people judged. The average miss is {points(gap)}."
-        axes = {"x_title": "Predicted share", "y_title": "Observed share", "x_spec": ".0%", "y_spec": ".0%"}
-        blocks.append(
-            Plot("Product shares, predicted and observed", profiles, note, **axes, lines=False, diagonal=True)
-        )
-        detail = (
-            f"That is the average miss over {counted(len(profiles), 'product')}, on answers the model had not seen."
-        )
-        trust.append(Finding(f"Product shares were off by {points(gap)}.", detail))
-    if not subject.for_client:
-        blocks.append(_spread(subject))
+        blocks.append(_share_chart(profiles))
+        trust.append(_share_check(profiles))
+    blocks.append(_score_table(subject))
     hit = evaluation.scores.table.loc["hit_rate"]
     headline = (
         f"The model predicts {percent(hit['value'])} of unseen answers, and guessing gets {percent(hit['random'])}"
@@ -70,13 +61,8 @@ def _verdict(subject: Subject) -> Finding:
 
 def _calibration(subject: Subject) -> Finding:
     error = subject.evaluation.scores["calibration_error"]
-    if error < ROUGHLY_CALIBRATED:
-        verdict = "can be taken at face value" if error < WELL_CALIBRATED else "are roughly right"
-    else:
-        verdict = "should not be taken at face value"
-    return Finding(
-        f"Probabilities {verdict}.", f"Predicted chances were {points(error)} from what happened, on average."
-    )
+    verdict = "match" if error < WELL_CALIBRATED else "roughly match" if error < ROUGHLY_CALIBRATED else "do not match"
+    return Finding(f"Predicted chances {verdict} what happened.", f"They were off by {points(error)} on average.")
 
 
 def _hit_chart(subject: Subject) -> Bars:
@@ -107,7 +93,7 @@ def _calibration_chart(subject: Subject) -> Iterator[Block]:
             pd.DataFrame({"x": bins["predicted"], "y": bins["observed"], "answers": bins["answers"]}),
             f"Dots on the dashed line are exactly right. Bands with under {FEWEST_IN_BIN} predictions are left out.",
             x_title="Predicted chance",
-            y_title=f"Share {'chosen' if subject.is_choice else 'considered'}",
+            y_title=f"Share {subject.taken}",
             x_spec=".0%",
             y_spec=".0%",
             diagonal=True,
@@ -141,10 +127,36 @@ def _profile_shares(subject: Subject) -> pd.DataFrame:
     scored = subject.evaluation.scored
     profile, weights = scored.tasks.row_profile, subject.weights[scored.tasks.row_person]
     judges = np.bincount(profile, weights > 0)
-    kept = np.flatnonzero(judges >= max(FEWEST_PER_PROFILE, subject.smallest))[:MOST_PROFILES]
-    total = np.bincount(profile, weights)[kept]
-    values = {"x": subject.evaluation.probabilities, "y": scored.chosen}
-    return pd.DataFrame({axis: np.bincount(profile, weights * rows)[kept] / total for axis, rows in values.items()})
+    kept = np.flatnonzero(judges >= max(FEWEST_PER_PROFILE, subject.smallest))
+    chances, total = subject.evaluation.probabilities, np.bincount(profile, weights)[kept]
+    values = {"x": chances, "y": scored.chosen}
+    shares = {axis: np.bincount(profile, weights * rows)[kept] / total for axis, rows in values.items()}
+    variance = np.bincount(profile, weights**2 * chances * (1 - chances))[kept] / total**2
+    # The mean size of a normal error: how far the observed share would stray even if every chance were right.
+    return pd.DataFrame(shares | {"luck": np.sqrt(2 / np.pi * variance)})
+
+
+def _share_chart(profiles: pd.DataFrame) -> Plot:
+    drawn = profiles.iloc[:: -(-len(profiles) // MOST_PROFILES)]
+    return Plot(
+        "Product shares, predicted and observed",
+        drawn[["x", "y"]],
+        f"Each dot is a product on which at least {FEWEST_PER_PROFILE} people's answers were scored.",
+        x_title="Predicted share",
+        y_title="Observed share",
+        x_spec=".0%",
+        y_spec=".0%",
+        lines=False,
+        diagonal=True,
+    )
+
+
+def _share_check(profiles: pd.DataFrame) -> Finding:
+    return Finding(
+        f"Product shares were off by {points((profiles['x'] - profiles['y']).abs().mean())}.",
+        f"That is the average over {counted(len(profiles), 'product')} in the unseen answers. "
+        f"Luck alone would give {points(profiles['luck'].mean())}.",
+    )
 
 
 def _spread(subject: Subject) -> Bars:

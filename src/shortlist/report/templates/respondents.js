@@ -29,19 +29,21 @@
     for (const row of rows) row.opensTask ? tasks.push([row]) : tasks.at(-1).push(row);
     return tasks.flatMap((task) => {
       const left = task[0].chance === null ? null : Math.max(0, task.reduce((rest, row) => rest - row.chance, 100));
-      const none = { isNone: true, chosen: !task.some((row) => row.chosen), chance: left, levels: ["(none of these)"] };
+      const none = { isNone: true, chosen: !task.some((row) => row.chosen), chance: left, levels: [] };
       return task[0].offersNone ? [...task, none] : task;
     });
   }
 
-  function answerTable({ isChoice, rows }) {
+  function answerTable({ isChoice, rows }, rule) {
+    const attributes = data.attributes.map((name, column) => [name, (row) => row.levels[column] ?? ""]);
+    attributes.sort(([one], [other]) => rule.includes(other) - rule.includes(one));
     const breaksRule = (row) => data.screens && !row.isNone && row.chosen !== row.passes && (row.chosen || !isChoice);
     const columns = [
       [isChoice ? "Task" : "Profile", (row) => (row.opensTask ? row.task + (row.heldOut ? " (held out)" : "") : "")],
-      ["Answer", (row) => (isChoice ? (row.chosen ? "✓ chosen" : "") : row.chosen ? "✓ yes" : "no")],
+      ["Answer", (row) => (isChoice ? "✓ chosen".repeat(row.chosen) + " (none)".repeat(row.isNone) : row.chosen ? "✓ yes" : "no")],
       data.screens && ["Rule", (row) => (row.isNone ? "" : (row.passes ? "passes" : "fails") + (breaksRule(row) ? " ✗" : ""))],
       rows.some((row) => row.chance !== null) && ["Predicted", (row) => (row.chance === null ? "" : row.chance + "%")],
-      ...data.attributes.map((name, column) => [name, (row) => row.levels[column] ?? ""]),
+      ...attributes,
     ].filter(Boolean);
     const head = element("tr", {}, ...columns.map(([name]) => element("th", { scope: "col" }, name)));
     const body = (isChoice ? withNoneOptions(rows) : rows).map((row) => {
@@ -71,7 +73,8 @@
     const open = async () => {
       const facts = Object.entries(person.facts).map(([name, text]) => element("li", {}, element("b", {}, name + ": "), text));
       const panels = await Promise.all(person.batch.panels.map((panel) => rowsOf(panel, person.place)));
-      details.append(element("div", { className: "answers" }, element("ul", {}, ...facts), ...panels.flatMap(answerTable)));
+      const tables = panels.flatMap((panel) => answerTable(panel, person.rule));
+      details.append(element("div", { className: "answers" }, element("ul", {}, ...facts), ...tables));
     };
     details.addEventListener("toggle", open, { once: true });
     return details;
