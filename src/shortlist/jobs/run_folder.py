@@ -16,6 +16,7 @@ from shortlist.runtime.errors import ShortlistError, listing
 
 VERSION = 1
 INDEX, FIT, EVALUATION, REPORT = "run.json", "fit.zip", "evaluation.zip", "report.html"
+_WINDOWS_DEVICE = re.compile(r"con|prn|aux|nul|com\d|lpt\d", re.IGNORECASE)
 
 
 def category_folders(categories: Iterable[str]) -> dict[str, str]:
@@ -26,7 +27,7 @@ def category_folders(categories: Iterable[str]) -> dict[str, str]:
     folders: dict[str, str] = {}
     for name in names:
         folder = re.sub(r"[^\w-]+", "-", name)[:50].strip("-") or "category"
-        while folder.casefold() in map(str.casefold, folders.values()):
+        while folder.casefold() in map(str.casefold, folders.values()) or _WINDOWS_DEVICE.fullmatch(folder):
             folder += "_"
         folders[name] = folder
     return folders

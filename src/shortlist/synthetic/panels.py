@@ -17,6 +17,7 @@ from shortlist.synthetic.people import NOISE, People, draw_people
 
 # Rows times attributes. A larger study would not fit in a few gigabytes.
 MOST_CELLS = 500_000_000
+MOST_ATTRIBUTES = 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,9 +102,11 @@ def simulate_answers(people: People, tasks: Tasks, holdout: Bools | None = None,
 
 
 def _attributes(given: int | Sequence[int] | Sequence[Attribute]) -> tuple[Attribute, ...]:
-    listed = [2] * given if isinstance(given, int) else given
-    if not listed or any(not isinstance(levels, Attribute) and not 2 <= levels <= 26 for levels in listed):
-        raise ShortlistError("Give at least one attribute, and from 2 to 26 levels for each.")
+    listed = [2] * min(given, MOST_ATTRIBUTES + 1) if isinstance(given, int) else given
+    if not 0 < len(listed) <= MOST_ATTRIBUTES or any(
+        not isinstance(levels, Attribute) and not 2 <= levels <= 26 for levels in listed
+    ):
+        raise ShortlistError(f"Give from 1 to {MOST_ATTRIBUTES} attributes, and from 2 to 26 levels for each.")
     return tuple(
         levels
         if isinstance(levels, Attribute)
