@@ -1,0 +1,166 @@
+"""Additive and q-compensatory rules from a linear programme per respondent, in the manner of equation 1."""
+
+from dataclasses import dataclass
+from functools import partial
+from itertools import product
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit
+
+from shortlist.data.attributes import Attribute
+from shortlist.data.panel import Panel
+from shortlist.data.tasks import Tasks
+from shortlist.models.base import Fit, Model, Predictor
+from shortlist.models.error_rates import LEAST_PROBABILITY, logistic_slopes
+from shortlist.models.ml_additive_programme import Programme, level_coding
+from shortlist.models.ml_sample import SHRINKAGES, SampleAnswers, candidates
+from shortlist.models.partworths import additive_tables, reported_levels
+from shortlist.models.ranges import require_within
+from shortlist.models.tuning import FOLDS, tuning_sample
+from shortlist.runtime.arrays import Bools, Floats
+from shortlist.runtime.parallel import run_all
+from shortlist.validation.folds import task_folds
+
+PENALTIES = (4.0, 2.0, 1.0, 0.5, 0.1)
+_TUNING_ANSWERS = 6400
+_BATCH = 1000
+_ROWS_AT_ONCE = 1 << 15
+
+
+@dataclass(frozen=True, eq=False)
+class AdditivePredictor(Predictor):
+    """The log odds of considering are linear in `level_coding`, with a row of `coefficients` per respondent."""
+
+    tag = "ml-additive"
+
+    coefficients: Floats
+
+    def draws(self, tasks: Tasks, count: int) -> Floats:
+        return _chance(_utilities(self.coefficients, tasks))[None]
+
+
+@dataclass(frozen=True, kw_only=True)
+class MLAdditive(Model):
+    """A profile is considered if its partworths sum past a threshold.
+
+    `partworth_penalty` is the cost, in errors, of each unit of partworth. `sample_shrinkage` is the paper's γM·H.
+    Each is cross-validated unless given.
+    """
+
+    name = "ml-additive"
+
+    partworth_penalty: float | None = None
+    sample_shrinkage: float | None = None
+
+    def __post_init__(self) -> None:
+        require_within(self, 0, 1000, "partworth_penalty", "sample_shrinkage")
+
+    def _ratio(self) -> float | None:
+        return None
+
+    def _fit(self, data: Panel) -> Fit:
+        settings = list(
+            product(
+                candidates(self.partworth_penalty, PENALTIES),
+                candidates(self.sample_shrinkage, SHRINKAGES),
+            )
+        )
+        chosen, notes = tuning_sample(data, self.seed, _TUNING_ANSWERS)
+        tuning, slopes = self._tune(data.take_people(chosen), settings)
+        best = int(tuning["chosen"].argmax())
+        (coefficients,) = self.solutions([settings[best]], data)
+        # Rescaled to log odds. The rule stays additive, since the respondent's own rate moves only the constant.
+        slope, rate_slope, constant = slopes[best]
+        coefficients *= slope
+        coefficients[:, 0] += rate_slope * _own_log_odds(data) + constant
+        tables = additive_tables(
+            data.sample, data.attributes, _worths(coefficients, data.attributes), coefficients[:, 0]
+        )
+        tuned = dict(zip(("partworth_penalty", "sample_shrinkage"), settings[best], strict=True))
+        return self._result(
+            data, AdditivePredictor(coefficients), tables | {"tuning": tuning}, tuned=tuned, notes=notes
+        )
+
+    def solutions(self, settings: list[tuple[float, float]], data: Panel) -> Floats:
+        """The programme's optimum under each (penalty, shrinkage), as (setting, respondent, coefficient)."""
+        programme = Programme.of(data, SampleAnswers.of(data, self.seed), self._ratio())
+        batches = [
+            (data.tasks.take(tasks), data.chosen[tasks], np.diff(starts))
+            for first in range(0, data.n_people, _BATCH)
+            for starts in [data.task_starts[first : first + _BATCH + 1]]
+            for tasks in [np.arange(starts[0], starts[-1])]
+        ]
+        return np.concatenate(run_all(partial(programme.solve, settings), batches), axis=1)
+
+    def _tune(self, data: Panel, settings: list[tuple[float, float]]) -> tuple[pd.DataFrame, list[Floats]]:
+        """Each setting's scores on answers left out, and the slopes that turn its utilities into log odds."""
+        folds = task_folds(data, FOLDS, self.seed)
+        left_out = [folds == fold for fold in np.unique(folds)]
+        evidence = np.concatenate(run_all(partial(self._trial, data, settings), left_out), axis=1)
+        considered = np.concatenate([data.chosen[fold] for fold in left_out])
+        slopes = [_calibration(own, considered) for own in evidence]
+        yes = _chance(np.einsum("srk,sk->sr", evidence, slopes))
+        table = pd.DataFrame(settings, columns=["partworth_penalty", "sample_shrinkage"]).assign(
+            hit_rate=((yes > 0.5) == considered).mean(axis=1),
+            log_loss=-np.log(np.where(considered, yes, 1 - yes)).mean(axis=1),
+        )
+        return table.assign(chosen=table.index == table["log_loss"].idxmin()), slopes
+
+    def _trial(self, data: Panel, settings: list[tuple[float, float]], left_out: Bools) -> Floats:
+        """What calibration knows of each left-out answer under each setting."""
+        kept, tasks = data.take_tasks(~left_out), data.take_tasks(left_out).tasks
+        utilities = np.array([_utilities(solution, tasks) for solution in self.solutions(settings, kept)])
+        return np.stack(np.broadcast_arrays(utilities, _own_log_odds(kept)[tasks.person], 1.0), axis=2)
+
+
+@dataclass(frozen=True, kw_only=True)
+class MLQCompensatory(MLAdditive):
+    """An additive rule in which no attribute's importance is more than `q` times another's."""
+
+    name = "ml-q-compensatory"
+
+    q: float = 4.0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_within(self, 1, 1000, "q")
+
+    def _ratio(self) -> float:
+        return self.q
+
+
+def _calibration(evidence: Floats, considered: Bools) -> Floats:
+    """Where utilities tell nothing, chance could give them a negative slope and turn every preference round."""
+    slopes = logistic_slopes(evidence, considered)
+    return slopes if slopes[0] >= 0 else np.append(0, logistic_slopes(evidence[:, 1:], considered))
+
+
+def _chance(log_odds: Floats) -> Floats:
+    return np.asarray(np.clip(expit(log_odds), LEAST_PROBABILITY, 1 - LEAST_PROBABILITY))
+
+
+def _own_log_odds(data: Panel) -> Floats:
+    """Each respondent's odds of a yes, with two answers added at the sample's rate."""
+    rate = (data.chosen.sum() + 0.5) / (len(data.chosen) + 1)
+    yeses = np.bincount(data.tasks.person, data.chosen, data.n_people)
+    return np.asarray(np.log((yeses + 2 * rate) / (np.diff(data.task_starts) - yeses + 2 * (1 - rate))))
+
+
+def _utilities(coefficients: Floats, tasks: Tasks) -> Floats:
+    coding, utilities = level_coding(tasks.profiles.attributes), np.empty(tasks.n_rows)
+    for first in range(0, tasks.n_rows, _ROWS_AT_ONCE):
+        rows = slice(first, first + _ROWS_AT_ONCE)
+        shown, which = np.unique(tasks.row_profile[rows], return_inverse=True)
+        features = coding.features(tasks.profiles.take(shown))
+        utilities[rows] = np.vecdot(features[which], coefficients[tasks.person[rows]])
+    return utilities
+
+
+def _worths(coefficients: Floats, attributes: tuple[Attribute, ...]) -> list[Floats]:
+    coding = level_coding(attributes)
+    return [
+        coefficients[:, coding.span(position)]
+        @ coding.attribute_features(position, attribute.cells[reported_levels(attribute)]).T
+        for position, attribute in enumerate(attributes)
+    ]
