@@ -97,9 +97,9 @@ class Panel:
         none = self.tasks.none_probability(probabilities)
         return np.where(self.picked < 0, none, probabilities[..., self.picked])
 
-    def take_tasks(self, keep: Bools) -> "Panel":
-        """Some of the tasks, and still every respondent."""
-        tasks = np.flatnonzero(keep)
+    def take_tasks(self, keep: Bools | Ints) -> "Panel":
+        """Some of the tasks, by mask or by ascending position, and still every respondent."""
+        tasks = np.flatnonzero(keep) if keep.dtype == bool else np.asarray(keep, np.int64)
         rows = self.tasks.rows_of(tasks)
         return replace(
             self,

@@ -76,7 +76,9 @@ def code(tasks: Tasks, name: CodingName, directions: dict[str, int]) -> tuple[Co
         direction = directions.get(attribute.name, 0)
         if len(np.unique(cells[~np.isnan(cells)])) < 2:
             points, table, labels = np.zeros(1), np.zeros((1, 0)), []
-        elif not direction and (attribute.kind == "nominal" or len(attribute.levels) == 2 and attribute.kind != "numeric"):
+        elif not direction and (
+            attribute.kind == "nominal" or len(attribute.levels) == 2 and attribute.kind != "numeric"
+        ):
             points, table, labels = _levels(attribute)
         else:
             points, table, labels = _curve(attribute, cells, tasks, name, direction)
@@ -123,7 +125,11 @@ def _curve(
     # Beyond the tested range a line goes on, while bends and steps stay as they ended.
     straight = np.arange(table.shape[1]) == (0 if len(knots) == 2 or not direction else -1)
     rise, span = _FAR * (table[-1] - table[0]) * straight, _FAR * (knots[-1] - knots[0])
-    return np.r_[knots[0] - span, knots, knots[-1] + span], np.vstack([table[0] - rise, table, table[-1] + rise]), labels
+    return (
+        np.r_[knots[0] - span, knots, knots[-1] + span],
+        np.vstack([table[0] - rise, table, table[-1] + rise]),
+        labels,
+    )
 
 
 def _orthonormal(table: Floats, at_rows: Floats) -> Floats:

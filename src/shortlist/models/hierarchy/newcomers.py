@@ -24,7 +24,9 @@ def sample_people(structure: Structure, population: Snapshot, data: Panel, draws
     return {name: np.concatenate([part[name] for part in parts], axis=1) for name in parts[0]}
 
 
-def _sample_shard(structure: Structure, population: Snapshot, draws: int, seed: int, shard: tuple[int, Panel]) -> Snapshot:
+def _sample_shard(
+    structure: Structure, population: Snapshot, draws: int, seed: int, shard: tuple[int, Panel]
+) -> Snapshot:
     number, data = shard
     rng, evidence, layout = np.random.default_rng([seed, number]), Evidence(structure, data), structure.layout
     people = evidence.start(np.tile(population["mean"][0], (data.n_people, 1)), np.zeros(data.n_people, np.int64))

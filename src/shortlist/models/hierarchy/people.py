@@ -94,7 +94,9 @@ class Evidence:
             people.information += _FORGETTING * (slope.T @ slope / len(slope) - people.information)
 
     def snapshot(self, people: People) -> Snapshot:
-        coefficients = {"coefficients": self.structure.link(people.parameters)[0].astype(np.float32)}
-        if not people.screens:
-            return coefficients | {"screens": np.zeros((len(people.parameters), 0, 0), np.uint64)}
-        return coefficients | {"screens": screen_words(people.screens), "segment": people.screens.segment.astype(np.int8)}
+        count, screens = len(people.parameters), people.screens
+        return {
+            "coefficients": self.structure.link(people.parameters)[0].astype(np.float32),
+            "screens": screen_words(screens) if screens else np.zeros((count, 0, 0), np.uint64),
+            "segment": screens.segment.astype(np.int16) if screens else np.zeros(count, np.int16),
+        }

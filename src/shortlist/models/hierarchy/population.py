@@ -6,7 +6,7 @@ The first mixes well where answers say much about a person, the second where the
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -52,6 +52,11 @@ class Prior:
         centre, mean_scale, spread_scale = np.array([PRIORS[column.role] for column in columns]).T
         groups = (np.flatnonzero([column.role == role for column in columns]) for role in LEARNED_ROLES)
         return cls(centre, width * mean_scale, width * spread_scale, tuple(group for group in groups if len(group)))
+
+    def pinned(self, column: int | None, value: float) -> "Prior":
+        """The same prior with one column's mean held close to a value."""
+        pin = np.arange(len(self.centre)) == column
+        return replace(self, centre=np.where(pin, value, self.centre), mean_scale=np.where(pin, 0.05, self.mean_scale))
 
 
 def draw_scale(standardised: Floats, rng: np.random.Generator) -> Floats:

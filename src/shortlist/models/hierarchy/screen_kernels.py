@@ -15,7 +15,7 @@ from shortlist.runtime.bits import lowest_bit
 from shortlist.runtime.compiled import inlined, kernel
 
 # Fresh conjunctions from the prior that compete with each current one in a sweep.
-_CHALLENGERS = 3
+_CHALLENGERS = 1
 _BIT = np.uint64(1)
 _NO_ROWS = np.uint64(0)
 
@@ -86,7 +86,7 @@ def _passing(rejected: Bools, first: int, end: int, band_rows: Bits, word: int) 
     return ~blocked
 
 
-@kernel
+@inlined
 def _weigh(
     first: int, end: int, first_option: int, end_option: int, options: Ints, log_option: Floats, rejection: Floats,
     deciding: Bits, words: int, band_rows: Bits, first_word: int, gains: Floats, first_row: int,

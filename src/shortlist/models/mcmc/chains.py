@@ -1,8 +1,9 @@
 """Parallel chains that sample on until they agree."""
 
+from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, Generic, Protocol, TypeVar
 
 import numpy as np
@@ -88,11 +89,15 @@ class Chain(Generic[State]):
 
 @dataclass(frozen=True)
 class Draws:
-    """`population` arrays are (chain, sweep, parameter). `kept` arrays are snapshots stacked on a first axis."""
+    """`population` arrays are (chain, sweep, parameter). `kept` stacks the snapshots, chain after chain."""
 
     population: dict[str, Floats]
     kept: Snapshot
-    diagnostics: pd.DataFrame
+    labels: dict[str, list[str]]
+
+    @cached_property
+    def diagnostics(self) -> pd.DataFrame:
+        return diagnose(self.population, self.labels)
 
     @property
     def converged(self) -> bool:
@@ -114,8 +119,10 @@ class Draws:
         )
 
 
-def run_chains(sampler: Sampler[State], settings: Sampled, n_people: int) -> Draws:
-    """Sample until the population parameters have converged or the budget ends."""
+def run_chains(
+    sampler: Sampler[State], settings: Sampled, n_people: int, enough: Callable[[Draws], bool] | None = None
+) -> Draws:
+    """Sample until the budget ends or the draws are `enough`: by default, until the population has converged."""
     per_chain = -(-draws_per_person(settings.draws, n_people) // settings.chains)
     sweeps = min(settings.sweeps, settings.max_sweeps)
     chains = [
@@ -129,12 +136,13 @@ def run_chains(sampler: Sampler[State], settings: Sampled, n_people: int) -> Dra
         chains = [chain for chain, _ in results]
         rounds.append(stack([trace for _, trace in results]))
         population = {name: np.concatenate([part[name] for part in rounds], axis=1) for name in rounds[0]}
-        diagnostics = diagnose(population, sampler.labels())
+        draws = Draws(population, stack([draw for chain in chains for draw in chain.kept]), sampler.labels())
         done = chains[0].sweeps
-        sweeps = 0 if is_converged(diagnostics) else min(int(done * _GROWTH), settings.max_sweeps - done)
-        report_progress(f"Sampling {settings.name}", done, settings.max_sweeps if sweeps else done)
-        if not sweeps:
-            return Draws(population, stack([draw for chain in chains for draw in chain.kept]), diagnostics)
+        sweeps = min(int(done * _GROWTH), settings.max_sweeps - done)
+        if not sweeps or (enough(draws) if enough else draws.converged):
+            report_progress(f"Sampling {settings.name}", done, done)
+            return draws
+        report_progress(f"Sampling {settings.name}", done, settings.max_sweeps)
 
 
 def stack(snapshots: list[Snapshot]) -> Snapshot:
