@@ -69,9 +69,8 @@ def load(sources: Source | Sequence[Source], options: ReadOptions | None = None,
     """Read answers, and keep the account of how."""
     options = opened(options or ReadOptions())
     log = log or Log()
-    tables = [
-        long_table(source, options, log) for source in (sources if isinstance(sources, list | tuple) else [sources])
-    ]
+    listed = sources if isinstance(sources, Sequence) and not isinstance(sources, str) else [sources]
+    tables = [long_table(source, options, log) for source in listed]
     if not tables:
         raise ShortlistError("There is nothing to read. Give a table of answers.")
     _require_named_columns(tables, options)

@@ -12,7 +12,9 @@ from numpy.typing import NDArray
 
 from shortlist.runtime.arrays import Bools, Ints, Labels
 
-_HEAD = 10_000
+HEAD = 100_000
+"""In a long table, the first rows often settle a question without a pass over the rest."""
+
 _DIGITS = re.compile(r"([0-9]+)")
 _TYPEWRITER = str.maketrans("‘’“”–—−", "''\"\"---")
 
@@ -28,6 +30,12 @@ def fold(label: str) -> str:
 def name_key(name: str) -> str:
     """What is left of a column's name when case, spaces and separators do not count."""
     return re.sub(r"[\s_.\-]", "", name).casefold()
+
+
+def name_has(name: str, words: str) -> bool:
+    """Is any of these words part of a column's name, as `time` is of `responseTime` and `page_time_2`?"""
+    parts = re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())
+    return not set(parts).isdisjoint(words.split())
 
 
 def natural_order(labels: Sequence[str] | Labels) -> Ints:
@@ -63,8 +71,7 @@ class Column:
         """From labels that may repeat or go unused."""
         used = np.zeros(len(labels), bool)
         labels = np.asarray(labels, dtype=object)
-        # A head that shows every label settles it without a pass over the rest.
-        for part in (codes[:_HEAD], codes):
+        for part in (codes[:HEAD], codes):
             used[part] = True
             if used.all():
                 return cls.merged(codes.astype(np.int32, copy=False), labels)
@@ -120,7 +127,7 @@ class Column:
         return Column(np.argsort(order).astype(np.int32)[self.codes], self.labels[order])
 
     def constant_within(self, groups: Ints) -> bool:
-        return not any(differs_within(self.codes[:rows], groups[:rows]).any() for rows in (_HEAD * 10, None))
+        return not any(differs_within(self.codes[:rows], groups[:rows]).any() for rows in (HEAD, None))
 
 
 def first_rows(groups: Ints) -> Ints:
@@ -156,4 +163,4 @@ def _ranks(keys: Ints, size: int) -> NDArray[np.int64]:
         return np.unique(keys, return_inverse=True)[1]
     used = np.zeros(size, bool)
     used[keys] = True
-    return (np.cumsum(used) - 1)[keys]
+    return (np.cumsum(used, dtype=np.int64) - 1).take(keys)

@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from shortlist.data.attributes import Attribute
-from shortlist.readers.columns import Column, combine
+from shortlist.readers.columns import Column, combine, name_has
 from shortlist.readers.sifting import Answers
 from shortlist.readers.table import Table
 from shortlist.runtime.arrays import Bools, Floats, Ints, group_of
@@ -25,6 +25,7 @@ _QUANTITY = (
     "price prices cost costs fee fees fare rent premium salary wage income pay amount budget tax discount rate "
     "gain loss preis prix precio distance km miles weight mileage area probability time wait waiting headway "
     "duration delay age year years month months week weeks day days night nights hour hours minute minutes "
+    "msrp apr interest charge kosten miete rabatt lohn prezzo prijs capacity volume speed range power hp "
     "number num count quantity changes stops transfers bedrooms bathrooms rooms seats doors stars children warranty"
 )
 _NAME = "brand make maker manufacturer colour color type style flavour flavor supplier provider vendor marke code"
@@ -33,25 +34,20 @@ _COUNTER = "order position pos row index idx sequence seq trial page round step"
 _DATE = re.compile(r"[0-9]{1,4}[-/.][0-9]{1,2}[-/.][0-9]{1,4}[ T,]+[0-9]{1,2}:[0-9]{2}.*|[0-9]{1,2}(:[0-9]{2}){2}.*")
 
 
-def _hints(name: str, words: str) -> bool:
-    parts = re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())
-    return not set(parts).isdisjoint(words.split())
-
-
-def are_level_codes(attribute: Attribute) -> bool:
+def _are_level_codes(attribute: Attribute) -> bool:
     """Bare whole numbers that count 1, 2, 3, or any whole numbers under a name such as `brand`."""
     if attribute.kind != "numeric" or not 3 <= len(attribute.levels) <= 40:
         return False
     if not all(level.isdigit() for level in attribute.levels):
         return False
     counting = attribute.values == tuple(range(1, len(attribute.values) + 1))
-    return counting or (_hints(attribute.name, _NAME) and not _hints(attribute.name, _QUANTITY))
+    return counting or (name_has(attribute.name, _NAME) and not name_has(attribute.name, _QUANTITY))
 
 
 def refuse_level_codes(table: Table, attributes: list[Attribute]) -> None:
-    coded = [attribute for attribute in attributes if are_level_codes(attribute)]
+    coded = [attribute for attribute in attributes if _are_level_codes(attribute)]
     # Among other codes, a price of 1, 2, 3 is a code too.
-    if any(not _hints(attribute.name, _QUANTITY) for attribute in coded):
+    if any(not name_has(attribute.name, _QUANTITY) for attribute in coded):
         names = ",".join(attribute.name for attribute in coded)
         raise ShortlistError(
             f"{table.name}, column {coded[0].name!r}: {listing(coded[0].levels)} could be level codes or quantities"
@@ -70,6 +66,8 @@ class _Evidence:
     chosen: Bools
     calibration: Bools
     profile_ids: Ints | None
+    all_rows: int
+    is_choice: bool
 
     @cached_property
     def fixed(self) -> set[str]:
@@ -87,14 +85,14 @@ def refuse_impostors(answers: Answers, suspects: list[str]) -> None:
     """Stop at a row number, a time stamp, a response time, or a column that gives the answer away."""
     evidence = _gather(answers)
     for name in suspects:
-        if name in evidence.fixed and not _hints(name, _COUNTER):
+        if name in evidence.fixed and not name_has(name, _COUNTER):
             continue
         column = evidence.columns[name]
         numbers = answers.table.quantities(name, list(column.labels))
         values = numbers.numbers if all(numbers.bare[i] for i, label in enumerate(column.labels) if label) else None
         fault = (
             _counts_rows(evidence, name, values)
-            or _times_answers(evidence, name, values, answers.kind == "choice")
+            or _times_answers(evidence, name, values)
             or _gives_answer_away(evidence, name, values)
         )
         if fault:
@@ -117,6 +115,8 @@ def _gather(answers: Answers) -> _Evidence:
         answers.chosen[rows],
         ~answers.holdout[task],
         answers.table[answers.roles.profile].take(rows).codes if has_ids and answers.roles.profile else None,
+        len(answers.table),
+        answers.kind == "choice",
     )
 
 
@@ -133,12 +133,13 @@ def _counts_rows(evidence: _Evidence, name: str, values: Floats | None) -> str |
         )
     if np.any(values % 1 != 0) or len(values) < 3:
         return None
-    if rows >= 20 and len(values) == rows and (np.median(np.diff(np.sort(values))) == 1 or _hints(name, _COUNTER)):
+    dense = np.ptp(values) < 3 * evidence.all_rows and not name_has(name, _QUANTITY)
+    if rows >= 20 and len(values) == rows and (dense or name_has(name, _COUNTER)):
         return "has another whole number in every row, as a row number does"
     unrepeated = combine(evidence.groups, column.codes).max() + 1 == rows
     counting = np.nanmin(values) in (0, 1) and np.ptp(values) == len(values) - 1
     fills_groups = np.bincount(evidence.groups).max() >= 0.9 * len(values) >= 7
-    if counting and not _hints(name, _QUANTITY) and (_hints(name, _COUNTER) or (unrepeated and fills_groups)):
+    if counting and not name_has(name, _QUANTITY) and (name_has(name, _COUNTER) or (unrepeated and fills_groups)):
         return "counts up from row to row, as a position in the survey does"
     return None
 
@@ -147,22 +148,24 @@ def _has_units(column: Column) -> bool:
     return all(re.fullmatch(r"\W?\s?[0-9][0-9.,]*\s?\D{0,12}", label) for label in column.values[:100])
 
 
-def _times_answers(evidence: _Evidence, name: str, values: Floats | None, is_choice: bool) -> str | None:
+def _times_answers(evidence: _Evidence, name: str, values: Floats | None) -> str | None:
     if values is None or len(values) <= 12 or np.nanmin(values) < 0:
         return None
     cells = values[evidence.columns[name].codes]
     low, middle, high = np.nanquantile(cells, [0.02, 0.5, 0.98])
     if low > 1e9:
         return "holds what look like time stamps" if high < 1.1 * low else None
-    timed = _hints(name, "time duration")
-    if _hints(name, _DURATION) or (timed and _hints(name, _ANSWER_TIME)):
+    timed = name_has(name, "time duration")
+    if name_has(name, _DURATION) or (timed and name_has(name, _ANSWER_TIME)):
         return "looks like a response time"
     # A designed attribute has a few levels. One that has many, alone of all the columns, was measured instead.
     others = [len(column.labels) for other, column in evidence.columns.items() if other != name]
     alone = len(values) > max(30, 3 * max(others, default=len(values)))
     skewed = high - middle > 1.4 * (middle - low)
-    could_be = not _hints(name, _QUANTITY) or (name.casefold() in ("time", "duration") and not is_choice)
-    if could_be and ((alone and skewed and not is_choice) or (len(values) > 30 and evidence.departs_from_design(name))):
+    could_be = not name_has(name, _QUANTITY) or (name.casefold() in ("time", "duration") and not evidence.is_choice)
+    if could_be and (
+        (alone and skewed and not evidence.is_choice) or (len(values) > 30 and evidence.departs_from_design(name))
+    ):
         return f"takes {len(values):,} values that the design does not explain, as a response time does"
     return None
 
@@ -176,15 +179,23 @@ def _gives_answer_away(evidence: _Evidence, name: str, values: Floats | None) ->
         1
     )
     scores = yes_rates if values is None else np.nan_to_num(values, nan=-np.inf)
-    agreement = _concordance(np.unique(scores, return_inverse=True)[1][codes], chosen, groups)
-    is_scale = values is not None and np.nanmin(values) >= -5 and np.nanmax(values) <= 100
-    departs = evidence.departs_from_design(name) and not _hints(name, _QUANTITY)
+    ranks = np.unique(scores, return_inverse=True)[1][codes]
+    agreement = _concordance(ranks, chosen, groups)
+    departs = evidence.departs_from_design(name) and not name_has(name, _QUANTITY)
     if agreement >= 0.98:
+        # A design cannot know which alternative will win, so one cut across all tasks cannot find the winners.
+        cuts = evidence.is_choice and len(column.labels) > np.bincount(groups).max()
+        foretells = cuts and _concordance(ranks, chosen, np.zeros_like(groups)) >= 0.98
         # If it truly decided every answer, nothing else that was designed would predict them.
-        leaks = departs or _hints(name, _OPINION) or (not _hints(name, _QUANTITY) and _others_predict(evidence, name))
+        undesigned = not name_has(name, _QUANTITY) and (foretells or _others_predict(evidence, name))
+        leaks = departs or undesigned or name_has(name, _OPINION)
+    elif agreement >= 0.75 and values is not None and np.nanmin(values) >= -5 and np.nanmax(values) <= 100:
+        # People use a scale in their own ways, whereas a design shows everyone much the same levels.
+        personal = not name_has(name, _QUANTITY) and _explains(evidence.people[rows], np.nan_to_num(values)[codes])
+        signs = departs + personal + name_has(name, _OPINION)
+        leaks = signs >= 2 or (signs == 1 and agreement >= 0.9)
     else:
-        hints = departs + _hints(name, _OPINION)
-        leaks = is_scale and hints > 0 and agreement >= (0.8 if hints == 2 else 0.9)
+        leaks = False
     if leaks:
         return f"gives the answer away, as a rating would: it puts a yes and a no in order {agreement:.0%} of the time"
     return None
@@ -207,12 +218,12 @@ def _others_predict(evidence: _Evidence, name: str) -> bool:
     profiles = combine(np.zeros(len(rows), bool), *others)
     if profiles.max() < len(rows) / 3 and evidence.columns[name].constant_within(profiles):
         return False  # A fixed design, in which one attribute happens to follow from the rest.
-    chosen = evidence.chosen[rows]
-    for codes in (*others, evidence.people):
-        counts = np.bincount(codes[rows])
-        expected = counts[counts > 0] * chosen.mean()
-        chi_square = ((np.bincount(codes[rows], chosen)[counts > 0] - expected) ** 2 / expected).sum()
-        freedom = len(expected) - 1
-        if chi_square / (1 - chosen.mean()) > freedom + 5 * np.sqrt(2 * freedom) + 10:
-            return True
-    return False
+    return any(_explains(codes[rows], evidence.chosen[rows]) for codes in (*others, evidence.people))
+
+
+def _explains(groups: Ints, outcome: Floats | Bools) -> bool:
+    """Do the groups' means differ by far more than chance?"""
+    counts = np.bincount(groups)
+    between = (np.bincount(groups, outcome - outcome.mean()) ** 2 / counts.clip(1)).sum()
+    freedom = np.count_nonzero(counts) - 1
+    return bool(between > outcome.var() * (freedom + 5 * np.sqrt(2 * freedom) + 10))

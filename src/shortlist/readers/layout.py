@@ -60,12 +60,11 @@ def none_rows(table: Table, roles: Roles, varying: list[str]) -> Bools:
 
 
 def lay_out(table: Table, roles: Roles, kind: TaskKind, group: Ints, place: Ints, is_none: Bools) -> Layout:
-    """`group` numbers respondents for consideration and tasks for choice; `place` orders the rows within one."""
-    key = group.astype(np.int64) * (int(place.max()) + 1) + place
-    order = np.argsort(key) if (np.diff(key) < 0).any() else np.arange(len(key))
+    """`group` numbers respondents for consideration and tasks for choice; `place` orders the rows, group by group."""
+    order = np.argsort(place) if (np.diff(place) < 0).any() else np.arange(len(place))
     group = combine(group)
     if kind == "consideration":
-        names = [name for name in (roles.task, roles.profile or roles.alternative) if name]
+        names = [name for name in (roles.task, roles.row_id(kind)) if name]
         if len(names) == 2:
             task_ids = (table[names[0]].text + "-" + table[names[1]].text)[order]
         elif names and not roles.task:
@@ -98,4 +97,4 @@ def lay_out(table: Table, roles: Roles, kind: TaskKind, group: Ints, place: Ints
 def _running_numbers(groups: Ints) -> Labels:
     starts = starts_of(np.bincount(groups))
     places = np.arange(len(groups)) - starts[group_of(starts)]
-    return np.arange(1, places.max() + 2).astype(str).astype(object)[places]
+    return np.arange(1, places.max() + 2).astype(str).astype(object).take(places)

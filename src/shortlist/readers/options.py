@@ -6,8 +6,6 @@ from typing import Any, Literal
 
 from shortlist.runtime.errors import ShortlistError, listing
 
-Code = str | int | float
-
 LISTS = ("attributes", "nominal", "ordered", "numeric", "ignore", "keep", "yes", "no", "missing", "answers")
 
 
@@ -35,9 +33,9 @@ class ReadOptions:
     numeric: Sequence[str] = ()
     ignore: Sequence[str] = ()
     keep: Sequence[str] = ()
-    yes: Sequence[Code] = ()
-    no: Sequence[Code] = ()
-    missing: Sequence[Code] = ()
+    yes: Sequence[str] = ()
+    no: Sequence[str] = ()
+    missing: Sequence[str] = ()
     threshold: float | None = None
     repeats: Literal["keep", "skip"] | None = None
     bad_tasks: Literal["skip", "none"] | None = None

@@ -34,7 +34,7 @@ def build_panel(parts: list[Answers], declared: Declared, options: ReadOptions, 
     _require_same_attributes(parts)
     attributes, cells = _attributes(parts, declared, log)
     people = parts[0].people if len(parts) == 1 else Column.joined([part.people for part in parts]).sorted()
-    persons = np.split(people.codes.astype(np.int64), [len(parts[0].people)])
+    persons: list[Ints] = list(np.split(people.codes.astype(np.int64), [len(parts[0].people)]))
     sample = Sample(
         people.labels,
         _weights(parts, persons, len(people.labels)),

@@ -18,7 +18,7 @@ _QUANTITY = re.compile(
     re.IGNORECASE,
 )
 _MAGNITUDES = {"k": 1e3, "K": 1e3, "M": 1e6, "bn": 1e9, "thousand": 1e3, "million": 1e6, "billion": 1e9}
-_SCALES = [
+_SCALES: list[dict[str, float]] = [
     {"kb": 1, "mb": 1024, "gb": 1024**2, "tb": 1024**3},
     {"hz": 1, "khz": 1e3, "mhz": 1e6, "ghz": 1e9},
     {"mg": 1, "g": 1e3, "kg": 1e6},
@@ -54,7 +54,7 @@ class Quantities:
         """Comparable sizes, where the units differ but measure one thing: 512 MB and 2 GB."""
         for scale in _SCALES:
             if all(unit in scale for unit in self.units):
-                return self.numbers * np.array([scale[unit] for unit in self.units])
+                return np.asarray(self.numbers * [scale[unit] for unit in self.units])
         return None
 
 

@@ -17,20 +17,22 @@ from shortlist.readers.products import attribute_cells
 from shortlist.readers.roles import find_roles
 from shortlist.readers.tables import Source, read_table
 from shortlist.runtime.arrays import Ints, Labels
-from shortlist.runtime.errors import ShortlistError, listing
+from shortlist.runtime.errors import ShortlistError
 
 
 @dataclass(frozen=True, eq=False)
 class Questions:
-    """Tasks in respondent order, with their ids as on a `Panel`."""
+    """Tasks in respondent order, with their ids as on a `Panel`. `tasks.person` counts along `respondents`."""
 
+    respondents: Labels
     tasks: Tasks
     task_ids: Labels
     row_ids: Labels | None = None
     none_ids: Labels | None = None
 
-    def _repeated(self, tasks: Ints, person: Ints) -> "Questions":
+    def _put_to(self, respondents: Labels, tasks: Ints, person: Ints) -> "Questions":
         return Questions(
+            respondents,
             replace(self.tasks.take(tasks), person=person),
             self.task_ids[tasks],
             None if self.row_ids is None else self.row_ids[self.tasks.rows_of(tasks)],
@@ -46,7 +48,8 @@ def read_questions(
 ) -> Questions:
     """Read what to predict, ignoring any answers. Without a respondent column, everyone is asked everything.
 
-    The rows are choice tasks if they have a task column and `kinds` allows choices.
+    Ids that are not among `respondents` follow them in the result. The rows are choice tasks
+    if they have a task column and `kinds` allows choices.
     """
     table = read_table(source)
     roles = find_roles(table, ReadOptions(), {name_key(attribute.name) for attribute in attributes})
@@ -67,7 +70,7 @@ def read_questions(
 
     people = ids(table, roles.respondent)
     group = combine(people.codes, ids(table, roles.task).codes)
-    id_name = roles.alternative if kind == "choice" else roles.profile or roles.alternative
+    id_name = roles.row_id(kind)
     place = table[id_name].sorted().codes if id_name else np.arange(len(table))
     layout = lay_out(table, roles, kind, group if kind == "choice" else people.codes, combine(group, place), is_none)
     products = table.take(layout.rows)
@@ -75,6 +78,7 @@ def read_questions(
     profiles, row_profile = distinct_profiles(attributes, [products[name] for name in names], cells)
     person = people.codes[layout.first_rows].astype(np.int64)
     questions = Questions(
+        people.labels,
         Tasks(kind, profiles, row_profile, layout.starts, person, layout.has_none),
         layout.task_ids,
         layout.row_ids,
@@ -88,10 +92,12 @@ def read_questions(
                 f"predictions. Split {table.name}."
             )
         everyone = np.arange(len(respondents))
-        return questions._repeated(np.tile(np.arange(len(person)), len(everyone)), np.repeat(everyone, len(person)))
-    known = pd.Index(respondents)
-    positions = known.get_indexer(pd.Index([label if label in known else pseudonym(label) for label in people.labels]))
-    remedy = f"Use ids such as {listing(respondents, 3)}, or delete the column to predict for everyone."
-    table.refuse(positions[people.codes] < 0, roles.respondent, "the fit has no respondent {}", remedy)
-    order = np.argsort(positions[person], kind="stable")
-    return questions._repeated(order, positions[person][order])
+        return questions._put_to(
+            respondents, np.tile(np.arange(len(person)), len(everyone)), np.repeat(everyone, len(person))
+        )
+    known = set(respondents)
+    asked = [label if label in known else pseudonym(label) for label in people.labels]
+    respondents = np.array(list(dict.fromkeys([*respondents, *asked])), dtype=object)
+    person = pd.Index(respondents).get_indexer(pd.Index(asked))[person]
+    order = np.argsort(person, kind="stable")
+    return questions._put_to(respondents, order, person[order])

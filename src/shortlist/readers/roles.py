@@ -63,6 +63,10 @@ class Roles:
         answers: dict[TaskKind, str | None] = {"consideration": self.considered, "choice": self.chosen}
         return [kind for kind, column in answers.items() if column]
 
+    def row_id(self, kind: TaskKind) -> str | None:
+        """The column that tells a respondent's profiles apart, or a task's alternatives."""
+        return self.alternative if kind == "choice" else self.profile or self.alternative
+
     def __str__(self) -> str:
         return ", ".join(role if role == column else f"{role} = {column}" for role, column in self.played.items())
 
@@ -86,9 +90,9 @@ def find_roles(table: Table, options: ReadOptions, attributes: Collection[str] =
 
     if not {"considered", "chosen"} & set(roles):
         rating = free.find("rating", "score") if options.threshold is not None else None
-        if rating or (answer := loose("answer")):
+        if answer := rating or loose("answer"):
             is_choice = not rating and {"task", "alternative"} & set(roles)
-            roles["chosen" if is_choice else "considered"] = rating or str(answer)
+            roles["chosen" if is_choice else "considered"] = answer
     if "task" not in roles and ("chosen" in roles or "alternative" in roles) and (task := loose("task")):
         roles["task"] = task
     if "chosen" in roles and "chosen" not in stated and not {"task", "alternative", "considered"} & set(roles):
@@ -98,8 +102,8 @@ def find_roles(table: Table, options: ReadOptions, attributes: Collection[str] =
     role = "alternative" if "task" in roles else "profile"
     if role == "alternative" and role not in roles and "profile" in roles:
         roles[role] = roles.pop("profile")
-    if role not in roles and (column := loose(role)) and combine(*within, table[column].codes).max() + 1 == len(table):
-        roles[role] = column
+    if role not in roles and (name := loose(role)) and combine(*within, table[name].codes).max() + 1 == len(table):
+        roles[role] = name
     return Roles(**roles)
 
 

@@ -52,6 +52,8 @@ def board_events(table: Table, options: ReadOptions, log: Log) -> pd.DataFrame:
     remedy = f"Add it to {boxes_table.name}: with a product and an attribute, or with no attribute if it is a button."
     table.refuse(looks & pd.isna(product) & ~is_button, name, "the box {} is not in the map", remedy)
     looks &= pd.notna(attribute) & (attribute != "")
+    if not looks.any():
+        raise ShortlistError(f"{table.name} shows no box of {boxes_table.name} opening. Export the unpacked events.")
     log.leave_out_rows(table, ~looks, "events that are not a box opening or closing")
 
     delays = np.zeros(len(table), np.int64)

@@ -56,7 +56,8 @@ class _Fields:
 
 def read_cho(path: Path, options: ReadOptions) -> Table:
     fields = _Fields(path)
-    heads, extras, tasks = [], [], []
+    heads: list[int] = []
+    extras, tasks = [], []
     widths = (1, MAX_ATTRIBUTES)
     while fields.position < len(fields.texts) or not heads:
         heads.append(fields.skip(1))

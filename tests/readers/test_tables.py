@@ -1,0 +1,192 @@
+"""Files as people save them give the clean file's result, or a message that names the cause."""
+
+import subprocess
+import sys
+import zipfile
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyreadstat
+import pytest
+
+from shortlist.readers import cells, tables
+from shortlist.readers.answers import load, read
+from shortlist.readers.quantities import parse_quantities
+from shortlist.readers.tables import read_table
+from shortlist.runtime.errors import ShortlistError
+from shortlist.runtime.files import write_table
+from shortlist.runtime.text import read_bytes, read_text
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"sep": ";", "decimal": ","},
+        {"sep": "\t", "encoding": "utf-16"},
+        {"sep": "|"},
+        {"encoding": "utf-8-sig"},
+        {"encoding": "cp1252"},
+        {"lineterminator": "\r\n"},
+        {"lineterminator": "\r"},
+        {"quoting": 1, "decimal": ","},
+    ],
+)
+@pytest.mark.parametrize("kind", ["considered", "choices"])
+def test_dialects_and_encodings(request, kind, settings, saved, assert_same):
+    table = request.getfixturevalue(kind)
+    assert_same(read(saved(table, **settings)), read(table))
+
+
+@pytest.mark.parametrize("title", ["My study\n\n", '"Wave 2,\nspring",,,,,,,\n', "sep=,\n", "Exported:,today\n,,,\n"])
+def test_title_and_empty_rows(title, considered, saved, assert_same):
+    lines = considered.to_csv(index=False).splitlines()
+    text = title + "\n".join([*lines[:5], "", "   ", ",,,,,,,", *lines[5:], lines[0]])
+    assert_same(read(saved(text)), read(considered))
+
+
+def test_row_numbers_are_a_spreadsheets(saved):
+    path = saved('Title\n\nid,note\n1,"two\nlines"\n\n  \n2,x\n')
+    assert read_table(path).rows.tolist() == [4, 7]
+    with pytest.raises(ShortlistError, match=r"row 5: the header has 3 cells, and this row has 4"):
+        read_table(saved('"A\ntitle"\na,b,c\n1,2,3\n4,5,6\n7,8,9,\n' + "1,2,3\n" * 50))
+
+
+def test_case_spaces_and_headers(considered, assert_same):
+    messy = considered.rename(columns={"respondent": "Respondent ID", "considered": " CONSIDERED "})
+    messy.loc[::7, "brand"] = " " + messy["brand"].str.upper() + "  "
+    messy.loc[::5, "wifi"] = messy["wifi"].map({"yes": "Y", "no": "false"})
+    messy.loc[::9, "memory"] = messy["memory"].str.replace(" ", "\xa0")
+    reading = load(messy)
+    assert_same(reading.panels[""], read(considered))
+    assert "'ACME'" in str(reading)
+
+
+def test_other_formats_and_frames(considered, tmp_path, assert_same):
+    considered.to_parquet(tmp_path / "a.parquet")
+    pyreadstat.write_dta(considered, tmp_path / "a.dta")
+    with pd.ExcelWriter(tmp_path / "a.xlsx") as book:
+        pd.DataFrame({"about": ["notes"]}).to_excel(book, sheet_name="Cover", index=False)
+        considered.to_excel(book, sheet_name="Data", index=False, startrow=2)
+    coded = considered.assign(
+        brand=pd.factorize(considered["brand"], sort=True)[0] + 1, considered=2 - considered["considered"]
+    )
+    labels = {"brand": {1: "Acme", 2: "Café", 3: "None"}, "considered": {1: "Yes", 2: "No"}}
+    pyreadstat.write_sav(coded, tmp_path / "a.sav", variable_value_labels=labels)
+    frames = [
+        pl.from_pandas(considered),
+        considered.set_index(["respondent", "profile"]),
+        considered.astype({"respondent": float, "considered": bool, "brand": "category", "price": "float32"}),
+        considered.convert_dtypes(),
+    ]
+    for source in [*tmp_path.iterdir(), *frames]:
+        assert_same(read(source), read(considered))
+    assert read_table(tmp_path / "a.xlsx").rows[0] == 4
+    assert read_table(tmp_path / "a.xlsx", sheet="Cover").names == ["about"]
+    with pytest.raises(ShortlistError, match="no sheet 'Other'"):
+        read_table(tmp_path / "a.xlsx", sheet="Other")
+
+
+def test_an_unnamed_index_column_is_not_an_attribute(considered, saved, assert_same):
+    reading = load(saved(considered.to_csv()))
+    assert_same(reading.panels[""], read(considered))
+    assert "Column 1 has no header" in str(reading)
+
+
+def test_text_written_safely_for_spreadsheets_reads_back(tmp_path):
+    labels = ["=1+1", "-5 %", "'@home", "plain"]
+    write_table(pd.DataFrame({"label": labels, "n": range(4)}), tmp_path / "a.csv")
+    assert read_table(tmp_path / "a.csv")["label"].text.tolist() == labels
+
+
+@pytest.mark.parametrize("text", ["é", "Größe;€ 5", "Tony’s café", "Ã© is no accident here: ☃", "日本語"])
+def test_text_round_trips_in_each_encoding(text, saved):
+    for encoding in ("utf-8", "utf-8-sig", "utf-16", "cp1252"):
+        if text.encode(encoding, "ignore").decode(encoding) == text:
+            assert read_text(saved(f'name = "{text}"\n', encoding=encoding)) == f'name = "{text}"\n'
+
+
+@pytest.mark.parametrize(
+    ("labels", "semicolons", "numbers"),
+    [
+        (["$299", "$1,299"], False, [299, 1299]),
+        (["299 €", "1.299 €"], True, [299, 1299]),
+        (["1,299", "999"], True, [1299, 999]),
+        (["1,875", "2,5"], False, [1.875, 2.5]),
+        (["1,875", "2"], True, [1.875, 2]),
+        (["1.875", "2.125"], False, [1.875, 2.125]),
+        (["1.299,50", "1.300"], False, [1299.5, 1300]),
+        (["1,000,000", "1 500", "1'250.5"], False, [1e6, 1500, 1250.5]),
+        (["32K", "5.1M", "$2 million", "−1e3"], False, [32e3, 5.1e6, 2e6, -1000]),
+    ],
+)
+def test_numbers_are_judged_per_column(labels, semicolons, numbers):
+    np.testing.assert_array_equal(parse_quantities(labels, None, semicolons).numbers, numbers)
+
+
+@pytest.mark.parametrize(
+    ("prices", "cause"), [(["1,875", "2,125"], "--decimal"), (["1.5", "2,5"], "both decimal commas and decimal points")]
+)
+def test_ambiguous_numbers_are_refused(prices, cause, considered, saved):
+    path = saved(considered.assign(price=np.resize(prices, len(considered))), sep=";")
+    with pytest.raises(ShortlistError, match=f"column 'price'.*{cause}"):
+        read(path)
+
+
+def test_decimal_settles_it(considered, saved):
+    path = saved(considered.assign(price=np.resize(["1,875", "2,125"], len(considered))), sep=";")
+    assert read(path, decimal=",").attributes[-1].values == (1.875, 2.125)
+    assert read(path, decimal=".").attributes[-1].values == (1875, 2125)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("a.csv", "", "is empty"),
+        ("a.csv", "a,b\n", "no rows"),
+        ("a.csv", "a,b,a\n1,2,3\n", "also called 'a'"),
+        ("a.csv", b"\0\1\2\3", "not text"),
+        ("a.xlsx", b"PK\3\4 broken", "Excel"),
+        ("a.parquet", b"PAR1 broken", "Parquet"),
+        ("a.sav", b"broken", "SPSS"),
+        ("a.dta", b"broken", "Stata"),
+        ("a.rds", b"", "an R object"),
+    ],
+)
+def test_unreadable_files_are_refused_by_name(name, content, cause, saved):
+    with pytest.raises(ShortlistError, match=f"{name}.*{cause}"):
+        read(saved(content, name))
+
+
+def test_other_sources_are_refused(tmp_path):
+    for source, cause in [
+        (tmp_path / "no.csv", "No such file"),
+        (tmp_path, "directory"),
+        ({}, "dict"),
+        ([], "nothing"),
+    ]:
+        with pytest.raises(ShortlistError, match=cause):
+            read(source)
+
+
+def test_limits_are_checked_before_parsing(considered, saved, tmp_path, monkeypatch):
+    with pytest.raises(ShortlistError, match="the limit is"):
+        read_bytes(saved(considered), most=100)
+    with pytest.raises(ShortlistError, match="10,000 columns"):
+        read(saved("c," * 10_001 + "c\n"))
+    with zipfile.ZipFile(tmp_path / "a.xlsx", "w", zipfile.ZIP_DEFLATED) as book:
+        book.writestr("sheet.xml", " " * 2000)
+    monkeypatch.setattr(tables, "MAX_SHEET_BYTES", 1000)
+    with pytest.raises(ShortlistError, match="unzips to more"):
+        read(tmp_path / "a.xlsx")
+    monkeypatch.setattr(cells, "MAX_ROWS", 100)
+    considered.to_parquet(tmp_path / "a.parquet")
+    for source in (saved(considered), considered, tmp_path / "a.parquet"):
+        with pytest.raises(ShortlistError, match="The limits are 100 rows"):
+            read(source)
+
+
+def test_reading_imports_nothing_heavy(considered, saved):
+    code = "import sys; from shortlist.readers.answers import read; read(sys.argv[1]); print(*sys.modules)"
+    modules = subprocess.check_output([sys.executable, "-c", code, saved(considered)], text=True).split()
+    assert {"pydantic", "numba", "scipy", "joblib"}.isdisjoint(modules)
