@@ -92,6 +92,11 @@ def test_a_price_between_levels_lies_between_their_shares(rule_fit, products):
     assert list(table["flags"]) == ["", "", "", "", "price 260 is outside the tested 100 to 200"]
 
 
+def test_products_at_one_price_between_levels_pass_or_fail_a_threshold_together(rule_fit, products):
+    fit = rule_fit(["price <= 100", "NOTHING"], certain=True)
+    assert reach(fit, products.assign(price=[125, 125, 140]))["reach"].item() == pytest.approx(0.25)
+
+
 def test_two_numbers_between_levels_are_both_interpolated(rule_fit):
     attributes = tuple(Attribute(name, ("0", "1"), "numeric", (0, 1)) for name in "xy")
     fit = rule_fit(["x <= 0", "y <= 0"], attributes, certain=True)

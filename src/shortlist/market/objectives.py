@@ -7,7 +7,7 @@ import numpy as np
 
 from shortlist.data.profiles import Profiles
 from shortlist.market.estimates import Audience, Outcome, average
-from shortlist.market.outcomes import Considering, beside_rivals, buying, reached
+from shortlist.market.outcomes import Considering, beside_rivals, buying
 from shortlist.market.space import distinct, joined
 from shortlist.market.terms import Terms
 from shortlist.models.base import Fit
@@ -25,11 +25,10 @@ class Objective:
 
     def outcome(self, lines: Floats) -> tuple[Outcome, int]:
         """Each line's worth per person and draw, and the number of products weighed for it."""
-        pool, which = distinct(self.fit.attributes, lines)
         if self.goal == "reach":
-            considering = Considering.of(self.fit, pool)
-            # Combining known chances is several times cheaper than asking the fit for them.
-            return lambda people, draws: reached(considering(people, draws), which.T), len(pool) + which.size // 4
+            considering = Considering.of_lines(self.fit, lines)
+            return considering, considering.width
+        pool, which = distinct(self.fit.attributes, lines)
         bought = buying(self.fit, joined(pool, self.rivals), beside_rivals(which, len(pool), len(self.rivals)))
         worth = (self.terms.prices(pool) - self.terms.costs(pool) if self.goal == "profit" else np.ones(len(pool)))[
             which

@@ -16,10 +16,11 @@ MOST_QUADRATURE_NODES = 12
 
 @dataclass(frozen=True, eq=False)
 class Considering:
-    """The chance that each product is considered, as (draws, people, products).
+    """The chance that each product, or at least one product of each line, is considered: (draws, people, lines).
 
-    A rule's threshold could lie anywhere between two tested levels, so a number between them mixes the
-    two: product j is `tested[corners[c, j]]` with weight `mix[c, j]`.
+    Answers are independent only once a person's rule is known, so a line's products are combined within a draw.
+    A rule's threshold could lie anywhere between two tested levels, so a line with numbers between them is a mix
+    of tested lines: `tested[corners[:, c, line]]` with weight `mix[c, line]`.
     """
 
     fit: Fit
@@ -29,30 +30,47 @@ class Considering:
 
     @classmethod
     def of(cls, fit: Fit, profiles: Profiles) -> "Considering":
-        below, above = profiles.cells.copy(), profiles.cells.copy()
-        for column, attribute in enumerate(profiles.attributes):
-            cells, levels = profiles.cells[:, column], attribute.cells
-            between = (cells > levels[0]) & (cells < levels[-1]) & ~np.isin(cells, levels)
-            upper = np.searchsorted(levels, cells[between])
-            below[between, column], above[between, column] = levels[upper - 1], levels[upper]
-        between = below < above
-        if not between.any():
-            return cls(fit, profiles)
-        # Raising one attribute at a time, nearest first, interpolates with m + 1 corners rather than 2 ** m.
-        fractions = np.divide(profiles.cells - below, above - below, out=np.zeros_like(below), where=between)
-        steps = -np.sort(-fractions, axis=1)[:, : between.sum(axis=1).max()].T
-        cuts = np.vstack([steps, np.zeros(len(profiles))])
-        tested, corners = distinct(profiles.attributes, np.where(fractions > cuts[..., None], above, below))
-        return cls(fit, tested, corners, -np.diff(cuts, axis=0, prepend=1))
+        below, above = _tested_around(fit, profiles.cells)
+        return cls.of_lines(fit, profiles.cells[:, None]) if (below < above).any() else cls(fit, profiles)
+
+    @classmethod
+    def of_lines(cls, fit: Fit, lines: Floats) -> "Considering":
+        """From cells as (lines, products, attributes)."""
+        below, above = _tested_around(fit, lines)
+        fractions = np.divide(lines - below, above - below, out=np.zeros_like(below), where=below < above)
+        # Raising one number at a time, nearest first, interpolates with m + 1 corners rather than 2 ** m.
+        steps = -np.sort(-fractions.reshape(len(lines), -1), axis=1).T
+        cuts = np.vstack([steps[steps.any(axis=1)], np.zeros(len(lines))])
+        tested, corners = distinct(fit.attributes, np.where(fractions > cuts[..., None, None], above, below))
+        return cls(fit, tested, np.moveaxis(corners, 2, 0), -np.diff(cuts, axis=0, prepend=1))
 
     @property
     def width(self) -> int:
-        return len(self.tested) if self.corners is None else self.corners.size
+        # Combining known chances is several times cheaper than asking the fit for them.
+        return len(self.tested) + (0 if self.corners is None else self.corners.size // 4)
 
     def __call__(self, people: Ints, draws: int) -> Floats:
         chances = self.fit.probability_draws(Tasks.grid(self.tested, people), draws)
         chances = chances.reshape(-1, len(people), len(self.tested))
-        return chances if self.corners is None else np.asarray((chances[..., self.corners] * self.mix).sum(axis=2))
+        if self.corners is None:
+            return chances
+        misses = np.ascontiguousarray(1 - chances)
+        missed = misses.take(self.corners[0], axis=2)
+        for products in self.corners[1:]:
+            missed *= misses.take(products, axis=2)
+        return np.asarray(1 - (missed[:, :, 0] if missed.shape[2] == 1 else (missed * self.mix).sum(axis=2)))
+
+
+def _tested_around(fit: Fit, cells: Floats) -> tuple[Floats, Floats]:
+    """The tested levels on either side of each cell. A tested or an outlying cell is its own."""
+    below, above = cells.copy(), cells.copy()
+    for column, attribute in enumerate(fit.attributes):
+        if attribute.kind == "numeric":
+            own, levels = cells[..., column], attribute.cells
+            between = (own > levels[0]) & (own < levels[-1]) & ~np.isin(own, levels)
+            upper = np.searchsorted(levels, own[between])
+            below[between, column], above[between, column] = levels[upper - 1], levels[upper]
+    return below, above
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,11 +133,3 @@ def buying(fit: Fit, profiles: Profiles, shelves: Ints) -> Choosing | Splitting:
 def beside_rivals(ours: Ints, first_rival: int, rivals: int) -> Ints:
     """Shelves that each hold one row of `ours` and then all the rivals."""
     return np.hstack([ours, np.broadcast_to(first_rival + np.arange(rivals), (len(ours), rivals))])
-
-
-def reached(chances: Floats, line: Ints) -> Floats:
-    """The chance of considering at least one of a line, which runs along the first axis of `line`.
-
-    Answers are independent only once a person's rule is known, so this must be given single draws.
-    """
-    return np.asarray(1 - (1 - chances)[..., line].prod(axis=2))

@@ -5,12 +5,12 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from shortlist.market.estimates import Audience, estimate
-from shortlist.market.outcomes import Choosing, Considering, reached
+from shortlist.market.estimates import Audience, Estimates, estimate
+from shortlist.market.outcomes import Choosing, Considering
 from shortlist.market.products import Lineup, ProductSource
 from shortlist.market.space import untested
 from shortlist.models.base import Fit
-from shortlist.runtime.arrays import Floats, Ints
+from shortlist.runtime.arrays import Floats
 from shortlist.runtime.errors import ShortlistError
 
 
@@ -45,17 +45,18 @@ def reach(
     members = [np.unique(lineup.rows(ids)) for ids in lines.values()]
     if not all(map(len, members)):
         raise ShortlistError("A line has no products. Give each line at least one product id.")
-    considering = Considering.of(fit, lineup.profiles)
-
-    def outcome(people: Ints, draws: int) -> Floats:
-        chances = considering(people, draws)
-        return np.stack([reached(chances, line) for line in members], axis=-1)
-
+    sizes = np.array([len(line) for line in members])
+    mean, margin = np.empty((2, len(audience.segments), len(members)))
+    for size in np.unique(sizes):
+        considering = Considering.of_lines(
+            fit, lineup.profiles.cells[[line for line in members if len(line) == size], :]
+        )
+        found = estimate(considering, audience, considering.width)
+        mean[:, sizes == size], margin[:, sizes == size] = found.mean, found.margin
     flags = np.array(untested(lineup.profiles), object)
     table = audience.rows(
         line=list(lines),
         products=[", ".join(lineup.ids[line]) for line in members],
         flags=["; ".join(dict.fromkeys(filter(None, flags[line]))) for line in members],
     )
-    shares = estimate(outcome, audience, considering.width + len(members)).shares("reach")
-    return table.assign(**shares, flags=table.pop("flags"))
+    return table.assign(**Estimates(mean, margin).shares("reach"), flags=table.pop("flags"))

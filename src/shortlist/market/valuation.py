@@ -1,19 +1,21 @@
 """What a feature is worth: the change in share from adding it at an extra price."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
 import pandas as pd
 
 from shortlist.data.profiles import Profiles
+from shortlist.market.disagreement import side_by_side
 from shortlist.market.estimates import Audience, Outcome, average, estimate
 from shortlist.market.outcomes import Choosing, Considering, beside_rivals
 from shortlist.market.prices import PriceScale, required
 from shortlist.market.products import Level, Lineup, ProductSource, located
 from shortlist.market.space import distinct, joined, options_of, untested
 from shortlist.models.base import Fit
+from shortlist.models.blend import Blend
 from shortlist.runtime.arrays import Floats, Ints
 from shortlist.runtime.errors import ShortlistError
 
@@ -23,7 +25,6 @@ Measure = Literal["consideration", "share"]
 FEWEST_BASES, MOST_BASES = 24, 96
 MOST_PRODUCTS = 6_000
 MOST_PRICE_POINTS = 6
-KEYS = ["attribute", "segment", "respondents", "from", "to", "extra_price"]
 
 
 def value(
@@ -44,7 +45,7 @@ def value(
     `base` is a product, or some of its levels by attribute. What it leaves open is averaged over random levels,
     except the price, which starts at its lowest. A feature replaces the base's level, or else the least liked one.
     Given several fits, such as a DOC and an additive one, the table sets them side by side and notes where they
-    disagree.
+    disagree. A blend shows its own DOC and additive members in the same way.
     """
     fits = [fit] if isinstance(fit, Fit) else list(fit)
     first, attributes = fits[0], fits[0].attributes
@@ -63,8 +64,27 @@ def value(
         stated[scale.column] = scale.cells[0]
     market = _Market(Lineup.of(rivals, attributes).profiles if choosing else None, stated, seed)
     switches = _switches(first, market, features, scale)
-    tables = [_value_table(each, market, switches, steps, by) for each in fits]
-    return tables[0] if len(fits) == 1 else _side_by_side([each.model for each in fits], tables)
+    compared = fits if len(fits) > 1 else _members(first, choosing)
+    tables = [_value_table(each, market, switches, steps, by) for each in compared]
+    if len(fits) > 1:
+        return side_by_side([each.model for each in fits], tables)
+    table = _value_table(first, market, switches, steps, by)
+    if compared:
+        members = side_by_side([member.model for member in compared], tables)
+        return table.join(members.filter(regex="_(change|break_even|decision)$|^disagreement$"))
+    return table
+
+
+def _members(fit: Fit, choosing: bool) -> list[Fit]:
+    """The screening and the additive model within a blend, each as a fit of its own."""
+    blend = fit.predictor
+    if not isinstance(blend, Blend) or choosing != (fit.kinds[0] == "choice"):
+        return []
+    if blend.members[blend.partworths_from].structure.bands:
+        return []
+    return [
+        replace(fit, model=name, predictor=blend.members[name]) for name in (blend.rules_from, blend.partworths_from)
+    ]
 
 
 def _stated(fit: Fit, base: ProductSource | None) -> list[float | None]:
@@ -242,23 +262,3 @@ def _break_even_flag(steps: _PriceSteps, amount: float) -> str:
     if len(steps.extras) < 2 or steps.extras[0] <= amount <= steps.extras[-1]:
         return ""
     return "share does not fall with price" if np.isnan(amount) else "break-even is outside the tested prices"
-
-
-def _side_by_side(models: list[str], tables: list[pd.DataFrame]) -> pd.DataFrame:
-    names = [f"{name}-{place}" if models.count(name) > 1 else name for place, name in enumerate(models, 1)]
-    keys = tables[0].filter(KEYS)
-    if not all(keys.equals(table.filter(KEYS)) for table in tables):
-        raise ShortlistError("These fits have different segments. Compare them on a variable that they share.")
-    gains = pd.DataFrame({name: table["change"] for name, table in zip(names, tables, strict=True)})
-    clear = np.any([table["decision"] != "unclear" for table in tables], axis=0)
-    first = (gains == gains.groupby(keys.get("segment", np.zeros(len(keys)))).transform("max")) & (gains > 0)
-    notes = []
-    for row, (changes, firsts) in enumerate(zip(gains.to_numpy(), first.to_numpy(), strict=True)):
-        phrases = []
-        if clear[row] and changes.max() > 0 >= changes.min():
-            phrases.append(f"{names[changes.argmax()]} would add it and {names[changes.argmin()]} would not")
-        if firsts.any() and not firsts.all():
-            phrases.append(f"the best feature only under {' and '.join(np.array(names)[firsts])}")
-        notes.append("; ".join(phrases))
-    own = [table.drop(columns=keys.columns).add_prefix(f"{name}_") for name, table in zip(names, tables, strict=True)]
-    return pd.concat([keys, *own], axis=1).assign(disagreement=notes)

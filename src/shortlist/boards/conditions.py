@@ -1,0 +1,129 @@
+"""Comparing conditions. Boards by one person are not independent, so each person counts once in a condition."""
+
+from collections.abc import Hashable
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from shortlist.readers.columns import natural_order
+from shortlist.runtime.errors import ShortlistError, listing
+from shortlist.validation.differences import group_test, margin, paired_test
+
+MOST_CONDITIONS = 12
+LEVEL = 0.05
+
+
+class Measure(NamedTuple):
+    label: str
+    spec: str
+
+
+SEARCH = {
+    "looks": Measure("Looks", ".1f"),
+    "depth": Measure("Share of boxes opened", ".1%"),
+    "repeat_looks": Measure("Repeat looks", ".1f"),
+    "repeat_rate": Measure("Share of looks that are repeats", ".1%"),
+    "products_seen": Measure("Products seen", ".1f"),
+    "attributes_seen": Measure("Attributes seen", ".1f"),
+    "look_seconds": Measure("Seconds looking", ".1f"),
+    "mean_look_ms": Measure("Milliseconds per look", ",.0f"),
+    "decision_seconds": Measure("Seconds on the board", ".1f"),
+    "payne": Measure("Payne index", ".2f"),
+    "bockenholt_hynan": Measure("Böckenholt–Hynan index", ".2f"),
+}
+QUALITY = {
+    f"{utility}_{name}": Measure(f"{label}, {utility} utility", spec)
+    for utility in ("linear", "lexicographic")
+    for name, label, spec in (
+        ("quality", "Choice quality", ".3f"),
+        ("best", "Chose the best", ".1%"),
+        ("rank", "Rank", ".2f"),
+    )
+}
+MEASURES = SEARCH | QUALITY
+
+
+def ordered_conditions(trials: pd.DataFrame, baseline: str | None) -> list[str]:
+    """The baseline first, which by default is the condition with the shortest delay."""
+    delays = trials.groupby("condition")["delay_ms"].median()
+    if len(delays) > MOST_CONDITIONS:
+        raise ShortlistError(
+            f"There are {len(delays):,} conditions, and the limit is {MOST_CONDITIONS}. Name another column with --by."
+        )
+    order = list(delays.iloc[natural_order(list(delays.index))].sort_values(kind="stable").index)
+    if baseline is not None and baseline not in order:
+        raise ShortlistError(f"There is no condition {baseline!r}. Use one of {listing(order, MOST_CONDITIONS)}.")
+    return sorted(order, key=lambda condition: condition != baseline)
+
+
+def compare_conditions(trials: pd.DataFrame, order: list[str]) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Each measure's mean in each condition, and its difference from the first condition, with 95% intervals.
+
+    The test is paired where most people met both conditions. `p_holm` allows for the number of comparisons, among
+    the measures of search and, apart from those, among the measures of quality.
+    """
+    measures = [name for name in MEASURES if name in trials and trials[name].notna().any()]
+    people = trials.groupby(["condition", "respondent"])[measures].mean()
+    means, differences = [], []
+    for name in measures:
+        groups = [people[name].loc[condition].dropna() for condition in order]
+        for condition, group in zip(order, groups, strict=True):
+            mean, half = group.mean(), margin(group.to_numpy() / max(len(group), 1))
+            means.append((name, condition, len(group), mean, mean - half, mean + half))
+        for condition, group in zip(order[1:], groups[1:], strict=True):
+            shared = group.align(groups[0], join="inner")
+            paired = 2 * len(shared[0]) > max(min(len(group), len(groups[0])), 2)
+            test = paired_test(*shared) if paired else group_test(group, groups[0])
+            differences.append((name, condition, order[0], test.mean, test.low, test.high, test.p, test.n, paired))
+    columns = ["measure", "condition", "baseline", "difference", "low", "high", "p", "respondents", "paired"]
+    tests = pd.DataFrame(differences, columns=columns).astype({"p": float})
+    tests.insert(7, "p_holm", tests.groupby(tests["measure"].isin(SEARCH))["p"].transform(_holm))
+    return pd.DataFrame(means, columns=["measure", "condition", "respondents", "mean", "low", "high"]), tests
+
+
+def _holm(p: "pd.Series[float]") -> "pd.Series[float]":
+    rising = p.dropna().sort_values()
+    return (rising * np.arange(len(rising), 0, -1)).cummax().clip(upper=1).reindex(p.index)
+
+
+def verdict(differences: pd.DataFrame, measures: dict[str, Measure], subject: str) -> tuple[str, str]:
+    """Whether the conditions differ on these measures, as a headline and its evidence."""
+    tests = differences[differences["measure"].isin(measures) & differences["p"].notna()]
+    if tests.empty:
+        return f"{subject} cannot be compared", "That takes two conditions, with at least two respondents in each."
+    clear = tests[tests["p_holm"] < LEVEL]
+    if clear.empty:
+        lead = tests[tests["measure"] == tests["measure"].iloc[0]]
+        return f"{subject} shows no clear difference between conditions", _evidence(lead)
+    strongest = clear.loc[clear.groupby("measure", sort=False)["p"].idxmin()]
+    count = f"{len(strongest)} of {tests['measure'].nunique()} measures"
+    return f"{subject} differs between conditions, on {count}", _evidence(strongest[:3])
+
+
+def _evidence(tests: pd.DataFrame) -> str:
+    return " ".join(
+        f"{MEASURES[test['measure']].label}, {test['condition']} minus {test['baseline']}: {_difference(test)}."
+        for test in tests.to_dict("records")
+    )
+
+
+def side_by_side(conditions: pd.DataFrame, differences: pd.DataFrame) -> pd.DataFrame:
+    """A row per measure, with each condition's mean and then each difference, as text."""
+    rows = {name: {"Measure": MEASURES[name].label} for name in conditions["measure"]}
+    for name, condition, mean in conditions[["measure", "condition", "mean"]].to_numpy():
+        rows[name][f"Mean, {condition}"] = _number(mean, MEASURES[name].spec)
+    for test in differences.to_dict("records"):
+        star = " *" if test["p_holm"] < LEVEL else ""
+        rows[test["measure"]][f"{test['condition']} minus {test['baseline']}"] = _difference(test) + star
+    return pd.DataFrame(rows.values())
+
+
+def _difference(test: dict[Hashable, Any]) -> str:
+    spec = MEASURES[test["measure"]].spec
+    difference, low, high = (_number(test[name], "+" + spec).rstrip("%") for name in ("difference", "low", "high"))
+    return difference + " points" * spec.endswith("%") + (f" ({low} to {high})" if np.isfinite(test["low"]) else "")
+
+
+def _number(value: float, spec: str) -> str:
+    return format(value, spec).replace("-", "−") if np.isfinite(value) else "–"

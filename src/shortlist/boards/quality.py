@@ -1,0 +1,96 @@
+"""The boards' products, and how good each choice was by the chooser's own utility."""
+
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+import pandas as pd
+
+from shortlist.boards.events import BOARD, Search, labels_of
+from shortlist.data.panel import Panel
+from shortlist.models.base import Fit
+from shortlist.models.catalogue import Scale, rank_products
+from shortlist.models.registry import model
+from shortlist.readers.columns import fold, name_key
+from shortlist.readers.products import read_products
+from shortlist.readers.table import Table
+from shortlist.runtime.errors import ShortlistError, listing
+
+Board = tuple[str, str]
+
+
+def catalogues(search: Search, products: Table) -> dict[Board, Table]:
+    """Each board's rows of the products table. Without a `board` column, those that its events name."""
+    column, found = products.require("product"), {}
+    for board, touched in _boards(search):
+        rows = np.ones(len(products), bool)
+        for name, label in zip(BOARD, board, strict=True):
+            labels = labels_of(products, name)
+            if label and labels.values:
+                rows &= labels.holds(own for own in labels.labels if fold(own) == fold(label))
+        if not labels_of(products, "board").values:
+            rows &= products[column].holds(touched["product"])
+        found[board] = products.take(rows)
+        if unknown := sorted(set(touched["product"]) - set(found[board][column].labels)):
+            raise ShortlistError(
+                f"{products.name} has no row for {listing(unknown)} on the board {board_name(board)!r}. "
+                "List every product of every board, under the ids that the events use."
+            )
+    return found
+
+
+def board_name(board: Board) -> str:
+    return " ".join(filter(None, board)) or "board"
+
+
+def layouts(search: Search, tables: Mapping[Board, Table]) -> dict[Board, tuple[list[str], list[str]]]:
+    """Each board's products and attributes: those that its events name, and any that nobody ever opened."""
+    shown = search.touched[search.touched["attribute"] != ""]
+    found = {}
+    for board, touched in _boards(search):
+        products, attributes = list(touched["product"]), [name for name in touched["attribute"] if name]
+        if table := tables.get(board):
+            products = list(table[table.require("product")].sorted().labels)
+            # A column of the products table is an attribute if some board of the category shows it.
+            elsewhere = {name_key(name): name for name in shown.loc[shown["category"] == board[0], "attribute"]}
+            attributes += [elsewhere[key] for n in table.names if (key := name_key(n)) in elsewhere and table[n].values]
+        found[board] = list(dict.fromkeys(products)), list(dict.fromkeys(attributes))
+    return found
+
+
+def fit_utilities(panels: Mapping[str, Panel], categories: list[str]) -> dict[str, dict[str, Fit]]:
+    """The linear and the lexicographic fit of each category that has both boards and choices."""
+    by_name = {fold(name): panel for name, panel in panels.items()}
+    fits = {}
+    for category in categories:
+        unnamed = len(panels) == len(categories) == 1 and "" in (category, *panels)
+        if panel := next(iter(panels.values())) if unnamed else by_name.get(fold(category)):
+            fits[category] = {"linear": model("logit").fit(panel), "lexicographic": model("lexicographic").fit(panel)}
+    if not fits:
+        raise ShortlistError(
+            f"The boards are in the categories {listing(categories)}, and the choices in {listing(panels)}. "
+            "Use the same names in both tables."
+        )
+    return fits
+
+
+def choice_quality(
+    trials: pd.DataFrame, tables: Mapping[Board, Table], fits: Mapping[str, Mapping[str, Fit]], scale: Scale
+) -> pd.DataFrame:
+    """A row per trial. It is empty where no product was chosen, or the person made no conjoint choices."""
+    columns: dict[str, np.ndarray] = {}
+    for board, table in tables.items():
+        rows = np.flatnonzero((trials[BOARD] == board).all(axis=1) & (trials["chosen"] != ""))
+        for utility, fit in fits.get(board[0], {}).items():
+            catalogue = read_products(table, fit.attributes)
+            person = pd.Index(fit.sample.ids).get_indexer(pd.Index(trials["respondent"].iloc[rows]))
+            product = pd.Index(catalogue.ids).get_indexer(pd.Index(trials["chosen"].iloc[rows]))
+            known = person >= 0
+            measures = rank_products(fit, catalogue.profiles, scale).of(person[known], product[known])
+            for name in ("quality", "best", "rank"):
+                columns.setdefault(f"{utility}_{name}", np.full(len(trials), np.nan))[rows[known]] = measures[name]
+    return pd.DataFrame(columns)
+
+
+def _boards(search: Search) -> Iterator[tuple[Board, pd.DataFrame]]:
+    for (category, board), touched in search.touched.groupby(BOARD, sort=False):
+        yield (str(category), str(board)), touched

@@ -1,0 +1,37 @@
+"""From board events to a folder of measures, and from a run and a catalogue to utilities."""
+
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from shortlist.boards.measures import BoardMeasures, measure_boards
+from shortlist.jobs.run_folder import REPORT, category_folders, open_run, write_tables
+from shortlist.models.catalogue import Scale, score_catalogue
+from shortlist.report.boards import boards_page
+from shortlist.runtime.files import check_table_path, new_folder, write_table
+
+_TABLES = ("trials", "looks", "attributes", "products", "boxes", "conditions", "differences")
+# The survey's export has a products.csv of its own, so these say what they hold.
+_FILE_NAMES = {"attributes": "time_by_attribute", "products": "time_by_product"}
+
+
+def boards_job(events: Path, out: Path, overwrite: bool, **options: Any) -> BoardMeasures:
+    with new_folder(out, overwrite, kind="boards") as folder:
+        measured = measure_boards(events, **options)
+        write_tables({_FILE_NAMES.get(name, name): getattr(measured, name) for name in _TABLES}, folder)
+        for category, place in category_folders(measured.fits).items():
+            fits = measured.fits[category]
+            write_tables({"weights": fits["linear"].weights, "rules": fits["lexicographic"].rules}, folder / place)
+            write_table(fits["lexicographic"].table("level_order"), folder / place / "level_order.csv")
+        boards_page(measured).write(folder / REPORT)
+    return measured
+
+
+def catalogue_job(
+    run: Path, products: Path, out: Path, chosen: Path | None, scale: Scale, category: str | None
+) -> pd.DataFrame:
+    check_table_path(out, filter(None, (products, chosen)))
+    table = score_catalogue(open_run(run, category), products, chosen=chosen, scale=scale)
+    write_table(table, out)
+    return table

@@ -1,0 +1,132 @@
+"""Each respondent's utility for real products, and the quality of the one that they chose."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from shortlist.data.attributes import Attribute
+from shortlist.data.profiles import Profiles
+from shortlist.models.base import Fit
+from shortlist.models.partworths import reported_levels
+from shortlist.readers.privacy import pseudonym
+from shortlist.readers.products import read_products
+from shortlist.readers.tables import Source, read_table
+from shortlist.rules.orders import AspectOrder, standing
+from shortlist.rules.parser import parse_order
+from shortlist.runtime.arrays import Floats, Ints
+from shortlist.runtime.errors import ShortlistError
+
+Scale = Literal["products", "conjoint"]
+
+
+def score_catalogue(
+    fit: Fit, products: Source, *, chosen: Source | None = None, scale: Scale = "products"
+) -> pd.DataFrame:
+    """Each respondent's `utility` for each product, with its `rank`, whether it is their `best`, and its `quality`.
+
+    Quality runs from 0 for their worst product to 1 for their best. A lexicographic fit gives lexicographic utility,
+    and a fit with partworths linear utility, on attributes rescaled over the products or over the conjoint's levels.
+    `chosen` is a table of `respondent` and `product`, and keeps only those rows.
+    """
+    catalogue = read_products(products, fit.attributes)
+    ranked = rank_products(fit, catalogue.profiles, scale)
+    if chosen is None:
+        person, product = np.indices(ranked.utility.shape).reshape(2, -1)
+    else:
+        table = read_table(chosen)
+        who, what = table.require("respondent"), table.require("product")
+        person = pd.Index(fit.sample.ids).get_indexer(pd.Index(table[who].text))
+        stand_ins = pd.Index(fit.sample.ids).get_indexer(pd.Index([pseudonym(label) for label in table[who].labels]))
+        person = np.where(person < 0, stand_ins[table[who].codes], person)
+        product = pd.Index(catalogue.ids).get_indexer(pd.Index(table[what].text))
+        table.refuse(person < 0, who, "{} is not among the fitted respondents", "Correct the id or delete the row.")
+        table.refuse(product < 0, what, "{} is not in the catalogue", "Correct the id, or add the product.")
+    ids = {"respondent": fit.sample.ids[person], "product": catalogue.ids[product]}
+    return pd.DataFrame(ids | ranked.of(person, product)).astype({"rank": int, "best": bool})
+
+
+@dataclass(frozen=True, eq=False)
+class RankedProducts:
+    """As (respondents, products). Rank 1 is best, and equal products share the better rank."""
+
+    utility: Floats
+    rank: Floats
+
+    def of(self, person: Ints, product: Ints) -> dict[str, Floats]:
+        """How good each product is for the person beside it. Quality is undefined for someone who is indifferent."""
+        utility, rank = self.utility[person, product], self.rank[person, product]
+        worst, spread = self.utility.min(axis=1), np.where(self.rank.max(axis=1) > 1, np.ptp(self.utility, 1), np.nan)
+        quality = (utility - worst[person]) / spread[person]
+        return {"utility": utility, "rank": rank, "best": (rank == 1).astype(float), "quality": quality}
+
+
+def rank_products(fit: Fit, profiles: Profiles, scale: Scale = "products") -> RankedProducts:
+    if scale not in ("products", "conjoint"):
+        raise ShortlistError(f"There is no scale {scale!r}. Use products or conjoint.")
+    if "level_order" in fit.tables:
+        utility, merit = _lexicographic(fit, profiles)
+    elif "partworths" in fit.tables:
+        utility = _linear(fit, profiles, scale)
+        merit = utility.round(12)
+    else:
+        raise ShortlistError(
+            f"{fit.model} gives no utilities. Fit logit, lexicographic or another model with partworths, "
+            "or use predict for each person's chance of considering each product."
+        )
+    return RankedProducts(utility, pd.DataFrame(merit).rank(axis=1, method="min", ascending=False).to_numpy())
+
+
+def _linear(fit: Fit, profiles: Profiles, scale: Scale) -> Floats:
+    """Each attribute's weight times its value, rescaled from 0 at the end that the person likes least to 1."""
+    utility = np.zeros((len(fit.sample), len(profiles)))
+    for attribute, cells in zip(fit.attributes, profiles.cells.T, strict=True):
+        levels = reported_levels(attribute)
+        tested = fit.partworths[[f"{attribute.name}: {attribute.levels[level]}" for level in levels]].to_numpy(float)
+        worths = _extended(attribute.cells[levels], tested, cells)
+        span = worths if scale == "products" else tested
+        spread = np.ptp(span, axis=1, keepdims=True)
+        rescaled = (worths - span.min(axis=1, keepdims=True)) / np.where(spread > 1e-12, spread, np.inf)
+        utility += fit.weights[[attribute.name]].to_numpy(float) * rescaled
+    return utility
+
+
+def _extended(levels: Floats, partworths: Floats, cells: Floats) -> Floats:
+    """Partworths at any values: straight between tested levels, and straight on past the ends."""
+    if len(levels) == 1:
+        return partworths[:, [0] * len(cells)]
+    lower = np.clip(np.searchsorted(levels, cells, side="right") - 1, 0, len(levels) - 2)
+    along = (cells - levels[lower]) / (levels[lower + 1] - levels[lower])
+    return np.asarray(partworths[:, lower] * (1 - along) + partworths[:, lower + 1] * along)
+
+
+def percentile_levels(attribute: Attribute, cells: Floats) -> Ints:
+    """The conjoint level for each real value: equal parts of the distinct values, from the lowest level up."""
+    if attribute.kind != "numeric":
+        return cells.astype(np.int64)
+    values, place = np.unique(cells, return_inverse=True)
+    count = len(attribute.levels)
+    return np.asarray(np.minimum(place * count // max(len(values) - 1, 1), count - 1))
+
+
+def _lexicographic(fit: Fit, profiles: Profiles) -> tuple[Floats, Floats]:
+    """The utility, a fraction whose digits are the levels in order of importance, and an exact stand-in to rank by."""
+    codes = [percentile_levels(*pair) for pair in zip(fit.attributes, profiles.cells.T, strict=True)]
+    mapped = Profiles.from_codes(fit.attributes, np.column_stack(codes))
+    merits = fit.tables["level_order"].set_index(["attribute", "level"])["merit"].to_dict()
+    digits = {
+        attribute.name: (merit[levels], merit.max() + 1)
+        for attribute, levels in zip(fit.attributes, codes, strict=True)
+        for merit in [np.array([merits[attribute.name, level] for level in attribute.levels], float)]
+    }
+    which, texts = pd.factorize(fit.rules["rule"])
+    utility, merit = np.zeros((2, len(texts), len(profiles)))
+    for row, order in enumerate(map(parse_order, texts)):
+        if isinstance(order, AspectOrder):
+            places = [(aspect.matches(mapped).astype(float), 2.0) for aspect in order.aspects]
+        else:
+            places = [digits[name] for name in order.attributes]
+        keys, radices = zip(*places, strict=True)
+        utility[row], merit[row] = (1 / np.cumprod(radices)) @ np.array(keys), standing(list(keys))
+    return utility[which], merit[which]

@@ -1,0 +1,70 @@
+import pandas as pd
+import pytest
+from typer.testing import CliRunner
+
+from shortlist import Logit, ShortlistError, measure_boards, read, save_fit, score_catalogue
+from shortlist.cli.main import app
+from shortlist.report.boards import boards_page
+
+
+@pytest.fixture(scope="module")
+def export(experiment, tmp_path_factory):
+    return experiment(tmp_path_factory.mktemp("export"))
+
+
+def test_one_command_answers_whether_delay_changes_search_and_quality(export, tmp_path):
+    printed = CliRunner().invoke(app, ["boards", str(export), "--out", str(tmp_path)], catch_exceptions=False).output
+    assert "Search differs between conditions" in printed and "Choice quality shows no clear difference" in printed
+    tests = pd.read_csv(tmp_path / "differences.csv").set_index("measure")
+    assert set(tests["baseline"]) == {"without delay"}
+    assert tests.loc["looks", "high"] < 0 < tests.loc["payne", "low"]
+    assert pd.read_csv(tmp_path / "trials.csv")["linear_quality"].mean() > 0.85
+    assert "Delay changes search, with no clear effect on choice quality" in (tmp_path / "report.html").read_text()
+
+
+def test_a_real_loss_of_quality_is_found(experiment, tmp_path):
+    measured = measure_boards(experiment(tmp_path, careless=True))
+    assert measured.verdicts["quality"][0].startswith("Choice quality differs")
+    assert (measured.differences.query("measure.str.endswith('quality')")["high"] < 0).all()
+
+
+def test_quality_is_that_of_the_catalogue_command(export, tmp_path):
+    trials = measure_boards(export).trials.query("board == 'budget'")
+    products = pd.read_csv(export / "products.csv").query("board == 'budget'")
+    fit = Logit().fit(read(export / "choices.csv"))
+    chosen = trials[["respondent", "chosen"]].rename(columns={"chosen": "product"})
+    assert score_catalogue(fit, products, chosen=chosen)["quality"].tolist() == pytest.approx(
+        trials["linear_quality"].tolist()
+    )
+    paths = [str(tmp_path / name) for name in ("fit.zip", "products.csv", "chosen.csv", "out.csv")]
+    save_fit(fit, paths[0])
+    products.to_csv(paths[1], index=False)
+    chosen.to_csv(paths[2], index=False)
+    CliRunner().invoke(app, ["catalogue", *paths[:2], "--chosen", paths[2], "--out", paths[3]], catch_exceptions=False)
+    assert pd.read_csv(paths[3])["rank"].tolist() == trials["linear_rank"].tolist()
+
+
+def test_people_without_conjoint_choices_are_counted_and_left_blank(export):
+    choices = pd.read_csv(export / "choices.csv")
+    measured = measure_boards(export, choices=choices.query("respondent != 'p3'"))
+    assert set(measured.trials.query("linear_rank.isna()")["respondent"]) == {"p3"}
+    assert "2 of 120 boards have no choice quality" in measured.notes[-1]
+    with pytest.raises(ShortlistError, match="same names in both"):
+        measure_boards(export, choices=choices.assign(category="tv"))
+
+
+@pytest.mark.parametrize("width", [1280, 360])
+def test_the_page_fits_the_screen_and_keeps_labels_as_text(export, browser, tmp_path, width):
+    label = "<script>document.title='x'</script>"
+    events = pd.read_csv(export / "boards.csv").replace({"slow": label, "price": label, "Model 1": label})
+    boards_page(measure_boards(events), "Boards").write(tmp_path / "page.html")
+    page = browser.new_page(viewport={"width": width, "height": 800})
+    page.goto((tmp_path / "page.html").as_uri())
+    assert "Boards" in page.title() and label in page.inner_text("body")
+    assert (
+        page.locator("figure[data-name^=heat-map]").count()
+        == page.locator("figure[data-name^=search-path]").count()
+        == 4
+    )
+    assert page.evaluate("document.documentElement.scrollWidth") <= width
+    page.close()
