@@ -24,7 +24,8 @@ def shortlist(*arguments, code=0):
     with (
         patch.object(sys, "argv", ["shortlist", *map(str, arguments)]),
         redirect_stdout(printed),
-        redirect_stderr(printed),pytest.raises(SystemExit) as ending
+        redirect_stderr(printed),
+        pytest.raises(SystemExit) as ending,
     ):
         main()
     assert ending.value.code == code, printed.getvalue()

@@ -16,7 +16,7 @@ from shortlist.runtime.parallel import cluster, run_all
 from shortlist.runtime.progress import listening
 from shortlist.synthetic.panels import synthesize
 
-LOCAL = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1, "silence_logs": 100}
+LOCAL = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 1, "silence_logs": 100}
 
 
 @pytest.fixture(scope="module")

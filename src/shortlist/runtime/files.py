@@ -5,9 +5,10 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from datetime import datetime
+from io import BytesIO
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from shortlist.runtime.errors import ShortlistError
 
@@ -185,27 +186,46 @@ def _write_text(table: "pd.DataFrame", path: Path, delimiter: str) -> None:
 
 
 def write_workbook(tables: Mapping[str, "pd.DataFrame"], path: Path) -> None:
-    """Write an Excel file with one sheet per table, in which text stays text."""
-    import pandas as pd
+    with new_file(path) as scratch:
+        scratch.write_bytes(workbook_bytes(tables))
+
+
+def workbook_bytes(
+    tables: Mapping[str, "pd.DataFrame"], number_formats: Mapping[str, Mapping[str, str]] | None = None
+) -> bytes:
+    """An Excel file with one sheet per table, in which text stays text. `number_formats` are by table and column."""
     import xlsxwriter
 
     for name, table in tables.items():
         if len(table) >= _EXCEL_ROWS or table.shape[1] > _EXCEL_COLUMNS:
             raise ShortlistError(f"{name} is too large for Excel: {len(table):,} × {table.shape[1]:,}. Write a .csv.")
-    with new_file(path) as scratch, xlsxwriter.Workbook(scratch, {"constant_memory": True}) as book:
+    content = BytesIO()
+    with xlsxwriter.Workbook(content, {"constant_memory": True}) as book:
         book.set_properties({"created": datetime(2000, 1, 1)})  # So that the same tables give the same bytes.
-        bold = book.add_format({"bold": True})
         for name, table in tables.items():
-            title = re.sub(r"[\[\]:*?/\\']", " ", name)[:31]
+            title = re.sub(r"[\[\]:*?/\\'\s]+", " ", name)[:31].strip()
             taken = title.lower() in (sheet.name.lower() for sheet in book.worksheets())
-            sheet = book.add_worksheet(None if taken else title)
-            sheet.freeze_panes(1, 0)
-            for column, header in enumerate(map(str, table.columns)):
-                sheet.set_column(column, column, min(max(len(header) + 2, 12), 40))
-                sheet.write_string(0, column, header, bold)
-            for row, cells in enumerate(table.itertuples(index=False, name=None), 1):
-                for column, cell in enumerate(cells):
-                    if pd.api.types.is_number(cell) and abs(cell) < float("inf"):
-                        sheet.write_number(row, column, float(cell))
-                    elif not pd.isna(cell):
-                        sheet.write_string(row, column, str(cell))
+            _fill_sheet(book, book.add_worksheet(None if taken else title), table, (number_formats or {}).get(name, {}))
+    return content.getvalue()
+
+
+def _fill_sheet(book: Any, sheet: Any, table: "pd.DataFrame", number_formats: Mapping[str, str]) -> None:
+    """Cell by cell, because the general `write` takes {=1+1} for a formula even with formulas off."""
+    import pandas as pd
+
+    headers = list(map(str, table.columns))
+    bold = book.add_format({"bold": True})
+    styles = [book.add_format({"num_format": number_formats.get(header, "General")}) for header in headers]
+    widths = [max(len(header), 10) for header in headers]
+    for column, header in enumerate(headers):
+        sheet.write_string(0, column, header, bold)
+    for row, cells in enumerate(table.itertuples(index=False, name=None), 1):
+        for column, cell in enumerate(cells):
+            if pd.api.types.is_number(cell) and abs(cell) < float("inf"):
+                sheet.write_number(row, column, float(cell), styles[column])
+            elif not pd.isna(cell):
+                sheet.write_string(row, column, str(cell))
+                widths[column] = max(widths[column], len(str(cell)))
+    for column, width in enumerate(widths):
+        sheet.set_column(column, column, min(width + 2, 70))
+    sheet.freeze_panes(1, 0)

@@ -54,6 +54,7 @@ class Journal:
         cache_home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")  # noqa: PTH111
         self.folder = Path(cache_home, "shortlist", "resume", _digest(name))
         self.reused = 0
+        source_digest()  # Taken now, in case Shortlist is upgraded while the job runs.
         self._started, self._seconds_saving, self._bytes = time.monotonic(), 0.0, 0
         self._earlier: set[str] = set()
         with suppress(OSError):

@@ -1,0 +1,73 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from shortlist.data.frames import long_table
+from shortlist.models import base
+from shortlist.models.base import Predictor
+from shortlist.models.given import GivenRule
+from shortlist.models.hb_additive import HBAdditive
+from shortlist.runtime.errors import ShortlistError
+from shortlist.synthetic.panels import synthesize
+
+EVERYONE = synthesize("additive", respondents=100, attributes=(2, 3, 4, 2), answers=24, holdout=24).panel
+FITTED = EVERYONE.take_people(np.arange(100) < 60)
+NEW = long_table(EVERYONE.take_people(np.arange(100) >= 60))
+
+
+@pytest.fixture(scope="module")
+def fit():
+    return HBAdditive(chains=2, warmup=60, sweeps=60, max_sweeps=60).fit(FITTED)
+
+
+def log_loss(predictions):
+    rows = predictions.merge(NEW.query("holdout == 1"))
+    return -np.log((1 - rows["considered"] - rows["probability"]).abs()).mean()
+
+
+def test_profiles_are_put_to_everyone(fit):
+    held_out = FITTED.validation().tasks
+    predictions = fit.predict(held_out.profiles)
+    assert predictions.columns.tolist() == ["respondent", "profile", "probability", "predicted"]
+    assert predictions["probability"].to_numpy() == pytest.approx(fit.probabilities(held_out))
+
+
+def test_strangers_get_the_populations_prediction_and_are_marked(fit):
+    known = long_table(FITTED).query("respondent == '2'")
+    predictions = fit.predict(pd.concat([NEW, known]))
+    strangers = predictions.query("new_respondent == 1")
+    assert set(strangers["respondent"]) == set(NEW["respondent"])
+    assert (
+        predictions.query("new_respondent == 0")["probability"].tolist() == fit.predict(known)["probability"].tolist()
+    )
+    shares = fit.predict(FITTED.tasks.profiles)["probability"].to_numpy().reshape(60, -1).mean(axis=0)
+    assert np.abs(strangers["probability"].to_numpy().reshape(40, -1) - shares).mean() < 0.05
+
+
+def test_new_peoples_answers_improve_their_predictions_and_held_out_ones_are_not_used(fit):
+    updated = fit.update(NEW)
+    assert updated.partworths["respondent"].tolist() == NEW["respondent"].unique().tolist()
+    assert log_loss(updated.predict(NEW)) < 0.85 * log_loss(fit.predict(NEW))
+    flipped = NEW.assign(considered=NEW["considered"] ^ NEW["holdout"])
+    assert fit.update(flipped).predict(NEW).equals(updated.predict(NEW))
+
+
+def test_a_few_answers_that_show_few_levels_are_matched_by_label(fit):
+    answers = pd.DataFrame({"respondent": "new", "x1": "b", "x2": "c", "x3": ["d", "c"], "x4": "b", "considered": 1})
+    yes, no = (fit.update(table).predict(answers)["probability"] for table in (answers, answers.assign(considered=0)))
+    assert (yes > no).all()
+    with pytest.raises(ShortlistError, match="teal"):
+        fit.update(answers.assign(x2="teal"))
+    with pytest.raises(ShortlistError, match="learns from consideration answers"):
+        fit.update(synthesize(respondents=2, attributes=4, alternatives=2).panel)
+
+
+def test_a_model_without_a_population_names_the_stranger():
+    with pytest.raises(ShortlistError, match=r"no respondent '61'.*Use auto"):
+        GivenRule("x1 = a").fit(FITTED).predict(NEW)
+
+
+def test_averaging_draws_in_batches_changes_nothing(fit, monkeypatch):
+    whole = Predictor.mean(fit.predictor, FITTED.tasks)
+    monkeypatch.setattr(base, "_CELLS_AT_ONCE", 50_000)
+    assert Predictor.mean(fit.predictor, FITTED.tasks) == pytest.approx(whole)
