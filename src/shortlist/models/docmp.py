@@ -88,8 +88,8 @@ class DOCMP(Model):
         search.require_feasible(size, self._room)
         if self.solver == "exact" and (count := search.pattern_count(size)) > MOST_EXACT_PATTERNS:
             raise ShortlistError(
-                f"Patterns of up to {size} aspects number about 10^{len(str(count)) - 1}: too many for an exact search. "
-                "Lower max_pattern_size, or use the greedy solver."
+                f"Patterns of up to {size} aspects number about 10^{len(str(count)) - 1}: too many for an exact "
+                "search. Lower max_pattern_size, or use the greedy solver."
             )
         if self.solver in ("lp", "greedy-or-lp") and search.data.n_people > MOST_LP_RESPONDENTS:
             raise ShortlistError(

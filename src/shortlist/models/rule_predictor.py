@@ -10,7 +10,7 @@ import pandas as pd
 from shortlist.data.panel import Panel
 from shortlist.data.tasks import Tasks
 from shortlist.models.base import Predictor
-from shortlist.models.error_rates import OWN_WEIGHT_IF_ORTHOGONAL, Trials, balance, confusion
+from shortlist.models.error_rates import LEAST_PROBABILITY, OWN_WEIGHT_IF_ORTHOGONAL, Trials, balance, confusion
 from shortlist.rules.parser import parse_rule
 from shortlist.rules.screens import AnyOf, Condition, Rule
 from shortlist.runtime.arrays import Bools, Floats, Ints, starts_of
@@ -133,6 +133,11 @@ def rule_fit(
     confidence = passing * if_passed + (1 - passing) * (1 - if_failed)
     doubtful = (counts[:, 1].any(axis=1) & (if_passed < 0.5)) | (counts[:, 0].any(axis=1) & (if_failed > 0.5))
     table = _table(data, rules, counts, confidence, doubtful, flags or {})
+    # Even a weak rule is what the model predicts, so its verdict stays the likelier answer, if only just.
+    if_passed, if_failed = (
+        np.maximum(if_passed, 0.5 + LEAST_PROBABILITY),
+        np.minimum(if_failed, 0.5 - LEAST_PROBABILITY),
+    )
     return replace(predictor, if_passed=if_passed, if_failed=if_failed), table
 
 

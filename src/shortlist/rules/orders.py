@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from shortlist.data.attributes import Attribute
 from shortlist.data.profiles import Profiles
 from shortlist.rules.screens import Condition
 from shortlist.rules.text import quote
@@ -21,12 +22,13 @@ class AttributeOrder:
     def standing(self, profiles: Profiles, merits: Mapping[str, Ints]) -> Ints:
         """0 for the worst profiles, and up from there.
 
-        `merits` gives each attribute's levels a number, higher for better. A level that is not shown is worst.
+        `merits` gives each attribute's levels a number, higher for better.
         """
         if missing := [name for name in self.attributes if name not in merits]:
             raise ShortlistError(f"The order needs to know which levels of {missing[0]!r} are better.")
+        columns = {name: profiles.column(name) for name in self.attributes}
         return standing(
-            [np.append(merits[name], -np.inf)[profiles.codes[:, profiles.column(name)]] for name in self.attributes]
+            [merit_of(profiles.attributes[at], profiles.cells[:, at], merits[name]) for name, at in columns.items()]
         )
 
     def __str__(self) -> str:
@@ -48,6 +50,17 @@ class AspectOrder:
 
 
 Order = AttributeOrder | AspectOrder
+
+
+def merit_of(attribute: Attribute, cells: Floats, merits: Ints) -> Floats:
+    """The merit of each cell. An untested number lies between its neighbours or beyond, and one not shown is worst."""
+    knots = attribute.cells
+    merit = np.interp(cells, knots, merits)
+    if len(knots) > 1:
+        # Less than half a level, however far beyond.
+        beyond = (cells - np.clip(cells, knots[0], knots[-1])) / np.ptp(knots)
+        merit += np.sign(merits[-1] - merits[0]) * beyond / (2 + 2 * np.abs(beyond))
+    return np.where(np.isnan(cells), -0.5, merit)
 
 
 def standing(keys: list[Floats]) -> Ints:

@@ -1,0 +1,1 @@
+"""The fitting behind the logit and lexicographic estimators."""

@@ -1,0 +1,266 @@
+"""A lexicographic order for each respondent, after Kohli and Jedidi (2007)."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from shortlist.data.panel import Panel
+from shortlist.data.profiles import Profiles
+from shortlist.data.tasks import Tasks
+from shortlist.models.base import Fit, Model, Predictor
+from shortlist.models.choice_rules.criteria import level_merits, level_order_note, level_order_table, splits
+from shortlist.models.choice_rules.logits import NO_FOLD, Prior, choice_shares, pooled_coefficients, top_rows, utilities
+from shortlist.models.choice_rules.ordering import apply_orders, fit_orders
+from shortlist.models.choice_rules.pairs import Differences, Pairs
+from shortlist.models.logit import CodedChoices
+from shortlist.models.ranges import require_one_of
+from shortlist.models.rule_predictor import joined_flags
+from shortlist.models.tuning import FOLDS
+from shortlist.rules.orders import AspectOrder, AttributeOrder, merit_of
+from shortlist.rules.parser import parse_rule
+from shortlist.rules.screens import Condition
+from shortlist.runtime.arrays import Bools, Floats, Ints
+from shortlist.runtime.errors import ShortlistError
+from shortlist.runtime.parallel import run_all
+
+# Steps of the dynamic programme, over all respondents, up to which it is the default and up to which it is allowed.
+DEFAULT_EXACT_WORK = 1e9
+MOST_EXACT_WORK = 1e11
+MOST_EXACT_CRITERIA = 22
+# An order by aspect goes on in the sample's order until it is this long, to decide between new products.
+LEAST_ASPECTS = 12
+_LEAST_SLOPE = 0.02
+
+
+@dataclass(frozen=True, eq=False)
+class LexicographicPredictor(Predictor):
+    """Each respondent's order, as numbers of attributes or, if there are `aspects`, of those; -1 pads it.
+
+    A logit turns it into probabilities, with `slopes` on a constant, on being the best product in the task, and on
+    lexicographic utility.
+    """
+
+    tag = "lexicographic"
+
+    merits: tuple[Ints, ...]
+    aspects: tuple[str, ...]
+    orders: Ints
+    slopes: Floats
+
+    @cached_property
+    def conditions(self) -> list[Condition]:
+        return [parse_rule(text).conditions[0] for text in self.aspects]
+
+    def keys(self, profiles: Profiles) -> Floats:
+        """What the orders compare, higher for better, as (profiles, attributes or aspects)."""
+        if self.aspects:
+            return np.column_stack([condition.matches(profiles) for condition in self.conditions]).astype(np.float32)
+        columns = zip(profiles.attributes, profiles.cells.T, self.merits, strict=True)
+        return np.column_stack([merit_of(*column) for column in columns]).astype(np.float32)
+
+    def features(self, tasks: Tasks, keys: Floats) -> Floats:
+        radices = np.array([2] * len(self.aspects) or [len(merit) for merit in self.merits], float)
+        features = np.empty((tasks.n_rows, 3))
+        layout = (np.array(part, np.int64) for part in (tasks.starts, tasks.person, tasks.row_profile))
+        apply_orders(keys, radices, np.require(self.orders, np.int32, "CW"), *layout, features)
+        return features
+
+    def draws(self, tasks: Tasks, count: int) -> Floats:
+        features = self.features(tasks, self.keys(tasks.profiles))
+        return choice_shares(np.einsum("rk,rk->r", features, self.slopes[tasks.row_person]), tasks)[None]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Lexicographic(Model):
+    """Orders attributes or, with `by="aspect"`, single levels and thresholds.
+
+    "greedy" is Kohli and Jedidi's `solver`. "exact" finds an order that gets the fewest pairs wrong, and is the
+    default where that is quick.
+    """
+
+    name = "lexicographic"
+    accepts = ("choice",)
+
+    by: Literal["attribute", "aspect"] = "attribute"
+    solver: Literal["exact", "greedy"] | None = None
+
+    def __post_init__(self) -> None:
+        require_one_of(self, "by", ("attribute", "aspect"))
+        require_one_of(self, "solver", (None, "exact", "greedy"))
+
+    def _fit(self, data: Panel) -> Fit:
+        coded = CodedChoices(data, "linear", self.seed)
+        merits = [
+            level_merits(attribute, coded.level_features(column, attribute.cells) @ coded.pooled)
+            for column, attribute in enumerate(data.attributes)
+        ]
+        search = OrderSearch.of(data, merits, coded.differences.folds, self.by == "aspect")
+        exact = self._exact(search)
+        predictor, settled, errors = search.run(exact, NO_FOLD)
+        unseen = search.cross_validated(exact)
+        predictor = replace(predictor, slopes=_calibrated(coded, unseen, self.seed))
+        ours, linear = _hit_rates(data, unseen[:, 1] > 0), _hit_rates(data, _linear_picks(coded, self.seed))
+        chose = np.bincount(data.tasks.row_person, data.chosen, data.n_people)
+        blind = _hit_rates(data, np.ones(data.tasks.n_rows, bool))
+        answered = np.diff(data.task_starts) > 0
+        rules = pd.DataFrame(
+            {
+                "respondent": data.sample.ids,
+                "rule": _texts(data, predictor),
+                "calibration_hit_rate": _hit_rates(data, predictor.features(data.tasks, search.keys)[:, 1] > 0),
+                "confidence": np.nan_to_num((ours * chose + 2 * blind) / (chose + 2)),
+                "flags": joined_flags(
+                    {"no answers": ~answered, "always none": answered & (chose == 0), "weak": ours <= blind + 1e-9}
+                ),
+                "errors": errors,
+                "open_ranks": _open_ranks(settled, predictor.orders),
+                "lexicographic_hit_rate": ours,
+                "linear_hit_rate": linear,
+                "predicts_better": np.select(
+                    [ours > linear + 1e-9, linear > ours + 1e-9], ["lexicographic", "linear"], "neither"
+                ),
+            }
+        )
+        verdicts = rules["predicts_better"]
+        notes = (
+            f"On answers left out, a lexicographic order predicts better for {(verdicts == 'lexicographic').sum():,} "
+            f"respondents, a linear model for {(verdicts == 'linear').sum():,}, "
+            f"and neither for {(verdicts == 'neither').sum():,}.",
+        ) + (level_order_note(data.attributes, merits),) * (self.by == "attribute")
+        if not exact and self.solver is None:
+            notes += (f"An exact search of {search.count} {self.by}s would be slow, so the orders are greedy.",)
+        tables = {"rules": rules, "level_order": level_order_table(data.attributes, merits)}
+        return self._result(data, predictor, tables, tuned={"solver": "exact" if exact else "greedy"}, notes=notes)
+
+    def _exact(self, search: "OrderSearch") -> bool:
+        fits = search.count <= MOST_EXACT_CRITERIA
+        if self.solver == "exact" and not (fits and search.exact_work <= MOST_EXACT_WORK):
+            raise ShortlistError(
+                f"An exact order of {search.count} {self.by}s for {search.data.n_people:,} respondents is too large "
+                "a search. Set solver to greedy, or use fewer attributes."
+            )
+        return self.solver == "exact" or (self.solver is None and fits and search.exact_work <= DEFAULT_EXACT_WORK)
+
+
+@dataclass(frozen=True, eq=False)
+class OrderSearch:
+    """The pairs' differences on each criterion, with those that predict the whole sample best first.
+
+    `key_of` turns a number in a kernel's order into a column of `keys`.
+    """
+
+    data: Panel
+    blank: LexicographicPredictor
+    keys: Floats
+    key_of: Ints
+    reversible: Bools
+    differences: Differences
+
+    @classmethod
+    def of(cls, data: Panel, merits: list[Ints], folds: Ints, by_aspect: bool) -> "OrderSearch":
+        found = splits(data.tasks.profiles, merits) if by_aspect else []
+        if by_aspect and not found:
+            raise ShortlistError("No attribute varies, so there are no aspects to order.")
+        aspects = tuple(str(side) for split in found for side in (split.aspect, split.opposite))
+        blank = LexicographicPredictor(tuple(merits), aspects, np.empty((0, 0), np.int32), np.empty((0, 3)))
+        keys, pairs = blank.keys(data.tasks.profiles), Pairs.of(data, with_none=False)
+        key_of = np.arange(len(aspects)).reshape(-1, 2) if found else np.arange(len(merits)).repeat(2).reshape(-1, 2)
+        reversible = np.array([split.reversible for split in found] or [False] * len(merits))
+        values = pairs.differences(keys[:, key_of[:, 0]], data.tasks.row_profile)
+        right, wrong = (values > 0).sum(axis=0), (values < 0).sum(axis=0)
+        turned = reversible & (wrong > right)
+        values[:, turned] *= -1
+        key_of[turned] = key_of[turned, ::-1]
+        validity = np.where(turned, wrong - right, right - wrong) / (right + wrong + 10)
+        order = np.argsort(-np.where(right + wrong > 0, validity, -1), kind="stable")
+        differences = Differences(np.take(values, order, axis=1), pairs.starts, pairs.task_starts, folds)
+        return cls(data, blank, keys, key_of[order].ravel(), reversible[order], differences)
+
+    @property
+    def count(self) -> int:
+        return len(self.reversible)
+
+    @property
+    def exact_work(self) -> float:
+        pairs = np.diff(self.differences.starts[self.differences.task_starts])
+        return float(2.0**self.count * self.count * self.data.n_people * np.ceil(pairs.max() / 64))
+
+    def run(self, exact: bool, left_out: int) -> tuple[LexicographicPredictor, Bools, Ints]:
+        """The orders, their settled ranks and their errors."""
+        work = partial(_fit_shard, left_out, self.reversible, bool(self.blank.aspects), exact)
+        parts = run_all(work, self.differences.shards(max(2_000 >> max(self.count - 10, 0) * exact, 1)), "Ordering")
+        orders, settled, errors, decisive = map(np.concatenate, zip(*parts, strict=True))
+        orders = self.key_of[orders].astype(np.int32)
+        if self.blank.aspects:
+            lengths = np.maximum(decisive, LEAST_ASPECTS)
+            orders = np.where(np.arange(self.count) < lengths[:, None], orders, -1)[:, : lengths.max()]
+        return replace(self.blank, orders=orders), settled[:, : orders.shape[1]], errors
+
+    def cross_validated(self, exact: bool) -> Floats:
+        """Each row's features under an order that was fitted without its task."""
+        tasks = self.data.tasks
+        features = np.empty((tasks.n_rows, 3))
+        for fold in range(FOLDS):
+            left_out = np.flatnonzero(self.differences.folds == fold)
+            features[tasks.rows_of(left_out)] = self.run(exact, fold)[0].features(tasks.take(left_out), self.keys)
+        return features
+
+
+def _fit_shard(
+    left_out: int, reversible: Bools, by_aspect: bool, exact: bool, shard: Differences
+) -> tuple[Ints, Bools, Ints, Ints]:
+    shape = shard.n_people, len(reversible)
+    orders, settled, (errors, ranked) = (
+        np.empty(shape, np.int32),
+        np.empty(shape, bool),
+        np.empty((2, shape[0]), np.int64),
+    )
+    layout = shard.values, shard.starts, shard.task_starts, shard.folds
+    fit_orders(*layout, left_out, reversible, by_aspect, exact, orders, settled, errors, ranked)
+    return orders, settled, errors, ranked
+
+
+def _calibrated(coded: CodedChoices, unseen: Floats, seed: int) -> Floats:
+    """How reliably each respondent follows their order on tasks left out, and when they choose none."""
+    values = Pairs.of(coded.data).differences(unseen, np.arange(len(unseen)))
+    differences = replace(coded.differences, values=values)
+    slopes = Prior.learned(differences, pooled_coefficients(differences), seed).personal(differences)
+    # The product that the order picks stays the likeliest.
+    return np.maximum(slopes, [-np.inf, _LEAST_SLOPE, 0])
+
+
+def _linear_picks(coded: CodedChoices, seed: int) -> Bools:
+    """The rows that each respondent's logit picks, when fitted without their tasks."""
+    tasks, differences = coded.data.tasks, coded.differences
+    prior, utility = Prior.learned(differences, coded.pooled, seed), np.empty(tasks.n_rows)
+    for fold in range(FOLDS):
+        left_out = np.flatnonzero(differences.folds == fold)
+        utility[tasks.rows_of(left_out)] = utilities(
+            coded.features, prior.personal(differences, fold), tasks.take(left_out)
+        )
+    return top_rows(utility, tasks)
+
+
+def _hit_rates(data: Panel, picks: Bools) -> Floats:
+    """Over the tasks in which a product was chosen. Tied picks share the credit."""
+    tasks, rows = data.tasks, np.flatnonzero(data.chosen)
+    credit = picks[rows] / np.bincount(tasks.row_task, picks)[tasks.row_task[rows]]
+    counts = np.bincount(tasks.row_person[rows], minlength=data.n_people)
+    return np.bincount(tasks.row_person[rows], credit, data.n_people) / np.where(counts, counts, np.nan)
+
+
+def _texts(data: Panel, predictor: LexicographicPredictor) -> list[str]:
+    orders = [[key for key in order if key >= 0] for order in predictor.orders.tolist()]
+    if predictor.aspects:
+        return [str(AspectOrder(tuple(predictor.conditions[key] for key in order))) for order in orders]
+    return [str(AttributeOrder(tuple(data.attributes[key].name for key in order))) for order in orders]
+
+
+def _open_ranks(settled: Bools, orders: Ints) -> list[str]:
+    """Such as "ranks 3, 4": the word keeps a spreadsheet from reading a number or a date."""
+    rows = (~settled & (orders >= 0)).tolist()
+    ranks = [[str(rank) for rank, is_open in enumerate(row, 1) if is_open] for row in rows]
+    return [f"rank{'s' * (len(own) > 1)} {', '.join(own)}" if own else "" for own in ranks]

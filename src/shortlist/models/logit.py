@@ -1,0 +1,172 @@
+"""A multinomial logit for each respondent, on the differences between the products of a task."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from shortlist.data.panel import Panel
+from shortlist.data.tasks import Tasks
+from shortlist.models.base import Fit, Model, Predictor
+from shortlist.models.choice_rules.logits import (
+    FAINT_PRIOR_SD,
+    WEAK_PRIOR_SD,
+    Prior,
+    choice_shares,
+    pooled_coefficients,
+    separated,
+    utilities,
+)
+from shortlist.models.choice_rules.pairs import Differences, Pairs
+from shortlist.models.hierarchy.coding import Coding, CodingName, code
+from shortlist.models.partworths import additive_tables, reported_levels
+from shortlist.models.ranges import require_one_of, require_within
+from shortlist.models.rule_predictor import joined_flags
+from shortlist.models.tuning import FOLDS
+from shortlist.runtime.arrays import Bools, Floats
+from shortlist.runtime.parallel import run_all
+from shortlist.validation.folds import task_folds
+
+
+@dataclass(frozen=True, eq=False)
+class LogitPredictor(Predictor):
+    """Each respondent's `coefficients` on the columns that `knots` and `tables` code."""
+
+    tag = "logit"
+
+    knots: tuple[Floats, ...]
+    tables: tuple[Floats, ...]
+    coefficients: Floats
+
+    def draws(self, tasks: Tasks, count: int) -> Floats:
+        features = Coding(self.knots, self.tables).features(tasks.profiles)
+        return choice_shares(utilities(features, self.coefficients, tasks), tasks)[None]
+
+
+@dataclass(frozen=True, eq=False)
+class CodedChoices:
+    """A panel's choices as differences between coded products."""
+
+    data: Panel
+    coding_name: CodingName
+    seed: int
+
+    @cached_property
+    def coding(self) -> Coding:
+        return code(self.data.tasks, self.coding_name, {})[0]
+
+    @cached_property
+    def features(self) -> Floats:
+        return self.coding.features(self.data.tasks.profiles)
+
+    @cached_property
+    def differences(self) -> Differences:
+        pairs = Pairs.of(self.data)
+        values = pairs.differences(self.features, self.data.tasks.row_profile)
+        return Differences(values, pairs.starts, pairs.task_starts, task_folds(self.data, FOLDS, self.seed))
+
+    @cached_property
+    def pooled(self) -> Floats:
+        return pooled_coefficients(self.differences)
+
+    def level_features(self, column: int, cells: Floats) -> Floats:
+        """The map from all the coefficients to the worth of these cells of one attribute."""
+        features = np.zeros((len(cells), self.coding.width))
+        features[:, self.coding.span(column)] = self.coding.attribute_features(column, cells)
+        return features
+
+    def terms(self) -> tuple[list[str], Floats]:
+        """Coefficients as other software gives them: per unit on a straight line, and else against the first level.
+
+        Return their names, and the map to them from the coded coefficients.
+        """
+        names, rows, first_levels = [], [], np.eye(self.coding.width)[0]
+        for column, attribute in enumerate(self.data.attributes):
+            levels = reported_levels(attribute)
+            cells = attribute.cells[levels]
+            features = self.level_features(column, cells)
+            straight = attribute.kind == "numeric" or (attribute.kind == "ordered" and len(levels) > 2)
+            first_levels = first_levels + features[0]
+            if straight and self.coding_name == "linear":
+                shown = self.data.tasks.profiles.cells[:, column]
+                ends = np.array([np.fmin.reduce(shown, initial=cells[-1]), np.fmax.reduce(shown, initial=cells[0])])
+                low, high = self.level_features(column, ends)
+                names.append(attribute.name)
+                rows.append((high - low) / (np.ptp(ends) or 1))
+                first_levels += low - rows[-1] * ends[0] - features[0]
+            else:
+                names += [f"{attribute.name}: {attribute.levels[level]}" for level in levels[1:]]
+                rows += list(features[1:] - features[0])
+        if self.data.tasks.has_none.any():
+            names.append("none")
+            rows.append(-first_levels)
+        return names, np.reshape(rows, (len(names), self.coding.width))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Logit(Model):
+    """Maximum likelihood under a normal prior, which keeps coefficients finite when the choices separate perfectly.
+
+    With `shrink`, the prior lies around the pooled logit and its width is learned. Without, it is weak and lies around
+    zero, so that each respondent stands alone. `prior_sd` fixes the width, in utility per standard deviation of
+    an attribute. Under "linear" `coding` a numeric or ordered attribute has one slope, as in the paper.
+    """
+
+    name = "logit"
+    accepts = ("choice",)
+
+    coding: CodingName = "linear"
+    shrink: bool = True
+    prior_sd: float | None = None
+
+    def __post_init__(self) -> None:
+        require_one_of(self, "coding", ("linear", "partworth"))
+        require_within(self, 0.001, 1000, "prior_sd")
+
+    def _fit(self, data: Panel) -> Fit:
+        coded = CodedChoices(data, self.coding, self.seed)
+        prior = self._prior(coded)
+        coefficients = prior.personal(coded.differences)
+        perfect = np.concatenate(run_all(_separated, coded.differences.shards(), "Checking for separation"))
+        worths = [
+            coefficients @ coded.level_features(column, attribute.cells[reported_levels(attribute)]).T
+            for column, attribute in enumerate(data.attributes)
+        ]
+        constant = coefficients[:, 0] if data.tasks.has_none.any() else None
+        names, terms = coded.terms()
+        flags = joined_flags({"no answers": np.diff(data.task_starts) == 0, "separation": perfect})
+        personal = pd.DataFrame(coefficients @ terms.T, columns=names)
+        personal.insert(0, "respondent", data.sample.ids, allow_duplicates=True)
+        personal.insert(len(names) + 1, "flags", flags, allow_duplicates=True)
+        pooled, notes = _pooled_table(coded, names, terms)
+        if perfect.any():
+            notes += (
+                f"The choices of {perfect.sum():,} of {data.n_people:,} respondents separate perfectly, so the prior "
+                "sets the size of their coefficients. They are flagged in the coefficients table.",
+            )
+        tables = additive_tables(data.sample, data.attributes, worths, constant)
+        predictor = LogitPredictor(coded.coding.knots, coded.coding.tables, coefficients)
+        tables |= {"coefficients": personal, "pooled": pooled}
+        return self._result(data, predictor, tables, tuned={"prior_sd": prior.sd}, notes=notes)
+
+    def _prior(self, coded: CodedChoices) -> Prior:
+        if not self.shrink:
+            return Prior.weak(coded.differences, self.prior_sd or WEAK_PRIOR_SD)
+        if self.prior_sd:
+            return Prior(coded.pooled, self.prior_sd)
+        return Prior.learned(coded.differences, coded.pooled, self.seed)
+
+
+def _separated(shard: Differences) -> Bools:
+    return separated(shard, np.zeros(shard.values.shape[1]))
+
+
+def _pooled_table(coded: CodedChoices, names: list[str], terms: Floats) -> tuple[pd.DataFrame, tuple[str, ...]]:
+    """Plain maximum likelihood, if it exists."""
+    everyone = coded.differences.pooled()
+    unbounded = separated(everyone, coded.pooled)[0]
+    modes = Prior.weak(everyone, WEAK_PRIOR_SD if unbounded else FAINT_PRIOR_SD).modes(everyone, start=coded.pooled)
+    errors = np.sqrt(np.abs(np.sum(terms * np.linalg.solve(modes.curvature, terms.T).T, axis=1)))
+    table = pd.DataFrame({"term": names, "coefficient": terms @ modes.coefficients[0], "standard_error": errors})
+    return table, ("The pooled choices separate perfectly, so the pooled logit has a weak prior.",) * bool(unbounded)
