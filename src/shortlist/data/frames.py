@@ -11,12 +11,19 @@ from shortlist.data.tasks import Tasks
 from shortlist.runtime.arrays import Bools, Floats
 
 
-def long_table(panel: Panel) -> pd.DataFrame:
-    """The panel in the layout that Shortlist reads, with a row for each none option."""
+def long_table(panel: Panel, categorical: bool = False) -> pd.DataFrame:
+    """The panel in the layout that Shortlist reads, with a row for each none option.
+
+    `categorical` holds the levels as codes, which takes a tenth of the memory but is less handy to edit.
+    """
     tasks = panel.tasks
     table = _id_columns(panel)
-    for name, labels in tasks.profiles.to_frame().items():
-        table[str(name)] = _lines(tasks, labels.to_numpy(dtype=object)[tasks.row_profile], "")
+    shown = _lines(tasks, tasks.row_profile, -1)
+    for attribute, cells in zip(panel.attributes, tasks.profiles.cells.T, strict=True):
+        # The last cell, which shows nothing, serves the none rows.
+        codes, distinct = pd.factorize(np.append(cells, np.nan), use_na_sentinel=False)
+        levels = pd.Categorical([attribute.label(cell) for cell in distinct]).take(codes).take(shown)
+        table[attribute.name] = levels if categorical else levels.categories.array.take(levels.codes)
     answer = "chosen" if panel.kind == "choice" else "considered"
     table[answer] = _lines(tasks, panel.chosen, panel.picked < 0).astype(np.int8)
     if _none_lines(tasks).any():

@@ -19,7 +19,7 @@ def write_simulation(
         if path.exists() and not overwrite:
             raise ShortlistError(f"{path} exists. Add --overwrite to replace it, or give another name with --out.")
     simulation = synthesize(_shares(rules), attributes=_levels(attributes), **design)
-    write_table(long_table(simulation.panel), out)
+    write_table(long_table(simulation.panel, categorical=True), out)
     write_table(simulation.people.table(), truth)
     return simulation, truth
 

@@ -174,7 +174,8 @@ def _write_text(table: "pd.DataFrame", path: Path, delimiter: str) -> None:
         texts = [escape_cell(str(cell)) for cell in distinct.tolist()]
         # A spreadsheet set to another language splits at semicolons, so those are quoted too.
         quoted = quoted or bool(re.search(r'[",;\t\r\n]', "".join(texts)))
-        columns.append(pa.array(texts, pa.large_string()).take(pa.array(codes, mask=codes < 0)))
+        positions = pa.array(codes.astype("int32"), mask=codes < 0)
+        columns.append(pa.DictionaryArray.from_arrays(positions, pa.array(texts, pa.string())))
     header = [escape_cell(str(name)) for name in table.columns]
     with path.open("w", encoding="utf-8", newline="") as text:
         quoting = csv.QUOTE_ALL if re.search(r"[;\r]", "".join(header)) else csv.QUOTE_MINIMAL
