@@ -3,7 +3,7 @@
 from contextlib import ExitStack
 from pathlib import Path
 
-from shortlist.jobs.run_folder import is_simulated, open_evaluation, result_tables
+from shortlist.jobs.run_folder import is_simulated, open_evaluation, result_tables, run_title
 from shortlist.report.analysis import build_report
 from shortlist.runtime.errors import ShortlistError
 from shortlist.runtime.files import new_folder, write_workbook
@@ -32,7 +32,7 @@ def report_run(
         evaluation = open_evaluation(run, category)
         page = build_report(
             evaluation,
-            title=title or category or "",
+            title=title or run_title(run, category),
             products=products,
             product=product,
             client=client,

@@ -55,7 +55,8 @@ def build_report(
     parts = [part for section in (*order, *_FOR_ANALYST) if (part := section(subject))]
 
     answers = counted(len(data.tasks), "choice" if subject.is_choice else "answer")
-    facts = [answers, counted(len(data.attributes), "attribute"), f"Model: {evaluation.fit.model}"]
+    facts = [counted(data.n_people, "respondent"), answers, counted(len(data.attributes), "attribute")]
+    facts += [f"Model: {evaluation.fit.model}"]
     facts += ["Shares are weighted"] if np.ptp(subject.weights) else []
     badges = ["Simulated data"] * simulated + ["Client version"] * client
     return Page(

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 from markupsafe import Markup
 
@@ -78,9 +79,6 @@ class Table:
     folded: bool = False
     row_specs: Sequence[str] = ()
 
-    def specs_of(self, name: Any) -> Sequence[str]:
-        return self.row_specs or [self.specs.get(name, "")] * len(self.frame)
-
     def html(self) -> Markup:
         columns = [self._cells(name, column) for name, column in self.frame.items()]
         numeric = [pd.api.types.is_numeric_dtype(kind) for kind in self.frame.dtypes]
@@ -90,10 +88,12 @@ class Table:
         return self.frame.to_html(index=False)
 
     def _cells(self, name: Any, column: "pd.Series[Any]") -> list[_Cell]:
-        kind, fills = "number" if pd.api.types.is_numeric_dtype(column) else "", column.map(lambda _: 0.0)
+        kind, fills = "number" if pd.api.types.is_numeric_dtype(column) else "", np.zeros(len(column))
+        if name in self.bars or name in self.shaded:
+            kind, fills = "shade", np.nan_to_num(column.to_numpy(float)).clip(0)
         if name in self.bars:
-            kind, fills = "number bar", (column / (column.max() or 1)).clip(lower=0).fillna(0)
-        elif name in self.shaded:
-            kind, fills = "shade", column.fillna(0)
-        cells = zip(column, self.specs_of(name), fills, strict=True)
+            kind, fills = "number bar", fills / (fills.max(initial=0) or 1)
+        cells = zip(
+            column.tolist(), self.row_specs or [self.specs.get(name, "")] * len(column), fills.tolist(), strict=True
+        )
         return [_Cell(shown(value, spec), kind, round(fill, 2)) for value, spec, fill in cells]

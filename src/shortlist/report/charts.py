@@ -8,12 +8,14 @@ import textwrap
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from markupsafe import Markup, escape
 
+from shortlist.report.blocks import Table
 from shortlist.report.rendering import render, shown
 
 INK, MUTED, GRID, TRACK = "#16263a", "#566476", "#d9dfe7", "#eef1f5"
@@ -35,14 +37,14 @@ class Chart(ABC):
     note: str = ""
 
     def html(self) -> Markup:
-        marks, height = self._draw()
+        marks, height = self._drawing
         return render(
             "chart.html", chart=self, marks=Markup("".join(marks)), height=height, font=_FONT, file=self.svg()
         )
 
     def svg(self) -> str:
         """The chart as a file, with its title and note."""
-        marks, height = self._draw()
+        marks, height = self._drawing
         titles, notes = textwrap.wrap(self.title, 68), textwrap.wrap(self.note, 100)
         top = _FILE_MARGIN + 22 * len(titles) + 8
         heading = [
@@ -74,12 +76,24 @@ class Chart(ABC):
         return self.svg()
 
     @abstractmethod
+    def table(self) -> Table:
+        """The numbers behind the chart."""
+
+    @abstractmethod
     def description(self) -> str:
         """The chart's numbers in words, for screen readers."""
 
     @abstractmethod
     def _draw(self) -> tuple[list[str], float]:
         """The marks, and their height."""
+
+    @cached_property
+    def _drawing(self) -> tuple[list[str], float]:
+        return self._draw()
+
+    @cached_property
+    def _rows(self) -> list[dict[Any, Any]]:
+        return self.frame.to_dict("records")
 
     def _series(self) -> list[str]:
         return list(self.frame["series"].unique()) if "series" in self.frame else []
@@ -106,10 +120,14 @@ class Bars(Chart):
     most: float | None = None
     dots: bool = False
 
+    def table(self) -> Table:
+        specs = dict.fromkeys(("value", "low", "high"), self.spec)
+        return Table(self.title, self.frame.drop(columns="quiet", errors="ignore"), self.note, specs)
+
     def description(self) -> str:
         return "; ".join(
             f"{row['label']}{', ' + str(row['series']) if 'series' in row else ''}: {shown(row['value'], self.spec)}"
-            for row in self.frame.to_dict("records")
+            for row in self._rows
         )
 
     def _draw(self) -> tuple[list[str], float]:
@@ -119,11 +137,14 @@ class Bars(Chart):
         scale = _Scale(ticks[0], ticks[-1], 5 if self.dots else 0, 84)
         marks, series = self._legend(self.dots), self._series()
         y = 18.0 * len(marks) + (8 if marks else 0)
-        for label, rows in self.frame.groupby("label", sort=False):
+        by_label: dict[str, list[dict[Any, Any]]] = {}
+        for row in self._rows:
+            by_label.setdefault(row["label"], []).append(row)
+        for label, rows in by_label.items():
             for line in textwrap.wrap(str(label), _PHONE_CHARACTERS, max_lines=3, placeholder="…"):
                 y += _LINE
                 marks.append(_text(line, 0, y - 3))
-            for row in rows.to_dict("records"):
+            for row in rows:
                 marks += self._bar(row, series.index(row["series"]) if series else 0, scale, y + 7)
                 y += 14
             y += 6
@@ -168,6 +189,11 @@ class Plot(Chart):
     y_spec: str = "g"
     lines: bool = True
     diagonal: bool = False
+
+    def table(self) -> Table:
+        names = {"x": self.x_title or "x", "y": self.y_title or "y"}
+        specs = {names["x"]: self.x_spec} | dict.fromkeys((names["y"], "low", "high"), self.y_spec)
+        return Table(self.title, self.frame.rename(columns=names), self.note, specs)
 
     def description(self) -> str:
         points = zip(self.frame["x"][:40], self.frame["y"], strict=False)

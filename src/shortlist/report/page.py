@@ -69,7 +69,7 @@ class Page:
 
     def _workbook(self) -> bytes:
         blocks = [block for section in self.sections for block in section.blocks]
-        return workbook([block for block in blocks if isinstance(block, Table | Chart)])
+        return workbook([b.table() if isinstance(b, Chart) else b for b in blocks if isinstance(b, Table | Chart)])
 
     def _repr_html_(self) -> str:
         # A frame keeps the page's styles and scripts apart from the notebook's.

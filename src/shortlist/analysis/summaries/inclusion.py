@@ -97,6 +97,7 @@ def aspect_words(condition: Condition, attribute: Attribute) -> str:
     """A condition as a manager would say it, such as "price: 299 or less"."""
     if len(accepted := np.flatnonzero(condition.accepts(attribute, attribute.cells))) == 1:
         return f"{attribute.name}: {attribute.levels[accepted[0]]}"
+    if condition.operator in ("!=", "NOT IN"):
+        return f"{attribute.name}: not {', not '.join(condition.levels)}"
     bounds = _NUMBERS if attribute.kind == "numeric" else _GRADES
-    wording = bounds.get(condition.operator, "{}" if condition.operator in ("=", "IN") else "not {}")
-    return f"{condition.attribute}: {wording.format(' or '.join(condition.levels))}"
+    return f"{attribute.name}: {bounds.get(condition.operator, '{}').format(' or '.join(condition.levels))}"

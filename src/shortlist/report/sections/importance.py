@@ -2,7 +2,6 @@
 
 import pandas as pd
 
-from shortlist.analysis.summaries.effects import swings
 from shortlist.report.blocks import Finding, Table
 from shortlist.report.charts import Bars
 from shortlist.report.page import Block, Section
@@ -15,7 +14,7 @@ DISAGREEMENT = 0.05
 
 
 def importance(subject: Subject) -> Part | None:
-    ranked = swings(subject.effects)
+    ranked = subject.swings
     if ranked.empty or ranked["swing"].iloc[0] < 0.005:
         return None
     headline = _headline(subject, ranked)

@@ -13,7 +13,6 @@ from shortlist.report.sections.subject import NOTABLE, Part, Subject, percent, r
 
 FEWEST_CHECKED = 30
 MOST_CUT_OFFS = 4
-_SOFT = "Must-haves and unacceptables are soft."
 _RARE = "Few people rule a product out on any one level."
 _INTERVALS = "Share of respondents. Lines are 95% intervals for sampling."
 
@@ -31,16 +30,18 @@ def requirements(subject: Subject) -> Part | None:
     must, never = _ranked(subject, shares, "must_have"), _ranked(subject, shares[several & usual], "unacceptable")
     never = never[~(never["attribute"].isin(numeric) & never["attribute"].duplicated())]
 
-    checks = list(_check(subject, found))
-    is_soft = any(check.headline == _SOFT for check in checks)
-    findings = _findings(must, never, is_soft) or [Finding(_RARE, _rarity(shares[usual]))]
+    rates = _held_out_rates(subject, found)
+    is_soft = rates is not None and rates[0] > rates[1] / 2
+    checks = [] if rates is None else [_check(subject, *rates, is_soft)]
+    findings = _findings(subject, must, never, is_soft) or [Finding(_RARE, _rarity(shares[usual]))]
     lead = (
         "A level is unacceptable to someone if no product that has it passes their fitted rule, and a must-have if it "
         "is the only level of its attribute that they accept."
     )
     blocks = [Text(" ".join(check), caution=True) for check in checks if is_soft] + [
-        *_charts(subject, found, must, never),
+        *_charts(subject, must, never),
         *_cut_offs(shares[several & shares["attribute"].isin(numeric)]),
+        *([] if rates is None else [_check_chart(subject, *rates)]),
         _table(shares),
     ]
     return Part(Section("Must-haves", findings[0].headline.removesuffix("."), blocks, lead), findings, checks)
@@ -50,20 +51,22 @@ def _ranked(subject: Subject, shares: pd.DataFrame, column: str) -> pd.DataFrame
     return shares[shares[column] >= subject.least_share].sort_values(column, ascending=False, kind="stable")
 
 
-def _findings(must: pd.DataFrame, never: pd.DataFrame, is_soft: bool) -> list[Finding]:
+def _findings(subject: Subject, must: pd.DataFrame, never: pd.DataFrame, is_soft: bool) -> list[Finding]:
     """The commonest must-have and the commonest unacceptable, the larger first."""
-    found = []
-    for table, column, having in ((must, "must_have", "without"), (never, "unacceptable", "with")):
-        if len(table) and (share := table[column].iloc[0]) >= NOTABLE:
-            verb = "have a rule against" if is_soft else "screen out"
-            headline = f"{percent(share)} {verb} any product {having} “{table['label'].iloc[0]}”."
-            meaning = (
-                "People often break such rules."
-                if is_soft
-                else "In their fitted rules, nothing else makes up for that."
-            )
-            found.append((share, Finding(headline, f"{meaning} {runners_up(table, column)}".strip())))
-    return [finding for _, finding in sorted(found, reverse=True)]
+    if is_soft:
+        verb, meaning = "have a rule against", "People often break such rules."
+    elif subject.most_screen:
+        verb, meaning = "screen out", "In their fitted rules, nothing else makes up for that."
+    else:
+        verb, meaning = "tend to reject", "That is how the answers read if they are taken as rules."
+    sides = [(must, "must_have", "without"), (never, "unacceptable", "with")]
+    sides = [side for side in sides if len(side[0]) and side[0][side[1]].iloc[0] >= NOTABLE]
+    findings = []
+    for table, column, having in sorted(sides, key=lambda side: -side[0][side[1]].iloc[0]):
+        headline = f"{percent(table[column].iloc[0])} {verb} any product {having} “{table['label'].iloc[0]}”."
+        findings.append(Finding(headline, f"{meaning} {runners_up(table, column)}".strip()))
+        meaning = ""
+    return findings
 
 
 def _rarity(shares: pd.DataFrame) -> str:
@@ -71,7 +74,7 @@ def _rarity(shares: pd.DataFrame) -> str:
     return f"No usual level is unacceptable to more than {np.ceil(100 * most):.0f}%." if most else "Nobody's rule does."
 
 
-def _charts(subject: Subject, found: Requirements, must: pd.DataFrame, never: pd.DataFrame) -> Iterator[Block]:
+def _charts(subject: Subject, must: pd.DataFrame, never: pd.DataFrame) -> Iterator[Block]:
     if len(must):
         pairs = any(len(attribute.levels) == 2 for attribute in subject.fit.attributes)
         note = _INTERVALS + " Where an attribute has two levels, the other is unacceptable to these people." * pairs
@@ -81,16 +84,8 @@ def _charts(subject: Subject, found: Requirements, must: pd.DataFrame, never: pd
             f"{_INTERVALS} For attributes with three or more levels; a number appears once, at its worst usual value."
         )
         yield Bars("Unacceptables", subject.share_bars(never, "unacceptable"), note)
-    if len(must) and len(never):
-        return
     if not len(must) and not len(never):
         yield Text("No level is a must-have or unacceptable to enough respondents to show.")
-        return
-    chances = pd.DataFrame(found.unacceptable.T > 0.5).groupby(found.shares["attribute"].to_numpy()).any()
-    spread = np.bincount(np.minimum(chances.sum().to_numpy(), 4), subject.weights, 5)
-    labels = ["None", "One attribute", "Two", "Three", "Four or more"]
-    note = "Share of respondents, counting the attributes on which they more likely than not rule out a level."
-    yield Bars("On how many attributes people will not bend", pd.DataFrame({"label": labels, "value": spread}), note)
 
 
 def _cut_offs(shares: pd.DataFrame) -> Iterator[Block]:
@@ -109,20 +104,30 @@ def _table(shares: pd.DataFrame) -> Table:
     return Table("Must-haves and unacceptables at every level", frame, "", dict.fromkeys(numbers, ".0%"), folded=True)
 
 
-def _check(subject: Subject, found: Requirements) -> Iterator[Finding]:
-    """Do people keep to their must-haves on products that the model never saw?"""
+def _held_out_rates(subject: Subject, found: Requirements) -> tuple[float, float] | None:
+    """How often people took the held-out products that broke one of their requirements, and the other products."""
     if subject.evaluation.method != "holdout":
-        return
+        return None
     scored = subject.evaluation.scored
     ruled_out = found.ruled_out(scored.tasks)
     sides = (ruled_out, ~ruled_out)
-    people = (len(np.unique(scored.tasks.row_person[side])) for side in sides)
+    people = (np.count_nonzero(np.bincount(scored.tasks.row_person[side])) for side in sides)
     if min(side.sum() for side in sides) < FEWEST_CHECKED or min(people) < subject.smallest:
-        return
-    broken, kept = (scored.chosen[side].mean() for side in sides)
-    verdict = "hold up" if broken <= kept / 5 else "mostly hold"
-    yield Finding(
-        f"Must-haves and unacceptables {verdict}." if broken <= kept / 2 else _SOFT,
-        f"In held-out answers, people {'chose' if subject.is_choice else 'considered'} {percent(broken)} of the "
-        f"products that broke one of theirs, and {percent(kept)} of the rest.",
+        return None
+    return scored.chosen[ruled_out].mean(), scored.chosen[~ruled_out].mean()
+
+
+def _check(subject: Subject, broken: float, kept: float, is_soft: bool) -> Finding:
+    verdict = "are soft" if is_soft else "hold up" if broken <= kept / 5 else "mostly hold"
+    return Finding(
+        f"Must-haves and unacceptables {verdict}.",
+        f"Of the held-out products that broke one of a person's own, {percent(broken)} were still {subject.taken}, "
+        f"against {percent(kept)} of the rest.",
     )
+
+
+def _check_chart(subject: Subject, broken: float, kept: float) -> Bars:
+    labels = ["Products that break one of the person's own", "All other products"]
+    frame = pd.DataFrame({"label": labels, "value": [broken, kept], "quiet": [False, True]})
+    note = f"Share {subject.taken}, in answers that the model never saw."
+    return Bars("Do people keep to their must-haves?", frame, note, most=1)

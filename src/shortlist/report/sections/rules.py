@@ -12,7 +12,7 @@ from shortlist.report.page import Block, Section
 from shortlist.report.sections.subject import MOST_BARS, NOTABLE, Part, Subject, counted, percent, runners_up
 from shortlist.rules.orders import AttributeOrder
 from shortlist.rules.parser import parse_order
-from shortlist.rules.screens import AnyOf, Rule
+from shortlist.rules.screens import EVERYTHING, AnyOf, Rule
 
 MATRIX_SIZE = 8
 MOST_LISTED = 300
@@ -26,7 +26,7 @@ def inclusion(subject: Subject) -> Part | None:
         return None
     attributes = attribute_inclusion(subject.fit, screens)
     by_aspect, by_attribute = subject.common(aspects), subject.common(attributes)
-    if by_attribute.empty:
+    if by_attribute.empty or by_attribute["share"].iloc[0] < NOTABLE:
         return None
     note = "Share of respondents with it anywhere in their rule. Lines are 95% intervals for sampling."
     blocks: list[Block] = [Bars("Attributes that people screen on", subject.share_bars(by_attribute), note)]
@@ -45,12 +45,14 @@ def inclusion(subject: Subject) -> Part | None:
         "An aspect is a level, or a range of levels, that a rule asks for. It need not be a must-have: many rules "
         "offer more than one way in. Shares overlap, since most rules hold several aspects."
     )
-    return Part(Section("Inclusion", headline, blocks, lead), findings)
+    if "must_haves" in subject.fit.tables:
+        lead += " These counts take each person's likeliest rule, whereas must-haves weigh every plausible one."
+    return Part(Section("Inclusion", headline, blocks, lead), findings if subject.most_screen else ())
 
 
 def _is_all_must_have(subject: Subject, attribute: str, share: float) -> bool:
     """Whether the finding on must-haves has already said as much."""
-    if subject.requirements is None or share < NOTABLE:
+    if subject.requirements is None:
         return False
     shares = subject.requirements.shares
     return bool(share - shares["must_have"][shares["attribute"] == attribute].max() < NOTABLE)
@@ -90,7 +92,9 @@ def common_rules(subject: Subject) -> Part | None:
         return None
     shared, screens = subject.common(rules, fewest=2), subject.fit.screens
     top = rules.first_order["share"].iloc[0]
-    if len(rules.items) == 1:
+    if rules.first_order["label"].iloc[0] == str(EVERYTHING) and top >= 1 / 3 and len(shared):
+        headline = f"For {percent(top)}, the likeliest rule lets every product through"
+    elif len(rules.items) == 1:
         headline = "Everyone has the same rule"
     else:
         spread = "the commonest covers " + percent(top) if len(shared) else "none is widely shared"
@@ -110,7 +114,7 @@ def common_rules(subject: Subject) -> Part | None:
         several = subject.weights[subject.fit.rules["n_patterns"] > 1].sum()
         if len(ways_in) and several:
             blocks.insert(0, _listing("The commonest ways in", "A product passes if", ways_in))
-        if len(ways_in) and (best := ways_in.iloc[0])["share"] >= NOTABLE:
+        if len(ways_in) and (best := ways_in.iloc[0])["share"] >= 2 * NOTABLE and subject.most_screen:
             detail = f"It is enough for {percent(best['share'])} of people."
             detail += f" {percent(several)} have more than one way in." if several >= NOTABLE else ""
             findings.append(Finding(f"The commonest way onto a shortlist is “{best['label']}”.", detail))

@@ -18,11 +18,11 @@ FEWEST_COMPARED = 20
 GAP_STRENGTH = 3.3
 
 _STYLES = {
-    "screens": "screen by a rule",
+    "screens": "decide by a screening rule alone",
     "trades off": "trade attributes off",
     "both": "screen and then trade off",
     "random": "answer at random",
-    "cannot tell": "gave too little evidence to tell",
+    "cannot tell": "cannot be classed from so few answers",
 }
 
 
@@ -49,7 +49,9 @@ def segments(subject: Subject) -> Part | None:
     if subject.for_client:
         blocks.append(Text(f"Groups of fewer than {subject.smallest} respondents are pooled or not shown."))
     fallback = "No known group stands clearly apart" if set(splits) - {"segment"} else "How the sample divides"
-    return Part(Section("Segments", findings[0].headline.rstrip(".") if findings else fallback, blocks), findings)
+    section = Section("Segments", findings[0].headline.removesuffix(".") if findings else fallback, blocks)
+    few = f"The share of respondents who clearly screen by a rule is {percent(subject.screening_share)}."
+    return Part(section, findings, [] if subject.most_screen else [Finding("The rules are only a rough summary.", few)])
 
 
 def _latent(subject: Subject) -> Iterator[Block]:

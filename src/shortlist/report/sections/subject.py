@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from shortlist.analysis.summaries.doubtful import doubts
-from shortlist.analysis.summaries.effects import level_effects, observed_shares
+from shortlist.analysis.summaries.effects import level_effects, observed_shares, swings
 from shortlist.analysis.summaries.inclusion import Inclusion, aspect_inclusion
 from shortlist.analysis.summaries.requirements import Requirements
 from shortlist.market.estimates import Estimates
@@ -91,6 +91,10 @@ class Subject:
         return effects.assign(observed=observed_shares(self.evaluation.data, effects))
 
     @cached_property
+    def swings(self) -> pd.DataFrame:
+        return swings(self.effects)
+
+    @cached_property
     def requirements(self) -> Requirements | None:
         return Requirements.of(self.fit)
 
@@ -101,6 +105,17 @@ class Subject:
     @cached_property
     def doubts(self) -> pd.DataFrame:
         return doubts(self.evaluation)
+
+    @cached_property
+    def screening_share(self) -> float:
+        """The share who clearly screen. A model that tells no styles apart takes everyone to."""
+        if "style" not in self.fit.tables.get("rules", ()):
+            return 1.0
+        return float(self.weights[self.fit.rules["style"].isin(["screens", "both"])].sum())
+
+    @property
+    def most_screen(self) -> bool:
+        return self.screening_share >= 0.5
 
     def common(self, inclusion: Inclusion, fewest: int = 1) -> pd.DataFrame:
         """The items that enough respondents use to be shown, commonest first."""
@@ -131,8 +146,8 @@ def points(difference: float) -> str:
 def percent(share: float) -> str:
     """A share that is never rounded to none or to all."""
     if 1e-9 < share < 0.005:
-        return "under 1%"
-    return "over 99%" if 0.995 <= share < 1 - 1e-6 else f"{share:.0%}"
+        return "<1%"
+    return ">99%" if 0.995 <= share < 1 - 1e-6 else f"{share:.0%}"
 
 
 def listed(items: Sequence[str]) -> str:
@@ -140,8 +155,8 @@ def listed(items: Sequence[str]) -> str:
 
 
 def runners_up(table: pd.DataFrame, column: str) -> str:
-    """The second and third rows of a ranked table of shares, as a sentence."""
-    rows = table.iloc[1:3]
+    """The second and third rows of a ranked table of shares, if they are notable, as a sentence."""
+    rows = table[table[column] >= NOTABLE].iloc[1:3]
     return next_come(
         [f"“{label}” ({percent(share)})" for label, share in zip(rows["label"], rows[column], strict=True)]
     )

@@ -6,7 +6,7 @@ import numpy as np
 
 from shortlist.report.blocks import Finding, Findings, Text, Tile, Tiles
 from shortlist.report.page import Block, Section
-from shortlist.report.sections.subject import Part, Subject, counted, percent
+from shortlist.report.sections.subject import Part, Subject, counted, percent, points
 from shortlist.report.sections.validation import beats_guessing
 
 MOST_FINDINGS = 7
@@ -14,7 +14,9 @@ LONGEST_HEADLINE = 110
 
 
 def summary(subject: Subject, parts: Sequence[Part], simulated: bool) -> Section:
-    findings = [finding for part in parts for finding in part.findings][:MOST_FINDINGS]
+    # Where few people screen, the reader should learn that before anything about rules.
+    ordered = sorted(parts, key=lambda part: part.section.name == "Must-haves" and not subject.most_screen)
+    findings = [finding for part in ordered for finding in part.findings][:MOST_FINDINGS]
     findings = findings or [Finding("The model finds no attribute that matters.", "No level moves a product's share.")]
     validation_first = sorted(parts, key=lambda part: part.section.name != "Validation")
     trust = [*(finding for part in validation_first for finding in part.trust), _sampling(subject, simulated)]
@@ -44,15 +46,20 @@ def _sampling(subject: Subject, simulated: bool) -> Finding:
 def _tiles(subject: Subject) -> Tiles:
     evaluation, data = subject.evaluation, subject.evaluation.data
     hit = evaluation.scores.table.loc["hit_rate"]
-    tiles = [Tile(f"{subject.n_people:,}", "respondents" if subject.n_people > 1 else "respondent")]
+    tiles = []
     if subject.fit.has_none:
         rate = np.average(data.picked >= 0, weights=subject.weights[data.tasks.person])
         tiles.append(
             Tile(percent(rate), "of tasks ended in a product being chosen" if subject.is_choice else _SAID_YES)
         )
-    if subject.requirements is not None:
-        firm = subject.weights[(subject.requirements.unacceptable > 0.5).any(axis=1)].sum()
-        tiles.append(Tile(percent(firm), "of people rule out at least one level outright"))
+    for top in subject.swings.head(1).to_dict("records"):
+        label = f"of {subject.measure} from the best “{top['attribute']}” rather than the worst"
+        tiles.append(Tile("+" + points(top["swing"]), label))
+    if subject.requirements is not None and subject.most_screen:
+        # From each level's own probability, only a lower bound on "any level" follows.
+        surest = subject.requirements.unacceptable.max(axis=1, initial=0)
+        firm = f"{subject.weights @ surest:.0%}" + "+" * bool((surest % 1).any() and subject.weights @ surest < 0.99)
+        tiles.append(Tile(firm, "of people rule out at least one level outright"))
     tiles.append(Tile(percent(hit["value"]), f"of unseen answers predicted; guessing gets {percent(hit['random'])}"))
     return Tiles(tiles)
 

@@ -1,0 +1,138 @@
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from known_rules import ATTRIBUTES, RULES, known_evaluation, with_tables
+from shortlist.models.registry import model
+
+from shortlist.analysis.summaries.doubtful import doubts
+from shortlist.analysis.summaries.effects import level_effects, swings
+from shortlist.analysis.summaries.groups import OTHERS, groupings, groups_of
+from shortlist.analysis.summaries.inclusion import aspect_inclusion, aspect_words, pattern_inclusion
+from shortlist.analysis.summaries.requirements import Requirements
+from shortlist.data.tasks import Tasks
+from shortlist.market.space import grid
+from shortlist.models.evaluation import evaluate
+from shortlist.rules.parser import parse_rule
+from shortlist.synthetic.panels import synthesize
+from shortlist.synthetic.people import draw_people
+
+GRID = grid(ATTRIBUTES)
+
+
+def by_label(table, column="share"):
+    return table.set_index("label")[column]
+
+
+@pytest.mark.parametrize("kind", ["doc", "conjunctive", "disjunctive", "subset"])
+def test_must_haves_and_unacceptables_agree_with_trying_every_product(kind):
+    rules = draw_people(ATTRIBUTES, 80, kind).screens
+    found = Requirements.of(known_evaluation(rules).fit)
+    for person, rule in enumerate(rules):
+        passing = GRID.codes[rule.matches(GRID)]
+        for place, (attribute, level) in enumerate(found.levels):
+            accepted = set(passing[:, ATTRIBUTES.index(attribute)])
+            assert found.unacceptable[person, place] == (bool(accepted) and level not in accepted)
+            assert found.must_have[person, place] == (accepted == {level})
+
+
+def test_a_fit_that_has_its_own_probabilities_is_believed_over_its_rules():
+    evaluation = known_evaluation()
+    must = pd.DataFrame({"respondent": evaluation.fit.sample.ids, "screen: mono": 0.0, "screen: color": 0.25})
+    never = must.assign(**{"screen: mono": 0.25, "screen: color": 0.0})
+    shares = Requirements.of(with_tables(evaluation, must_haves=must, unacceptables=never).fit).shares
+    assert by_label(shares, "must_have").to_dict() == pytest.approx({"screen: mono": 0, "screen: color": 0.25})
+
+
+def test_ruled_out_rows_are_those_with_an_unacceptable_level():
+    fit = known_evaluation(["brand != Core AND price <= 200", "(brand = Acme) OR (case = hard)"]).fit
+    ruled_out = Requirements.of(fit).ruled_out(Tasks.grid(GRID, np.arange(2))).reshape(2, -1)
+    assert (ruled_out[0] == ~fit.screens[0].matches(GRID)).all()
+    assert not ruled_out[1].any()
+
+
+def test_inclusion_counts_a_person_once_and_second_order_is_conditional():
+    rules = ["(screen = color AND case = hard) OR (screen = color AND brand = Acme)", "screen != mono", "case = hard"]
+    fit = known_evaluation(rules, weights=[1, 2, 5]).fit
+    aspects = aspect_inclusion(fit, fit.screens)
+    expected = {"case: hard": 6 / 8, "screen: color": 3 / 8, "brand: Acme": 1 / 8}
+    assert by_label(aspects.first_order).to_dict() == pytest.approx(expected)
+    pairs = aspects.second_order(list(expected))
+    assert pairs.loc["screen: color", "case: hard"] == pytest.approx(1 / 3)
+    assert pairs.loc["case: hard", "screen: color"] == pytest.approx(1 / 6)
+
+
+def test_patterns_are_counted_across_different_rules():
+    fit = known_evaluation(["brand = Acme", "(brand = Acme) OR (case = hard)", "EVERYTHING"]).fit
+    assert by_label(pattern_inclusion(fit, fit.screens).first_order, "respondents").to_dict() == {
+        "brand = Acme": 2,
+        "case = hard": 1,
+    }
+
+
+@pytest.mark.parametrize(
+    ("text", "column", "words"),
+    [
+        ("price <= 200", 2, "price: 200 or less"),
+        ("price <= 100", 2, "price: 100"),
+        ("price > 100", 2, "price: over 100"),
+        ("brand != Core", 0, "brand: not Core"),
+        ("brand IN {Acme, Bolt}", 0, "brand: Acme or Bolt"),
+    ],
+)
+def test_aspects_read_as_words(text, column, words):
+    assert aspect_words(parse_rule(text).conditions[0], ATTRIBUTES[column]) == words
+
+
+def test_level_effects_equal_the_means_over_a_full_factorial():
+    weights = np.linspace(0.5, 2, len(RULES))
+    evaluation = known_evaluation(weights=weights)
+    chances = weights @ np.array([np.where(rule.matches(GRID), 0.95, 0.05) for rule in evaluation.fit.screens])
+    effects = level_effects(evaluation.fit, evaluation.data.tasks)
+    for row in effects.itertuples():
+        having = GRID.cells[:, GRID.column(row.attribute)] == row.cell
+        assert row.share == pytest.approx(chances[having].mean() / weights.sum())
+    ranked = swings(effects).set_index("attribute")
+    assert ranked["swing"].is_monotonic_decreasing
+    assert ranked.loc["screen", ["worst", "best"]].tolist() == ["mono", "color"]
+
+
+def test_one_sided_answers_are_doubted():
+    found = doubts(known_evaluation(["NOTHING", "EVERYTHING", "brand = Acme"]))
+    assert found.to_dict("list") == {
+        "considers everything": [False, True, False],
+        "considers nothing": [True, False, False],
+    }
+
+
+def test_people_who_ignore_their_rule_are_doubted():
+    found = doubts(known_evaluation(obedient=False))
+    assert found["below chance"].mean() > 0.2
+    assert found["weak rule"].mean() > 0.5
+
+
+def test_straight_liners_and_refusers_are_doubted_in_choices():
+    panel = synthesize("additive", respondents=12, attributes=5, answers=12, holdout=2, alternatives=3, none=True).panel
+    person, position = panel.tasks.row_person, np.arange(panel.tasks.n_rows) % 3
+    chosen = np.select([person == 0, person == 1], [position == 2, False], panel.chosen)
+    found = doubts(evaluate(model("logit"), replace(panel, chosen=chosen)))
+    assert np.flatnonzero(found["always the same position"]).tolist() == [0]
+    assert found["always chooses none"][1]
+
+
+@given(st.lists(st.integers(1, 25), min_size=1, max_size=14).filter(lambda sizes: sum(sizes) >= 10))
+def test_no_group_is_small_and_nobody_is_left_to_be_found_by_subtraction(sizes):
+    groups = groups_of(pd.Series(np.repeat([f"g{k}" for k in range(len(sizes))], sizes)), 10)
+    assert all(members.sum() >= 10 for members in groups.values())
+    assert (sum(groups.values()) == 1).all()
+
+
+def test_numbers_are_banded_and_variables_that_split_nobody_are_dropped():
+    variables = {"age": np.arange(20, 80), "email": [f"{k}@example.org" for k in range(60)], "wave": ["one"] * 60}
+    splits = groupings(known_evaluation(variables=variables).fit, 10)
+    assert list(splits) == ["age"]
+    assert OTHERS not in splits["age"]
+    assert [members.sum() for members in splits["age"].values()] == [15, 15, 14, 16]

@@ -1,0 +1,158 @@
+import base64
+import io
+import re
+from dataclasses import replace
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+from known_rules import RULES, known_evaluation, with_tables
+
+from shortlist.market.simulator import simulate
+from shortlist.models.evaluation import evaluate
+from shortlist.models.registry import model
+from shortlist.report.analysis import build_report
+from shortlist.report.blocks import Findings, Text
+from shortlist.report.sections import respondents
+from shortlist.runtime.errors import ShortlistError
+from shortlist.synthetic.panels import synthesize
+
+PRODUCTS = pd.DataFrame(
+    [["Rival", "Acme", "color", 200, "hard"], ["Ours", "Bolt", "mono", 150, "hard"]],
+    columns=["product", "brand", "screen", "price", "case"],
+)
+REGIONS = {"region": ["North"] * 30 + ["South"] * 16 + ["East"] * 12 + ["Atlantis"] * 2}
+
+
+def opening(page):
+    blocks = page.sections[0].blocks
+    findings = [" ".join(finding) for block in blocks if isinstance(block, Findings) for finding in block.findings]
+    return "\n".join(findings + [block.words for block in blocks if isinstance(block, Text)])
+
+
+def names(page):
+    return [section.name for section in page.sections]
+
+
+def everything_in(page):
+    """The page's source, and every cell of the workbook inside it."""
+    source = page.html()
+    book = openpyxl.load_workbook(io.BytesIO(base64.b64decode(re.search(r"sheet;base64,([^\"]+)", source)[1])))
+    return source + repr([list(sheet.values) for sheet in book])
+
+
+def test_the_findings_state_the_known_truth():
+    said = opening(build_report(known_evaluation()))
+    assert "“screen” moves consideration most" in said
+    assert "50% screen out any product without “screen: color”" in said
+    assert "35% screen out any product with “price: 300”" in said
+    assert "77% have “screen” in their screening rule" in said
+    assert "got 100% of unseen answers right" in said
+    assert "Must-haves and unacceptables hold up" in said
+    assert "doubtful for 2 respondents (3%)" in said
+
+
+def test_sample_weights_move_the_findings():
+    page = build_report(known_evaluation(weights=[3] * 30 + [1] * 30))
+    assert "75% screen out any product without “screen: color”" in opening(page)
+    assert "Shares are weighted" in page.facts
+
+
+def test_a_model_that_predicts_nothing_is_not_trusted():
+    said = opening(build_report(known_evaluation(obedient=False)))
+    assert "Treat every finding below as unproven" in said
+    assert "Must-haves and unacceptables are soft" in said
+    assert "Predicted chances do not match what happened" in said
+
+
+def test_a_real_difference_between_groups_is_found_and_a_chance_one_is_not():
+    real = build_report(known_evaluation(variables=REGIONS))
+    assert "People in “region: North” look for “price: 200 or less” more than others do" in opening(real)
+    assert "People in" not in opening(build_report(known_evaluation(variables={"coin": ["heads", "tails"] * 30})))
+
+
+def test_named_products_get_the_simulators_shares_and_their_obstacle():
+    evaluation = known_evaluation()
+    page = build_report(evaluation, products=PRODUCTS, product="Ours")
+    expected = simulate(evaluation.fit, PRODUCTS)["consideration"]
+    assert page.tables["The products"].frame["Consideration"].tolist() == expected.tolist()
+    assert f"{expected[1]:.0%} would consider Ours" in opening(page)
+    assert "reject Ours over “screen: mono”" in opening(page)
+    assert "The best single change to Ours is “screen: mono to color”" in opening(page)
+
+
+def test_the_client_version_holds_nothing_about_one_respondent():
+    evaluation = known_evaluation(variables=REGIONS)
+    evaluation = replace(evaluation, fit=replace(evaluation.fit, notes=("person-007 was hard to fit.",)))
+    full, client = (build_report(evaluation, products=PRODUCTS, client=flag) for flag in (False, True))
+    for secret in ("person-0", "Atlantis", "respondents-data", "NOTHING"):
+        assert secret in everything_in(full)
+        assert secret not in everything_in(client)
+    assert RULES[-1] not in everything_in(client)
+    assert client.tables["By region"].frame["Respondents"].tolist() == [30, 16, 14, 60]
+    counts = [table.frame["People"] for table in client.tables.values() if "People" in table.frame]
+    assert pd.concat(counts).min() >= 10
+
+
+def test_the_client_version_hides_a_tiny_latent_segment():
+    evaluation = known_evaluation()
+    rules = evaluation.fit.rules.assign(segment=[1] * 30 + [2] * 15 + [3] * 13 + [4] * 2)
+    table = pd.DataFrame(
+        {"segment": [1, 2, 3, 4], "share": [0.5, 0.25, 0.22, 0.03], "description": [*"abc", "rare-kind"]}
+    )
+    evaluation = with_tables(evaluation, rules=rules, segments=table)
+    assert "rare-kind" in everything_in(build_report(evaluation))
+    assert "rare-kind" not in everything_in(build_report(evaluation, client=True))
+
+
+@pytest.mark.parametrize(
+    ("rules", "options", "message"),
+    [
+        (RULES[:9], {"client": True}, "at least 10 respondents"),
+        (RULES, {"product": "Ours"}, "--products"),
+        (RULES, {"products": PRODUCTS, "product": "Theirs"}, "no product 'Theirs'"),
+    ],
+)
+def test_refusals(rules, options, message):
+    with pytest.raises(ShortlistError, match=message):
+        build_report(known_evaluation(rules), **options)
+
+
+@pytest.mark.parametrize("rules", [["NOTHING"] * 12, ["EVERYTHING"] * 12, ["brand = Acme"], ["price <= 100"] * 12])
+def test_degenerate_samples_still_read_cleanly(rules):
+    for client in {False, len(rules) >= 10}:
+        source = build_report(known_evaluation(rules), client=client).html()
+        assert not re.search(r"\b(nan|inf)\b", re.sub(r"(?s)<script.*?</script>|base64,[^\"]+", "", source))
+
+
+@pytest.mark.parametrize(
+    ("name", "study", "present", "absent"),
+    [
+        ("docmp", {"rules": "doc"}, {"Must-haves", "Inclusion", "Common rules"}, set()),
+        ("docmp", {"rules": "doc", "holdout": 0}, {"Must-haves"}, set()),
+        ("logit", {"rules": "additive", "alternatives": 3, "none": True}, set(), {"Must-haves", "Inclusion"}),
+        ("lexicographic", {"rules": "lexicographic", "alternatives": 2}, {"Common rules"}, {"Must-haves"}),
+    ],
+)
+def test_sections_follow_the_fits_tables(name, study, present, absent):
+    panel = synthesize(**{"respondents": 30, "attributes": (2, 3, 4, 2), "answers": 16, "holdout": 6} | study).panel
+    evaluation = evaluate(model(name), panel)
+    page = build_report(evaluation)
+    assert set(names(page)) >= present | {"Findings", "Importances", "What if", "Validation", "Respondents"}
+    assert not set(names(page)) & absent
+    assert ("Importance to the individual" in page.charts) == ("weights" in evaluation.fit.tables)
+    assert page.html() == build_report(evaluation).html()
+
+
+def test_a_sample_too_large_to_list_says_what_was_left_out(monkeypatch):
+    evaluation = known_evaluation(list(np.repeat(RULES, 10)))
+    monkeypatch.setattr(respondents, "MOST_BYTES", 5_000)
+    source = build_report(evaluation).html()
+    assert re.search(r"lists the first (250|500) of 600 respondents", source)
+
+
+def test_simulated_data_is_labelled():
+    page = build_report(known_evaluation(), simulated=True)
+    assert page.badge == "Simulated data"
+    assert "These respondents are simulated" in opening(page)
