@@ -82,7 +82,8 @@ def test_choices_are_scored_per_task_with_none_as_an_option():
 
 @pytest.mark.filterwarnings("error")
 def test_degenerate_samples_score_without_warnings():
-    assert score(grid([0, 0, 0]), [0, 0, 0], grid([0, 0]))["hit_rate"] == 1
+    perfect = score(grid([0, 0, 0]), [0, 0, 0], grid([0, 0])).table.loc["hit_rate"]
+    assert perfect[["value", "low", "high"]].tolist() == pytest.approx([1, 0.2924, 1], abs=1e-4)
     two = grid([1, 0], [1, 1])
     scores = score(two.take_tasks(two.tasks.person == 0), [0, 1])
     assert np.isfinite(scores["log_loss"])

@@ -151,8 +151,13 @@ def _hit_measures(hits: Floats, answers: Floats, null_rates: Floats, nothing: fl
     null, null_influence = _mean(null_rates)
     relative = relative_hit_rate(hit_rate, null)
     relative_influence = (influence - (1 - relative) * null_influence) / (1 - null or np.nan)
+    _, low, high, *_ = _measure(hit_rate, influence)
+    if hit_rate in (0, 1):
+        # Respondents who do not vary would give no width at all, so take the exact binomial bound.
+        bound = 0.025 ** (1 / answers.sum())
+        low, high = (bound, 1) if hit_rate else (0, 1 - bound)
     return {
-        "hit_rate": _measure(hit_rate, influence)._replace(random=null, nothing=nothing),
+        "hit_rate": _Measure(hit_rate, low, high, null, nothing),
         "relative_hit_rate": _measure(relative, relative_influence, -np.inf)._replace(
             random=0, nothing=relative_hit_rate(nothing, null)
         ),

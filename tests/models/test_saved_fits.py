@@ -1,0 +1,57 @@
+"""Fits that earlier releases saved must open whole. Never write one of these files again; add new ones with
+
+python tests/models/test_saved_fits.py MODEL [KIND]
+"""
+
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from shortlist.data.attributes import Attribute
+from shortlist.data.frames import long_table
+from shortlist.jobs.run_folder import open_evaluation, run_title
+from shortlist.models.registry import model
+from shortlist.models.store import VERSION, load_fit
+from shortlist.synthetic.panels import synthesize
+
+SAVED = Path(__file__).with_name("saved_fits")
+
+
+@pytest.mark.parametrize("path", sorted(SAVED.glob("*.zip")), ids=lambda path: path.stem)
+def test_a_saved_fit_predicts_what_it_did_when_it_was_saved(path):
+    then = pd.read_csv(path.with_suffix(".csv"))
+    fit = load_fit(path)
+    now = fit.predict(then.drop(columns="probability"))
+    assert now["probability"].tolist() == pytest.approx(then["probability"].tolist(), abs=1e-5)
+    assert [attribute.kind for attribute in fit.attributes] == ["numeric", "ordered", "nominal"]
+    assert {len(table) for table in fit.tables.values() if "respondent" in table} == {4}
+
+
+def test_a_version_1_run_opens_with_its_answers_and_scores():
+    evaluation, then = open_evaluation(SAVED / "v1-run"), pd.read_csv(SAVED / "v1-run" / "scores.csv")
+    assert evaluation.scores["log_loss"] == pytest.approx(then["log_loss"][0])
+    assert evaluation.data.screening.ranks.max() > 1
+    assert run_title(SAVED / "v1-run") == ""
+
+
+def save(name, kind=None):
+    attributes = (
+        Attribute("price", ("$100", "$150", "$300"), "numeric", (100, 150, 300), better="lower"),
+        Attribute("size", ("small", "medium", "large"), "ordered"),
+        Attribute("brand", ("A & B", "Ünï", "007")),
+    )
+    small = {"chains": 2, "warmup": 20, "sweeps": 10, "max_sweeps": 10, "draws": 8}
+    estimator = model(name, **{setting: small[setting] for setting in small if hasattr(model(name), setting)})
+    kind = kind or estimator.accepts[0]
+    choices = {"alternatives": 2, "none": name != "lexicographic"} if kind == "choice" else {}
+    data = synthesize("mixed", respondents=4, attributes=attributes, answers=18, holdout=3, **choices).panel
+    fit, questions = estimator.fit(data), long_table(data.validation())
+    path = SAVED / f"v{VERSION}-{name}-{kind}.zip"
+    fit.save(path)
+    questions.assign(probability=fit.predict(questions)["probability"]).to_csv(path.with_suffix(".csv"), index=False)
+
+
+if __name__ == "__main__":
+    save(*sys.argv[1:])
