@@ -1,4 +1,5 @@
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -34,7 +35,7 @@ def geweke_z(required, steps=3000):
         state.rates = np.sort(rng.random(2))[:: -1 if sampler.marks_accept else 1]
         if required is None:
             state.allowances = rng.binomial(3, state.shares[-2], 3)
-        for first, end in zip(starts, starts[1:], strict=False):
+        for first, end in pairwise(starts):
             drawn = first + np.searchsorted(np.cumsum(state.shares[first:end]), rng.random(3))
             for person in np.flatnonzero(drawn < end):
                 state.marks[person, state.counts[person]] = drawn[person]

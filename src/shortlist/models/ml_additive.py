@@ -6,13 +6,12 @@ from itertools import product
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit
 
 from shortlist.data.attributes import Attribute
 from shortlist.data.panel import Panel
 from shortlist.data.tasks import Tasks
 from shortlist.models.base import Fit, Model, Predictor
-from shortlist.models.error_rates import LEAST_PROBABILITY, logistic_slopes
+from shortlist.models.error_rates import LEAST_PROBABILITY, chance, logistic_slopes
 from shortlist.models.ml_additive_programme import Programme, level_coding
 from shortlist.models.ml_sample import SHRINKAGES, SampleAnswers, candidates
 from shortlist.models.partworths import additive_tables, reported_levels
@@ -37,7 +36,7 @@ class AdditivePredictor(Predictor):
     coefficients: Floats
 
     def draws(self, tasks: Tasks, count: int) -> Floats:
-        return _chance(_utilities(self.coefficients, tasks))[None]
+        return _probability(_utilities(self.coefficients, tasks))[None]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -100,7 +99,7 @@ class MLAdditive(Model):
         evidence = np.concatenate(run_all(partial(self._trial, data, settings), left_out), axis=1)
         considered = np.concatenate([data.chosen[fold] for fold in left_out])
         slopes = [_calibration(own, considered) for own in evidence]
-        yes = _chance(np.einsum("srk,sk->sr", evidence, slopes))
+        yes = _probability(np.einsum("srk,sk->sr", evidence, slopes))
         table = pd.DataFrame(settings, columns=["partworth_penalty", "sample_shrinkage"]).assign(
             hit_rate=((yes > 0.5) == considered).mean(axis=1),
             log_loss=-np.log(np.where(considered, yes, 1 - yes)).mean(axis=1),
@@ -136,8 +135,8 @@ def _calibration(evidence: Floats, considered: Bools) -> Floats:
     return slopes if slopes[0] >= 0 else np.append(0, logistic_slopes(evidence[:, 1:], considered))
 
 
-def _chance(log_odds: Floats) -> Floats:
-    return np.asarray(np.clip(expit(log_odds), LEAST_PROBABILITY, 1 - LEAST_PROBABILITY))
+def _probability(log_odds: Floats) -> Floats:
+    return np.asarray(np.clip(chance(log_odds), LEAST_PROBABILITY, 1 - LEAST_PROBABILITY))
 
 
 def _own_log_odds(data: Panel) -> Floats:

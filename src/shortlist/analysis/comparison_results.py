@@ -1,0 +1,121 @@
+"""Models fitted side by side, and the tables that test them against each other."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, replace
+from itertools import combinations
+from typing import Literal, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from shortlist.data.panel import Panel
+from shortlist.models.base import Model
+from shortlist.models.evaluation import evaluate
+from shortlist.models.mcmc.chains import Sampled
+from shortlist.models.mcmc.diagnostics import is_converged
+from shortlist.runtime.errors import ShortlistError
+from shortlist.runtime.parallel import run_all
+from shortlist.validation.differences import Difference, paired_test
+from shortlist.validation.scores import Scores
+
+Key = TypeVar("Key")
+Family = Literal["rules", "partworths", "both"]
+
+SIGNIFICANCE = 0.05
+# The measures that are tested, and the sign that makes more of each better.
+MEASURES = {"hit_rate": 1, "kl_percent": 1, "log_loss": -1}
+_LEADING = ["model", "hit_rate", "relative_hit_rate", "kl_percent", "log_loss"]
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    """What a comparison keeps of one fit. It is small, so that it can come back from another machine.
+
+    `rule_scores` are those of the readable rules' own yes or no. `several_patterns` is the share of respondents with
+    more than one. `converged` is None for a model that does not sample.
+    """
+
+    scores: Scores
+    rule_scores: Scores | None
+    family: Family
+    several_patterns: float
+    converged: bool | None
+    description: str
+    notes: tuple[str, ...]
+
+    def per_respondent(self, measure: str) -> "pd.Series[float]":
+        return self.scores.per_respondent[measure]
+
+    def against(self, other: "Result", measure: str) -> Difference:
+        return paired_test(self.per_respondent(measure), other.per_respondent(measure))
+
+
+def with_budget(model: Model, seed: int, max_sweeps: int | None) -> Model:
+    """One seed for all the models gives them the same folds."""
+    model = replace(model, seed=seed)
+    return replace(model, max_sweeps=max_sweeps) if max_sweeps is not None and isinstance(model, Sampled) else model
+
+
+def fit_all(fits: Mapping[Key, tuple[Model, Panel]], label: str) -> tuple[dict[Key, Result], dict[Key, str]]:
+    """The result of each fit, and apart from those the reason of each that was refused."""
+    outcomes = dict(zip(fits, run_all(_attempt, list(fits.values()), label), strict=True))
+    refusals = {key: outcome for key, outcome in outcomes.items() if isinstance(outcome, str)}
+    if len(refusals) == len(fits):
+        raise ShortlistError(next(iter(refusals.values())))
+    return {key: outcome for key, outcome in outcomes.items() if isinstance(outcome, Result)}, refusals
+
+
+def _attempt(fit: tuple[Model, Panel]) -> Result | str:
+    try:
+        evaluation = evaluate(*fit)
+    except ShortlistError as refusal:
+        return str(refusal)
+    tables = evaluation.fit.tables
+    patterns = tables["rules"].get("n_patterns") if "rules" in tables else None
+    return Result(
+        evaluation.scores,
+        evaluation.rule_scores,
+        "partworths" if "rules" not in tables else "both" if "partworths" in tables else "rules",
+        np.nan if patterns is None else float((patterns > 1).mean()),
+        is_converged(tables["diagnostics"]) if "diagnostics" in tables else None,
+        evaluation.description,
+        evaluation.fit.notes,
+    )
+
+
+def best_of(results: Mapping[str, Result], measure: str) -> str:
+    return max(results, key=lambda name: np.nan_to_num(MEASURES[measure] * results[name].scores[measure], nan=-np.inf))
+
+
+def score_table(results: Mapping[str, Result]) -> pd.DataFrame:
+    """Table 1. `MEASURE_p` is from the paired test against the best, and `MEASURE_best` is the paper's asterisk."""
+    leaders = {measure: results[best_of(results, measure)] for measure in MEASURES}
+    rows = []
+    for name, result in results.items():
+        row: dict[str, object] = {"model": name, "family": result.family}
+        for measure, leader in leaders.items():
+            p = 1.0 if result is leader else result.against(leader, measure).p
+            marked = not np.isnan(result.scores[measure]) and not p < SIGNIFICANCE
+            row |= {f"{measure}_best": marked, f"{measure}_p": p}
+        row |= {size: result.per_respondent(size).mean() for size in ("predicted_size", "observed_size")}
+        row["several_patterns"] = result.several_patterns
+        for measure in ("hit_rate", "kl_percent"):
+            row[f"rule_{measure}"] = result.rule_scores[measure] if result.rule_scores else np.nan
+        rows.append(row | {"converged": result.converged} | result.scores.row())
+    table = pd.DataFrame(rows).astype({"converged": "boolean"})
+    return table[_LEADING + [column for column in table.columns if column not in _LEADING]]
+
+
+def paired_tests(results: Mapping[str, Result]) -> pd.DataFrame:
+    """Every pair of models on every measure: the first less the second."""
+    rows = [
+        {"first": first, "second": second, "measure": measure}
+        | test_row(results[first].against(results[second], measure))
+        for first, second in combinations(results, 2)
+        for measure in MEASURES
+    ]
+    return pd.DataFrame(rows, columns=["first", "second", "measure", "difference", "low", "high", "t", "p", "n"])
+
+
+def test_row(difference: Difference) -> dict[str, object]:
+    return {"difference" if name == "mean" else name: value for name, value in asdict(difference).items()}

@@ -1,0 +1,193 @@
+"""The analyses of Hauser et al. (2010), on simulated respondents or on any sample."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from shortlist.analysis.comparison import DEFAULT_MODELS, chosen_models
+from shortlist.analysis.comparison_results import Result, fit_all, score_table, with_budget
+from shortlist.analysis.replication_claims import Analyses, check_claims
+from shortlist.data.panel import Panel
+from shortlist.models.base import Model
+from shortlist.models.docmp import DOCMP
+from shortlist.models.lad import LADDOC
+from shortlist.models.objective import sample_shares
+from shortlist.readers.answers import read
+from shortlist.readers.tables import Source
+from shortlist.runtime.errors import ShortlistError, listing
+from shortlist.synthetic.panels import simulate_answers, synthesize
+from shortlist.synthetic.people import draw_people
+from shortlist.validation.folds import task_folds
+
+ANALYSES = ("table1", "recovery", "simplicity", "sensitivity", "popular")
+GENERATING_RULES = ("conjunctive", "disjunctive", "subset", "q-compensatory", "additive", "doc")
+POPULAR, PAPER_PROFILES = 17, 32
+POPULAR_MODELS = ("docmp", "ml-additive", "hb-additive")
+
+_COLUMNS = [
+    "model", "hit_rate", "relative_hit_rate", "kl_percent", "hit_rate_best", "hit_rate_p", "kl_percent_best",
+    "kl_percent_p", "predicted_size", "observed_size", "several_patterns", "converged", "respondents",
+]  # fmt: skip
+
+# For each condition, the models by label and the answers that they fit.
+_Plan = dict[str, tuple[dict[str, Model], Panel]]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Replication:
+    """`results` holds each analysis, its conditions, and the models fitted under each."""
+
+    results: Analyses
+    simulated: bool
+    notes: tuple[str, ...]
+
+    @cached_property
+    def claims(self) -> pd.DataFrame:
+        """What the paper says, what was found here, and whether the two agree."""
+        return check_claims(self.results)
+
+    @cached_property
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """A table per analysis. Marks and tests compare the models within a `condition`."""
+        return {
+            analysis: pd.concat(
+                {condition: score_table(results)[_COLUMNS] for condition, results in conditions.items()},
+                names=["condition"],
+            )
+            .reset_index("condition")
+            .reset_index(drop=True)
+            for analysis, conditions in self.results.items()
+        }
+
+    @property
+    def shown_claims(self) -> pd.DataFrame:
+        """`claims` with headings, and with the verdicts in words."""
+        shown = self.claims.assign(agrees=np.where(self.claims["agrees"], "yes", "no"))
+        return shown[["claim", "agrees", "found", "paper"]].rename(columns=str.capitalize)
+
+    def __repr__(self) -> str:
+        return "\n".join([self.shown_claims.to_string(index=False), *self.notes])
+
+    def _repr_html_(self) -> str:
+        return self.shown_claims.to_html(index=False)
+
+
+def replicate(
+    data: Panel | Source | None = None,
+    *,
+    analyses: str | Sequence[str] = ANALYSES,
+    respondents: int = 100,
+    max_sweeps: int = 1000,
+    seed: int = 0,
+) -> Replication:
+    """Rerun the paper's analyses on consideration answers or, with none, on simulated people with DOC rules.
+
+    `respondents` is the size of each simulated sample, and `max_sweeps` the budget of every Bayesian model.
+    """
+    wanted = [analyses] if isinstance(analyses, str) else list(analyses)
+    if not wanted or set(wanted) - set(ANALYSES):
+        raise ShortlistError(f"The analyses are {listing(ANALYSES)}, not {listing(wanted) or 'none'}.")
+    if respondents < 2:
+        raise ShortlistError(f"respondents must be at least 2, not {respondents}.")
+    if data is None:
+        given = synthesize("doc", respondents=respondents, seed=seed).panel
+    else:
+        given = data if isinstance(data, Panel) else read(data)
+    panel, notes = _prepared(given, seed)
+    fits = {
+        (analysis, condition, label): (with_budget(model, seed, max_sweeps), part)
+        for analysis in ANALYSES
+        if analysis in wanted
+        for condition, (models, part) in _plan(analysis, panel, respondents, seed).items()
+        for label, model in models.items()
+    }
+    results, refusals = fit_all(fits, "Replicating")
+    nested: Analyses = {}
+    for (analysis, condition, label), result in results.items():
+        nested.setdefault(analysis, {}).setdefault(condition, {})[label] = _scored_as_in_paper(result)
+    notes += [
+        f"{label} was left out of {analysis} ({part}). {why}" for (analysis, part, label), why in refusals.items()
+    ]
+    sampled = [result.converged for result in results.values() if result.converged is not None]
+    if not all(sampled):
+        notes.append(
+            f"{sampled.count(False)} of {len(sampled)} Bayesian fits reached the budget of {max_sweeps:,} sweeps "
+            "before they converged. Raise max_sweeps to sample on."
+        )
+    return Replication(nested, data is None, tuple(notes))
+
+
+def _prepared(panel: Panel, seed: int) -> tuple[Panel, list[str]]:
+    if panel.kind != "consideration":
+        raise ShortlistError("The paper's analyses need consideration answers, and these are choices. Use compare.")
+    notes = []
+    if not panel.holdout.any():
+        panel = replace(panel, holdout=task_folds(panel, 4, seed) == 0)
+        notes.append("Nothing was held out, so a random quarter of each respondent's answers serves for validation.")
+    kept = _discriminating(panel)
+    notes.append(
+        f"As in the paper, respondents who considered all of their calibration profiles or none were left out: "
+        f"{panel.n_people - kept.n_people:,} of {panel.n_people:,}."
+    )
+    return kept, notes
+
+
+def _discriminating(panel: Panel) -> Panel:
+    calibration = panel.calibration()
+    yeses = np.bincount(calibration.tasks.person, calibration.chosen, panel.n_people)
+    kept = panel.take_people((yeses > 0) & (yeses < np.diff(calibration.task_starts)))
+    if not kept.holdout.any():
+        raise ShortlistError("Nobody is left to score once those who consider everything or nothing are left out.")
+    return kept
+
+
+def _scored_as_in_paper(result: Result) -> Result:
+    """A model that gives each person one rule is judged by that rule's yes or no, however unreliable it knows it is."""
+    return replace(result, scores=result.rule_scores) if result.rule_scores and result.converged is None else result
+
+
+def _plan(analysis: str, panel: Panel, respondents: int, seed: int) -> _Plan:
+    twelve = chosen_models("consideration", DEFAULT_MODELS["consideration"], ())
+    if analysis == "table1":
+        return {"all profiles": (twelve, panel)}
+    if analysis == "recovery":
+        return {rule: (twelve, _simulated_on(panel, rule, respondents, seed)) for rule in GENERATING_RULES}
+    if analysis == "popular":
+        return {"most popular profiles": ({name: twelve[name] for name in POPULAR_MODELS}, most_popular(panel))}
+    docmp, lad = DOCMP(max_pattern_size=4, solver="greedy"), LADDOC(max_pattern_size=4, max_patterns=2)
+    conditions: dict[str, dict[str, Model]]
+    if analysis == "simplicity":
+        conditions = {
+            "docmp": {"on": docmp, "off": replace(docmp, pattern_penalty=0, sample_shrinkage=0)},
+            "lad-doc": {"on": lad, "off": LADDOC(unlimited=True)},
+        }
+    else:
+        conditions = {
+            "docmp γc": {f"{cost:g}": replace(docmp, pattern_penalty=cost) for cost in (0.5, 1, 2, 3, 4.5, 6)},
+            "docmp S": {str(size): replace(docmp, max_pattern_size=size) for size in range(1, 6)},
+            "lad-doc S": {str(size): replace(lad, max_pattern_size=size) for size in range(1, 6)},
+            "lad-doc P": {str(count): replace(lad, max_patterns=count) for count in range(1, 5)},
+        }
+    return {condition: (models, panel) for condition, models in conditions.items()}
+
+
+def _simulated_on(panel: Panel, rule: str, respondents: int, seed: int) -> Panel:
+    """People of one kind, asked the questions that some of the sample were asked."""
+    asked = panel.take_people(np.random.default_rng(seed).permutation(panel.n_people) < respondents)
+    people = draw_people(asked.attributes, asked.n_people, rule, seed=seed + 1)
+    return _discriminating(simulate_answers(people, asked.tasks, asked.holdout, seed + 1).panel)
+
+
+def most_popular(panel: Panel) -> Panel:
+    """Each respondent's 17 calibration profiles that the sample considers most; 17 in 32 where they saw fewer."""
+    calibration = panel.calibration()
+    tasks = calibration.tasks
+    order = np.lexsort((-sample_shares(calibration)[tasks.row_profile], tasks.person))
+    rank = np.argsort(order) - calibration.task_starts[tasks.person]
+    allowed = np.minimum(POPULAR, np.ceil(np.diff(calibration.task_starts) * POPULAR / PAPER_PROFILES))
+    keep = panel.holdout.copy()
+    keep[~panel.holdout] = rank < allowed[tasks.person]
+    return panel.take_tasks(keep)
