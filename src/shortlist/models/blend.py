@@ -72,7 +72,7 @@ class Blend(Predictor):
     def _answering(self, tasks: Tasks) -> Floats:
         """Each task's weights. A member with neither a screen nor a none option knows nothing of consideration."""
         silent = [
-            m.screen_only and not m.structure.bands and tasks.kind == "consideration" for m in self.members.values()
+            m.lacks_none and not m.structure.bands and tasks.kind == "consideration" for m in self.members.values()
         ]
         weights = self.weights[tasks.person] * ~np.array(silent)
         return np.asarray(weights / weights.sum(axis=1, keepdims=True)) if any(silent) else weights

@@ -78,10 +78,10 @@ class Hierarchical(Pooled):
                 f"{self.name} would need {len(structure.columns):,} partworths a person, and takes {MOST_PARAMETERS}. "
                 f"Merge levels or leave attributes out, starting with {widest.name!r}."
             )
-        screen_only = not (structure.joint or data.tasks.has_none.any())
+        lacks_none = not (structure.joint or data.tasks.has_none.any())
 
         def predictor(draws: Draws) -> HierarchyPredictor:
-            return HierarchyPredictor.of(structure, draws.kept, screen_only, self.seed)
+            return HierarchyPredictor.of(structure, draws.kept, lacks_none, self.seed)
 
         sampler = self._sampler(Evidence(structure, data))
         draws = run_chains(sampler, self, data.n_people, enough and (lambda draws: enough(predictor(draws))))
@@ -113,7 +113,7 @@ def subsample_notes(learners: Panel, data: Panel) -> tuple[str, ...]:
 
 def answerable(predictor: HierarchyPredictor, data: Panel) -> tuple[TaskKind, ...]:
     """Choices also tell of consideration, if there is a screen to pass or a none option to beat."""
-    if data.kind == "choice" and (predictor.structure.bands or not predictor.screen_only):
+    if data.kind == "choice" and (predictor.structure.bands or not predictor.lacks_none):
         return "choice", "consideration"
     return (data.kind,)
 

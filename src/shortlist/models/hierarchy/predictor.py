@@ -30,7 +30,7 @@ _POPULATION_DRAWS = 16
 class HierarchyPredictor(Predictor):
     """`coefficients` is (person, coefficient, draw) and `screens` is (person, conjunction, word, draw).
 
-    `population` holds a few draws of the population, for people who were not in the fit. With `screen_only`,
+    `population` holds a few draws of the population, for people who were not in the fit. With `lacks_none`,
     consideration means passing the screen, since no answer set a product against none.
     """
 
@@ -41,17 +41,17 @@ class HierarchyPredictor(Predictor):
     coefficients: Floats
     screens: Bits
     segment: Ints
-    screen_only: bool
+    lacks_none: bool
     seed: int
 
     @classmethod
-    def of(cls, structure: Structure, kept: Snapshot, screen_only: bool, seed: int) -> "HierarchyPredictor":
+    def of(cls, structure: Structure, kept: Snapshot, lacks_none: bool, seed: int) -> "HierarchyPredictor":
         kept = aligned(kept)
         few = spread_evenly(len(kept["mean"]), min(_POPULATION_DRAWS, len(kept["mean"])))
         population = {
             name: kept[name][few] for name in ("mean", "covariance", "probabilities", "shares") if name in kept
         }
-        return cls(structure.saved(), population, **_personal(kept), screen_only=screen_only, seed=seed)
+        return cls(structure.saved(), population, **_personal(kept), lacks_none=lacks_none, seed=seed)
 
     @cached_property
     def structure(self) -> Structure:
@@ -62,7 +62,7 @@ class HierarchyPredictor(Predictor):
         return self.coefficients.shape[-1]
 
     def draws(self, tasks: Tasks, count: int) -> Floats:
-        return self._draws(tasks, count, self.screen_only and tasks.kind == "consideration")
+        return self._draws(tasks, count, self.lacks_none and tasks.kind == "consideration")
 
     def passes(self, tasks: Tasks, count: int) -> Floats:
         """1 where a row passes the screen, as (draws, rows)."""
@@ -121,14 +121,15 @@ class HierarchyPredictor(Predictor):
 
     def partworth_tables(self, panel: Panel) -> dict[str, pd.DataFrame]:
         coding, attributes = self.structure.coding, self.structure.attributes
-        if self.structure.bands and coding.width == 1:
+        if self.structure.is_screen_only:
             return {}
         means = self.coefficients.mean(axis=2, dtype=np.float64)
         worths = [
             means[:, coding.span(index)] @ coding.attribute_features(index, a.cells[reported_levels(a)]).T
             for index, a in enumerate(attributes)
         ]
-        return additive_tables(panel.sample, attributes, worths, means[:, 0] if panel.tasks.has_none.any() else None)
+        offered_none = panel.tasks.has_none.any() if len(panel.tasks) else not self.lacks_none
+        return additive_tables(panel.sample, attributes, worths, means[:, 0] if offered_none else None)
 
 
 def _personal(kept: Snapshot) -> dict[str, Any]:

@@ -58,6 +58,10 @@ class Structure:
         return cls(**saved | built | {"columns": tuple(Column(**column) for column in saved["columns"])})
 
     @property
+    def is_screen_only(self) -> bool:
+        return self.bands is not None and self.coding.width == 1
+
+    @property
     def n_features(self) -> int:
         return self.coding.width * (1 + self.joint)
 

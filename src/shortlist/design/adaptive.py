@@ -1,0 +1,129 @@
+"""Choosing each person's next profile from the posterior over their screen."""
+
+from copy import copy
+
+import numpy as np
+
+from shortlist.data.attributes import Attribute
+from shortlist.data.panel import Panel
+from shortlist.data.profiles import Profiles
+from shortlist.models.base import Fit
+from shortlist.models.hb_doc import HBDOC
+from shortlist.models.hierarchy.belief import Belief
+from shortlist.rules.screens import Rule
+from shortlist.runtime.arrays import Bits, Bools, Floats, Ints
+from shortlist.runtime.errors import ShortlistError
+
+_POOL = 20_000
+# Random profiles on which a question's worth is judged. They are also the first candidates.
+_MARKET = 384
+# Rounds of search, each of which varies the candidates nearest to even odds.
+_ROUNDS, _PARENTS, _CHILDREN = 3, 12, 12
+_FINALISTS = 96
+_LEAST_QUESTIONS = 6
+
+
+class Interviewer:
+    """Asks the profile whose answer would say most about what else the person considers.
+
+    `prior` is an earlier `hb-doc` or `auto` fit on the same attributes; without one, the prior is vague.
+    Profiles that match `prohibited`, or are in `exclude` (such as the validation profiles), are never asked.
+    With `stop_at`, the interview ends once the share of new profiles expected to be misjudged is below it.
+
+    An interviewer keeps nothing about any person, so threads can share one.
+    """
+
+    def __init__(
+        self,
+        attributes: tuple[Attribute, ...],
+        *,
+        prior: Fit | None = None,
+        prohibited: Rule | None = None,
+        exclude: Profiles | None = None,
+        stop_at: float | None = None,
+        seed: int = 0,
+    ) -> None:
+        if stop_at is not None and not 0 < stop_at < 0.5:
+            raise ShortlistError(f"stop_at is the share of profiles left misjudged, between 0 and 0.5, not {stop_at}.")
+        self.attributes, self.prohibited, self.stop_at, self.seed = attributes, prohibited, stop_at, seed
+        self.belief = Belief.from_fit(prior, attributes) if prior else Belief.vague(attributes)
+        rng = np.random.default_rng(seed)
+        self._levels = np.array([len(attribute.levels) for attribute in attributes])
+        self._scramble = rng.integers(2**63, size=len(attributes), dtype=np.uint64)
+        self._excluded = self._keys(exclude.codes) if exclude else np.empty(0, np.uint64)
+        self._pool = self._allowed(rng.integers(self._levels, size=(_POOL, len(attributes))))
+        if not len(self._pool):
+            raise ShortlistError("Almost every profile is prohibited. Remove or narrow a prohibition.")
+
+    def next_profile(self, asked: Profiles, considered: Bools, seed: int = 0) -> Profiles | None:
+        """The one profile to ask next, given the person's answers so far. None ends the interview."""
+        if len(asked) != len(considered):
+            raise ShortlistError(
+                f"There are {len(asked)} profiles and {len(considered)} answers. Give one answer each."
+            )
+        rng = np.random.default_rng([self.seed, seed, len(asked)])
+        screens = self.belief.screens(asked, np.asarray(considered, bool), rng)
+        market = self._pool[rng.choice(len(self._pool), min(_MARKET, len(self._pool)), replace=False)]
+        verdicts = self._passes(screens, market)
+        chances = verdicts.mean(axis=0)
+        sure = self.stop_at and np.minimum(chances, 1 - chances).mean() < self.stop_at
+        if sure and len(asked) >= _LEAST_QUESTIONS:
+            return None
+
+        candidates, passes = self._search(screens, market, verdicts, asked.codes, rng)
+        taken = np.r_[self._excluded, self._keys(asked.codes)]
+        fresh = np.flatnonzero(~np.isin(self._keys(candidates), taken))
+        if not len(fresh):
+            left = self._pool[~np.isin(self._keys(self._pool), taken)]
+            return Profiles.from_codes(self.attributes, left[:1]) if len(left) else None
+        finalists = fresh[_nearest_even(passes[:, fresh], _FINALISTS)]
+        best = finalists[self._worth(passes[:, finalists], verdicts - chances).argmax()]
+        return Profiles.from_codes(self.attributes, candidates[[best]])
+
+    def predict(self, asked: Profiles, considered: Bools, profiles: Profiles) -> Floats:
+        """The probability that each of `profiles` passes the person's screen."""
+        screens = self.belief.screens(asked, np.asarray(considered, bool), np.random.default_rng(self.seed))
+        return np.asarray(self.belief.passes(screens, profiles).mean(axis=0))
+
+    def refreshed(self, finished: Panel) -> "Interviewer":
+        """An interviewer whose prior is learned from the people who have finished."""
+        model = HBDOC(chains=2, warmup=100, sweeps=100, max_sweeps=100, draws=32, population_sample=500, seed=self.seed)
+        renewed = copy(self)
+        renewed.belief = Belief.of(model.sample(model.learners(finished.calibration()))[0])
+        return renewed
+
+    def _search(
+        self, screens: Bits, market: Ints, verdicts: Floats, asked: Ints, rng: np.random.Generator
+    ) -> tuple[Ints, Floats]:
+        """Under a narrow screen hardly any random profile passes, so the search also starts from those asked."""
+        shown = asked[(asked >= 0).all(axis=1)]
+        candidates, passes = np.vstack([market, shown]), np.hstack([verdicts, self._passes(screens, shown)])
+        for _ in range(_ROUNDS):
+            children = np.repeat(candidates[_nearest_even(passes, _PARENTS)], _CHILDREN, axis=0)
+            varied = rng.random(children.shape) < rng.uniform(0.1, 0.5, (len(children), 1))
+            children = self._allowed(np.where(varied, rng.integers(self._levels, size=children.shape), children))
+            candidates, passes = np.vstack([candidates, children]), np.hstack([passes, self._passes(screens, children)])
+        return candidates, passes
+
+    def _worth(self, passes: Floats, market_doubt: Floats) -> Floats:
+        """How much each candidate's answer would reduce the variance of the verdicts on the market."""
+        belief = self.belief
+        yes = belief.if_failed + (belief.if_passed - belief.if_failed) * passes.mean(axis=0)
+        return np.asarray(np.sum((passes.T @ market_doubt) ** 2, axis=1) / (yes * (1 - yes)))
+
+    def _passes(self, screens: Bits, codes: Ints) -> Floats:
+        return self.belief.passes(screens, Profiles.from_codes(self.attributes, codes))
+
+    def _keys(self, codes: Ints) -> Bits:
+        return np.asarray((codes + 1).astype(np.uint64) @ self._scramble)
+
+    def _allowed(self, codes: Ints) -> Ints:
+        """The distinct profiles among these that are not prohibited."""
+        codes = codes[np.sort(np.unique(self._keys(codes), return_index=True)[1])]
+        if self.prohibited is None:
+            return codes
+        return np.asarray(codes[~self.prohibited.matches(Profiles.from_codes(self.attributes, codes))])
+
+
+def _nearest_even(passes: Floats, count: int) -> Ints:
+    return np.argsort(np.abs(passes.mean(axis=0) - 0.5), kind="stable")[:count]
