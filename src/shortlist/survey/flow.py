@@ -205,6 +205,11 @@ class Flow:
         else:
             person.status = "complete"
 
+    def _progress(self, person: Respondent, current: Task, share_done: float) -> float:
+        tasks = self._tasks_for(person)
+        done = sum(task.effort for task in tasks if task.id in person.tasks_done) + share_done * current.effort
+        return done / max(sum(task.effort for task in tasks), current.effort)
+
     def _view(self, person: Respondent) -> Json:
         """What the browser shows now. It holds no answer that has been submitted."""
         language = self.script.language_for([person.language])
@@ -219,7 +224,7 @@ class Flow:
             "type": task.type,
             "part": page.part + 1,
             "parts": parts,
-            "progress": (len(person.tasks_done) + page.part / parts) / len(self._tasks_for(person)),
+            "progress": self._progress(person, task, page.part / parts),
             "title": in_language(task.title, language),
             "text": in_language(task.text, language),
             "draft": page.draft,

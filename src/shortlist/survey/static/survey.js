@@ -14,10 +14,11 @@ import { consent, features, instructions } from "./tasks/reading.js";
 const SCRIPTS = { board, browse, choice, consent, end, features, instructions, questions, ranking, single };
 // A page that changed at once would take the second half of a double tap as its own answer.
 const SHORTEST_TURN_MS = 250;
+const DOUBLE_CLICK_MS = 500;
 
 const main = document.querySelector("main");
 const link = Object.fromEntries(new URLSearchParams(location.search));
-let study, nonce, token, draft, leaving;
+let study, nonce, token, draft, leaving, lastClick;
 
 function say(key, values = {}) {
   return study.words[key].replace(/\{(\w+)\}/g, (whole, name) => values[name] ?? whole);
@@ -122,9 +123,14 @@ function isSamePerson() {
 
 // The second click of a double click, or a key that is held down, would answer something not yet seen.
 addEventListener("click", (event) => {
-  if (event.detail > 1 && event.target.closest("button")) {
+  const control = event.target.closest("button");
+  if (!control) return;
+  const isAgain = lastClick && (control === lastClick.control || !lastClick.control.isConnected);
+  if (isAgain && event.detail > 1 && event.timeStamp - lastClick.time < DOUBLE_CLICK_MS) {
     event.preventDefault();
     event.stopPropagation();
+  } else {
+    lastClick = { control, time: event.timeStamp };
   }
 }, true);
 addEventListener("keydown", (event) => event.repeat && event.key === "Enter" && event.preventDefault(), true);

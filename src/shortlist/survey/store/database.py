@@ -96,9 +96,13 @@ class Database:
 
         # Looking first lets an archived, read-only file be exported.
         with self._engine.connect() as connection:
-            if is_current(connection):
-                return
-        self.write(upgrade)
+            is_behind = not is_current(connection)
+            if self.is_file:
+                # SQLite before 3.51.3 can corrupt a database in WAL mode, and Python ships such versions. A rollback
+                # journal is safe on all, and leaves every committed answer in the one file that people copy.
+                connection.exec_driver_sql("PRAGMA journal_mode = DELETE")
+        if is_behind:
+            self.write(upgrade)
 
     def read(self, query: Executable) -> Sequence[Row[*tuple[Any, ...]]]:
         """The rows of one query. Keep it short: on SQLite, commits wait for it."""
@@ -158,10 +162,8 @@ def lock_study(connection: Connection) -> None:
 
 
 def _make_sqlite_durable(connection: Any, _: object) -> None:
-    # SQLite before 3.51.3 can corrupt a database in WAL mode, and Python ships such versions, so a rollback
-    # journal is used. It also leaves every committed answer in the one file that people copy.
-    connection.isolation_level = None
-    for setting in ("journal_mode = DELETE", "synchronous = EXTRA", "fullfsync = ON", "foreign_keys = ON"):
+    connection.isolation_level = None  # Transactions begin where this module says so.
+    for setting in ("synchronous = EXTRA", "fullfsync = ON", "foreign_keys = ON"):
         connection.execute(f"PRAGMA {setting}")
 
 

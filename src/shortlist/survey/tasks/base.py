@@ -71,6 +71,8 @@ class Task(Section):
     conditions: Labels = ()
 
     form: ClassVar[builtins.type[Answer]] = Answer
+    # How long it takes, against a page of text. The progress bar moves by this much.
+    effort: ClassVar[int] = 1
 
     def shares_people(self, other: "Task") -> bool:
         return not (self.conditions and other.conditions) or not set(self.conditions).isdisjoint(other.conditions)
@@ -148,6 +150,8 @@ class ProductTask(Task):
 
 class DesignedTask(ProductTask):
     """A task whose products come from the study's design."""
+
+    effort: ClassVar[int] = 10
 
     def design(self, materials: Materials) -> Json:
         return materials.designs[self.category_in(materials).name]

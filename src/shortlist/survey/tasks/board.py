@@ -40,6 +40,7 @@ class Board(ProductTask):
     shuffle: bool = True
 
     form: ClassVar = Search
+    effort: ClassVar[int] = 4
 
     def products(self, materials: Materials) -> list[Json]:
         return materials.catalogue(self.category_in(materials), self.catalogue)

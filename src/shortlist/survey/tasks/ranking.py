@@ -27,6 +27,7 @@ class Ranking(Task):
     top: int | None = Field(None, ge=1)
 
     form: ClassVar = Order
+    effort: ClassVar[int] = 3
 
     def check(self, materials: Materials, earlier: Sequence[Task]) -> None:
         known = [task.id for task in earlier if isinstance(task, Consideration)]

@@ -50,9 +50,10 @@ export function draw(view, page) {
     const field = (question.options?.length ? closed : open)(question, `q${n}`, page.draft?.replies[question.id], view.longest_text);
     const fault = element("p.fault", { id: `q${n}-fault` });
     const hints = [question.type === "multiple" && page.say("pick_all"), !question.required && view.type === "questions" && page.say("optional")];
+    const hint = hints.filter(Boolean).join(" ");
     const box = element("fieldset.card", { "aria-describedby": fault.id, oninput: () => (fault.textContent = "") },
       element("legend", { id: `q${n}` }, question.text),
-      hints.filter(Boolean).map((hint) => element("p.hint", {}, hint)),
+      hint && element("p.hint", {}, hint),
       field.node, fault);
     return { question, box, fault, read: field.read };
   });

@@ -1,0 +1,89 @@
+"""Both templates, from `init` through a real server to analysis."""
+
+import signal
+import subprocess
+import sys
+from pathlib import Path
+from types import SimpleNamespace
+
+import pandas as pd
+import pytest
+from survey.fieldwork import CONSIDER, EVERY_TASK, Visitor, write_study
+from typer.testing import CliRunner
+
+from shortlist.cli.main import app
+from shortlist.jobs.init import init_study
+from shortlist.jobs.pilot import pilot_study
+from shortlist.readers.answers import read, read_categories
+from shortlist.rules.parser import parse_rule
+from shortlist.runtime.errors import ShortlistError
+from shortlist.study.file import read_study
+from shortlist.survey.script import Script
+
+
+def run(*arguments):
+    result = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+    assert result.exit_code == 0, result.output
+    return result.output
+
+
+def test_the_gps_pilot_answers_follow_the_true_rules_in_every_format(tmp_path):
+    study = init_study(tmp_path / "gps", "gps")
+    assert "20 started: 20 complete" in run("pilot", study, "--respondents", 20, "--out", tmp_path / "out")
+    assert not study.with_suffix(".db").exists()
+    panel = read(tmp_path / "out" / "responses.csv", study=study)
+    assert (len(panel.attributes), len(panel.tasks), panel.holdout.sum()) == (16, 20 * 64, 20 * 32)
+    truth = pd.read_csv(tmp_path / "out" / "truth.csv", dtype=str).set_index("respondent")["rule"]
+    people = pd.read_csv(tmp_path / "out" / "respondents.csv", dtype=str).set_index("respondent")
+    shown = panel.tasks.profiles.take(panel.tasks.row_profile)
+    for number, person in enumerate(panel.sample.ids):
+        rows = panel.tasks.row_person == number
+        people.loc[person, "agreement"] = (parse_rule(truth[person]).matches(shown)[rows] == panel.chosen[rows]).mean()
+    by_format = people.groupby("condition")["agreement"].agg(["size", "mean"])
+    assert by_format["size"].tolist() == [4] * 5
+    assert by_format["mean"].between(0.86, 0.98).all()  # Simulated people slip on 8% of their answers.
+
+
+def test_the_electronics_pilot_feeds_the_choice_reader_and_boards(tmp_path):
+    tables = pilot_study(init_study(tmp_path / "study", "electronics"), tmp_path / "out", respondents=6)
+    panels = read_categories(tmp_path / "out" / "choices.csv")
+    assert {name: (len(panel.attributes), len(panel.tasks)) for name, panel in panels.items()} == {
+        "tv": (8, 6 * 24), "notebook": (8, 6 * 24),
+    }  # fmt: skip
+    assert tables["products"].groupby("board").size().tolist() == [12] * 4
+    assert set(tables["boards"]["delay_ms"]) == {0, 500, 1000}
+    run("boards", tmp_path / "out", "--out", tmp_path / "search")
+    assert (tmp_path / "search" / "report.html").is_file()
+
+
+def test_the_same_seed_gives_the_same_answers_whatever_the_quotas(tmp_path):
+    study = write_study(
+        tmp_path, "min_seconds = 600\nquotas.all.limit = 1\nconditions = { a = {}, b = {} }\n" + EVERY_TASK
+    )
+
+    def files(name, seed):
+        pilot_study(study, tmp_path / name, respondents=3, seed=seed)
+        return [(tmp_path / name / f"{table}.csv").read_text() for table in ("responses", "choices", "boards")]
+
+    assert files("first", 1) == files("again", 1) != files("other", 2)
+    assert pd.read_csv(tmp_path / "first" / "respondents.csv")["status"].tolist() == ["complete"] * 3
+    with pytest.raises(ShortlistError, match="A pilot takes 1 to"):
+        pilot_study(study, tmp_path / "none", respondents=0)
+
+
+def test_serve_export_and_prize_from_the_command_line(tmp_path):
+    study = write_study(tmp_path, "prize.type = 'voucher'\n" + CONSIDER)
+    command = [Path(sys.executable).with_name("shortlist"), "serve", study, "--port", "0"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            url, _, _, dashboard = (process.stdout.readline().split()[-1] for _ in range(4))
+            server = SimpleNamespace(url=url, flow=SimpleNamespace(script=Script(read_study(study))))
+            Visitor(server, id="lucky").answer({"marks": [True] * 6})
+            assert Visitor.http.get(dashboard).status_code == 200
+            assert "responses.csv (6 rows)" in run("export", study, "--out", tmp_path / "out")
+        finally:
+            process.send_signal(signal.SIGTERM)
+        assert (process.communicate(timeout=120)[1], process.returncode) == ("", 0)
+    assert url.startswith("http://127.0.0.1:")
+    assert "lucky" in run("prize", study, "--out", tmp_path / "winner.csv")
+    assert pd.read_csv(tmp_path / "winner.csv")["voucher"][0] in (200, 400)
