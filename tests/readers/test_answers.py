@@ -301,6 +301,7 @@ def test_the_study_file_and_flags_override_roles(considered, saved):
         (lambda t: t, {"ordered": "brand"}, "do not show their order"),
         (lambda t: t, {"numeric": "price", "nominal": "price"}, "one type"),
         (lambda t: t, {"ignore": "prize"}, "--ignore names 'prize'"),
+        (lambda t: t, {"columns": {"considered": "buy"}}, "--column names 'buy'"),
         (lambda t: t, {"columns": {"person": "respondent"}}, "no role 'person'"),
         (lambda t: t, {"repeats": "first"}, "Use one of 'keep', 'skip'"),
     ],

@@ -9,6 +9,7 @@ import pandas as pd
 import polars as pl
 import pyreadstat
 import pytest
+import xlsxwriter
 
 from shortlist.readers import cells, tables
 from shortlist.readers.answers import load, read
@@ -176,6 +177,11 @@ def test_limits_are_checked_before_parsing(considered, saved, tmp_path, monkeypa
         read(saved("c," * 10_001 + "c\n"))
     with zipfile.ZipFile(tmp_path / "a.xlsx", "w", zipfile.ZIP_DEFLATED) as book:
         book.writestr("sheet.xml", " " * 2000)
+    with xlsxwriter.Workbook(tmp_path / "stray.xlsx") as book:
+        book.add_worksheet().write_row("A1", ["a", "b"])
+        book.worksheets()[0].write("ZZ999999", "stray")
+    with pytest.raises(ShortlistError, match="reaches ZZ999999"):
+        read(tmp_path / "stray.xlsx")
     monkeypatch.setattr(tables, "MAX_SHEET_BYTES", 1000)
     with pytest.raises(ShortlistError, match="unzips to more"):
         read(tmp_path / "a.xlsx")

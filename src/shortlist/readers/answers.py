@@ -1,6 +1,6 @@
 """Consideration and choice answers, from files or frames to panels."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,7 +11,7 @@ from shortlist.data.panel import Panel
 from shortlist.data.tasks import TaskKind
 from shortlist.readers.columns import fold, name_key, natural_order
 from shortlist.readers.declared import Declared
-from shortlist.readers.exports.formats import long_table
+from shortlist.readers.exports.formats import long_table, source_table
 from shortlist.readers.limits import MAX_CATEGORIES
 from shortlist.readers.log import Log
 from shortlist.readers.options import ReadOptions
@@ -70,10 +70,13 @@ def load(sources: Source | Sequence[Source], options: ReadOptions | None = None,
     options = opened(options or ReadOptions())
     log = log or Log()
     listed = sources if isinstance(sources, Sequence) and not isinstance(sources, str) else [sources]
-    tables = [long_table(source, options, log) for source in listed]
+    tables = [source_table(source, options) for source in listed]
     if not tables:
         raise ShortlistError("There is nothing to read. Give a table of answers.")
-    _require_named_columns(tables, options)
+    _require_columns(tables, "column", options.columns.values())
+    tables = [long_table(table, options, log) for table in tables]
+    for flag in ("attributes", "nominal", "ordered", "numeric", "ignore", "keep"):
+        _require_columns(tables, flag, getattr(options, flag))
 
     parts: dict[str, dict[TaskKind, Answers]] = {}
     spellings: dict[str, str] = {}
@@ -122,19 +125,13 @@ def _declared(options: ReadOptions, category: str, table: Table) -> Declared:
     return Declared.of(options, category)
 
 
-def _require_named_columns(tables: list[Table], options: ReadOptions) -> None:
-    # An export renames the columns that play a role, so one that has its role's own name is there too.
-    named = {"--column": [name for role, name in options.columns.items() if not any(t.find(role) for t in tables)]}
-    named |= {
-        f"--{key}": getattr(options, key) for key in ("attributes", "nominal", "ordered", "numeric", "ignore", "keep")
-    }
-    for flag, names in named.items():
-        for name in names:
-            if not any(table.find(name) for table in tables):
-                raise ShortlistError(
-                    f"{flag} names {name!r}, and {tables[0].name} has no such column. "
-                    f"Its columns are {listing(tables[0].names, 30)}."
-                )
+def _require_columns(tables: list[Table], flag: str, names: Iterable[str]) -> None:
+    for name in names:
+        if not any(table.find(name) for table in tables):
+            raise ShortlistError(
+                f"--{flag} names {name!r}, and {tables[0].name} has no such column. "
+                f"Its columns are {listing(tables[0].names, 30)}."
+            )
 
 
 def _prepared(table: Table, roles: Roles, options: ReadOptions, log: Log) -> Table:

@@ -91,7 +91,7 @@ def _straying(column: Column, groups: Ints) -> float:
     filled = ~column.empty if len(column.values) > 1 else slice(None)
     groups = groups[filled]
     differing = np.bincount(groups, differs_within(column.codes[filled], groups))
-    return np.count_nonzero(differing) / max(1, np.count_nonzero(np.bincount(groups) > 1))
+    return int(np.count_nonzero(differing)) / max(1, int(np.count_nonzero(np.bincount(groups) > 1)))
 
 
 def _names_profiles(table: Table, name: str, profile: str | None) -> bool:

@@ -95,7 +95,7 @@ class Column:
     def text(self) -> Labels:
         return self.labels[self.codes]
 
-    @property
+    @cached_property
     def values(self) -> list[str]:
         """The distinct labels, less the empty one."""
         return [label for label in self.labels if label]

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+from pyarrow import compute
 from pyarrow import csv as arrow_csv
 
 from shortlist.readers.cells import HEAD_ROWS, assemble, cell_text, check_size, header_row
@@ -34,11 +35,18 @@ def read_delimited(name: str, data: bytes) -> Table:
     check_size(name, data.count(b"\n" if "\n" in head else b"\r"), len(headers))
 
     cells, rows = _parse(name, data, delimiter, lines, above + 1, len(headers))
-    columns = []
-    for chunks in cells.columns:
-        whole = chunks.combine_chunks()
-        columns.append(Column.merged(whole.indices.to_numpy(), list(map(cell_text, whole.dictionary.to_pylist()))))
+    columns = [_column(chunks.combine_chunks()) for chunks in cells.columns]
     return replace(assemble(name, headers, columns, rows, above), semicolons=delimiter == ";")
+
+
+def _column(cells: pa.DictionaryArray) -> Column:
+    codes, labels = cells.indices.to_numpy(), cells.dictionary.to_numpy(zero_copy_only=False)
+    # Most labels need no cleaning, and a column of ids or times may have millions.
+    unclean = compute.match_substring_regex(cells.dictionary, r"^[ ']| $|[^ -~]").to_numpy(zero_copy_only=False)
+    if not unclean.any():
+        return Column(codes, labels)
+    labels[unclean] = [cell_text(label) for label in labels[unclean]]
+    return Column.merged(codes, labels)
 
 
 def _regularity(rows: list[list[str]]) -> tuple[int, int]:

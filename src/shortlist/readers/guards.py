@@ -88,8 +88,9 @@ def refuse_impostors(answers: Answers, suspects: list[str]) -> None:
         if name in evidence.fixed and not name_has(name, _COUNTER):
             continue
         column = evidence.columns[name]
-        numbers = answers.table.quantities(name, list(column.labels))
-        values = numbers.numbers if all(numbers.bare[i] for i, label in enumerate(column.labels) if label) else None
+        numbers = answers.table.quantities(name, list(column.labels)).numbers
+        # A few cells such as NA do not stop a column being a rating or a time.
+        values = numbers if column.counts[np.isnan(numbers)].sum() < len(column) / 2 else None
         fault = (
             _counts_rows(evidence, name, values)
             or _times_answers(evidence, name, values)
@@ -125,27 +126,21 @@ def _counts_rows(evidence: _Evidence, name: str, values: Floats | None) -> str |
     if values is None:
         if len(column.labels) > 12 and 2 * sum(bool(_DATE.fullmatch(label)) for label in column.labels[:100]) > 12:
             return "holds time stamps"
-        unique = rows >= 50 and len(column.labels) > 0.9 * rows and not any(map(str.isspace, column.labels))
-        return (
-            "has another value in nearly every row, as an id or a comment does"
-            if unique and not _has_units(column)
-            else None
-        )
+        if rows >= 50 and len(column.labels) > 0.9 * rows:
+            return "has another value in nearly every row, as an id or a comment does"
+        return None
+    values = values[~np.isnan(values)]
     if np.any(values % 1 != 0) or len(values) < 3:
         return None
     dense = np.ptp(values) < 3 * evidence.all_rows and not name_has(name, _QUANTITY)
     if rows >= 20 and len(values) == rows and (dense or name_has(name, _COUNTER)):
         return "has another whole number in every row, as a row number does"
     unrepeated = combine(evidence.groups, column.codes).max() + 1 == rows
-    counting = np.nanmin(values) in (0, 1) and np.ptp(values) == len(values) - 1
+    counting = values.min() in (0, 1) and np.ptp(values) == len(values) - 1
     fills_groups = np.bincount(evidence.groups).max() >= 0.9 * len(values) >= 7
     if counting and not name_has(name, _QUANTITY) and (name_has(name, _COUNTER) or (unrepeated and fills_groups)):
         return "counts up from row to row, as a position in the survey does"
     return None
-
-
-def _has_units(column: Column) -> bool:
-    return all(re.fullmatch(r"\W?\s?[0-9][0-9.,]*\s?\D{0,12}", label) for label in column.values[:100])
 
 
 def _times_answers(evidence: _Evidence, name: str, values: Floats | None) -> str | None:
@@ -182,20 +177,21 @@ def _gives_answer_away(evidence: _Evidence, name: str, values: Floats | None) ->
     ranks = np.unique(scores, return_inverse=True)[1][codes]
     agreement = _concordance(ranks, chosen, groups)
     departs = evidence.departs_from_design(name) and not name_has(name, _QUANTITY)
+    if agreement < 0.75:
+        return None
+    is_opinion, is_quantity = name_has(name, _OPINION), name_has(name, _QUANTITY)
+    departs = evidence.departs_from_design(name) and not is_quantity
+    # A design cannot know which alternative will win, so one cut across all tasks cannot find the winners.
+    leaks = evidence.is_choice and not is_quantity and len(column.labels) > np.bincount(groups).max()
+    leaks = leaks and _concordance(ranks, chosen, np.zeros_like(groups)) >= 0.96
     if agreement >= 0.98:
-        # A design cannot know which alternative will win, so one cut across all tasks cannot find the winners.
-        cuts = evidence.is_choice and len(column.labels) > np.bincount(groups).max()
-        foretells = cuts and _concordance(ranks, chosen, np.zeros_like(groups)) >= 0.98
         # If it truly decided every answer, nothing else that was designed would predict them.
-        undesigned = not name_has(name, _QUANTITY) and (foretells or _others_predict(evidence, name))
-        leaks = departs or undesigned or name_has(name, _OPINION)
-    elif agreement >= 0.75 and values is not None and np.nanmin(values) >= -5 and np.nanmax(values) <= 100:
+        leaks = leaks or departs or is_opinion or (not is_quantity and _others_predict(evidence, name, chosen))
+    elif values is not None and np.nanmin(values) >= -5 and np.nanmax(values) <= 100:
         # People use a scale in their own ways, whereas a design shows everyone much the same levels.
-        personal = not name_has(name, _QUANTITY) and _explains(evidence.people[rows], np.nan_to_num(values)[codes])
-        signs = departs + personal + name_has(name, _OPINION)
-        leaks = signs >= 2 or (signs == 1 and agreement >= 0.9)
-    else:
-        leaks = False
+        personal = not is_quantity and _explains(evidence.people[rows], ranks)
+        follows = agreement >= 0.9 and not is_quantity and _others_predict(evidence, name, ranks)
+        leaks = leaks or follows or departs + personal + is_opinion >= (1 if agreement >= 0.9 else 2)
     if leaks:
         return f"gives the answer away, as a rating would: it puts a yes and a no in order {agreement:.0%} of the time"
     return None
@@ -212,16 +208,16 @@ def _concordance(ranks: Ints, chosen: Bools, groups: Ints) -> float:
     return float(max(below, pairs - below) / pairs) if pairs >= 20 else 0.5
 
 
-def _others_predict(evidence: _Evidence, name: str) -> bool:
+def _others_predict(evidence: _Evidence, name: str, outcome: Ints | Bools) -> bool:
     rows = evidence.calibration
     others = [column.codes for other, column in evidence.columns.items() if other != name]
     profiles = combine(np.zeros(len(rows), bool), *others)
     if profiles.max() < len(rows) / 3 and evidence.columns[name].constant_within(profiles):
         return False  # A fixed design, in which one attribute happens to follow from the rest.
-    return any(_explains(codes[rows], evidence.chosen[rows]) for codes in (*others, evidence.people))
+    return any(_explains(codes[rows], outcome) for codes in (*others, evidence.people))
 
 
-def _explains(groups: Ints, outcome: Floats | Bools) -> bool:
+def _explains(groups: Ints, outcome: Ints | Bools) -> bool:
     """Do the groups' means differ by far more than chance?"""
     counts = np.bincount(groups)
     between = (np.bincount(groups, outcome - outcome.mean()) ** 2 / counts.clip(1)).sum()

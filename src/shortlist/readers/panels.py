@@ -93,6 +93,9 @@ def _attributes(parts: list[Answers], declared: Declared, log: Log) -> tuple[tup
             if unseen := [attribute.label(cell) for cell in np.setdiff1d(attribute.cells, shown)]:
                 log.note(f"No answer shows {attribute.name} at {listing(unseen)}, which the study file lists.")
         attributes.append(attribute)
+    present = {name_key(attribute.name) for attribute in attributes}
+    if absent := [name for key, (name, _) in declared.described.items() if key not in present]:
+        log.note(f"The study file describes {listing(absent)}, which the answers do not have as attributes.")
     refuse_level_codes(parts[0].table, inferred)
     return tuple(attributes), cells
 

@@ -1,8 +1,11 @@
 """One table from a CSV, TSV, Excel, Parquet, SPSS or Stata file, or from a pandas or polars frame."""
 
+import fnmatch
 import io
 import os
+import re
 import zipfile
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -16,7 +19,7 @@ import pyarrow as pa
 from shortlist.readers.cells import HEAD_ROWS, assemble, cell_text, check_size, header_row
 from shortlist.readers.columns import Column
 from shortlist.readers.delimited import read_delimited
-from shortlist.readers.limits import MAX_SHEET_BYTES
+from shortlist.readers.limits import MAX_SHEET_BYTES, MAX_SHEET_CELLS
 from shortlist.readers.table import Table
 from shortlist.runtime.errors import ShortlistError, listing
 from shortlist.runtime.text import read_bytes
@@ -71,10 +74,9 @@ def _opening(name: str, kind: str, *failures: type[Exception]) -> Iterator[None]
 def _from_workbook(name: str, data: bytes, sheet: str | None) -> Table:
     import fastexcel
 
-    with _opening(name, "an Excel workbook", fastexcel.FastExcelError, zipfile.BadZipFile):
-        parts = zipfile.ZipFile(io.BytesIO(data)).infolist() if data.startswith(b"PK") else []
-        if sum(part.file_size for part in parts) > MAX_SHEET_BYTES:
-            raise ShortlistError(f"{name} unzips to more than {MAX_SHEET_BYTES >> 20:,} MB. Save the sheet as CSV.")
+    with _opening(name, "an Excel workbook", fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error):
+        if data.startswith(b"PK"):
+            _check_unzipped_size(name, zipfile.ZipFile(io.BytesIO(data)))
         book = fastexcel.read_excel(data)
         if sheet is not None and sheet not in book.sheet_names:
             raise ShortlistError(f"{name} has no sheet {sheet!r}. Its sheets are {listing(book.sheet_names)}.")
@@ -89,6 +91,22 @@ def _from_workbook(name: str, data: bytes, sheet: str | None) -> Table:
     table = assemble(name, head[header], below, np.arange(header + 2, largest.height + 1), header)
     chosen = (f"Read the largest sheet, {largest.name!r}. --sheet picks another.",) if len(sheets) > 1 else ()
     return replace(table, notes=table.notes + chosen)
+
+
+def _check_unzipped_size(name: str, book: zipfile.ZipFile) -> None:
+    """A sheet is loaded as a full rectangle, which one stray cell in its far corner would make enormous."""
+    if sum(part.file_size for part in book.infolist()) > MAX_SHEET_BYTES:
+        raise ShortlistError(f"{name} unzips to more than {MAX_SHEET_BYTES >> 20:,} MB. Save the sheet as CSV.")
+    for part in fnmatch.filter(book.namelist(), "xl/worksheets/*.xml"):
+        with book.open(part) as sheet:
+            corner = re.search(rb'<dimension ref="\w+:([A-Z]{1,3})([0-9]{1,7})"', sheet.read(4096))
+        if corner:
+            columns = sum((letter - 64) * 26**place for place, letter in enumerate(reversed(corner[1])))
+            if int(corner[2]) * columns > MAX_SHEET_CELLS:
+                raise ShortlistError(
+                    f"{name} has a sheet that reaches {(corner[1] + corner[2]).decode()}, and the limit is "
+                    f"{MAX_SHEET_CELLS:,} cells. Delete the rows and columns beyond the table, or save it as CSV."
+                )
 
 
 def _from_parquet(name: str, data: bytes) -> Table:

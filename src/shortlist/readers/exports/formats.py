@@ -35,9 +35,9 @@ def source_table(source: Source, options: ReadOptions) -> Table:
     return read_table(source, sheet=options.sheet, decimal=options.decimal)
 
 
-def long_table(source: Source, options: ReadOptions, log: Log) -> Table:
+def long_table(table: Table, options: ReadOptions, log: Log) -> Table:
     """The answers in any layout, as a row per profile or alternative."""
-    table, questions = without_label_rows(source_table(source, options), log)
+    table, questions = without_label_rows(table, log)
     if is_mouselab(table):
         raise ShortlistError(f"{table.name} is a MouselabWEB log. Convert it with `shortlist import`, for `boards`.")
     if options.design is not None or is_lighthouse(table):

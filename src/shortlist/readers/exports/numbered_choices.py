@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from shortlist.readers.codes import missing_codes
-from shortlist.readers.columns import combine, differs_within, first_rows, name_key
+from shortlist.readers.columns import Column, combine, differs_within, first_rows, name_key
 from shortlist.readers.declared import Declared
 from shortlist.readers.exports.long import NONE, counts_levels, named_levels, picks, with_choices
 from shortlist.readers.layout import ids
@@ -41,21 +41,14 @@ def with_marked_choices(table: Table, options: ReadOptions, log: Log) -> Table:
     if (given & (place > 1)).any() and differs_within(answers.codes, task).any():
         return table
 
-    heads = table.take(order[first_rows(task[order])])
+    heads = order[first_rows(task[order])]
+    keys = Column.joined([column.relabel(map(code_key, column.labels)) for column in (answers, alternatives)]).codes
+    is_named = keys[heads[task]] == keys[len(table) :]
     picked = np.zeros(len(heads), np.int64)
-    named = answers.codes[order[first_rows(task[order])]][task]
-    same = (
-        np.array([code_key(label) for label in answers.labels])[named]
-        == np.array([code_key(label) for label in alternatives.labels])[alternatives.codes]
-    )
-    picked[task[same]] = place[same]
+    picked[task[is_named]] = place[is_named]
     if (rest := picked == 0).any():
-        picked[rest] = picks(heads.take(rest), roles.chosen, np.bincount(task)[rest], options, next_is_none=True)
+        picked[rest] = picks(table.take(heads[rest]), roles.chosen, np.bincount(task)[rest], options, next_is_none=True)
     log.note(f"{roles.chosen} names each task's chosen alternative. One above the last is none.")
     has_none = np.full(len(picked), (picked == NONE).any())
-    marked = with_choices(table.without([roles.chosen]), task, place, picked, has_none)
-    if roles.alternative == "alternative" or not has_none.any():
-        marked = marked.without(["alternative"] * (roles.alternative != "alternative"))
-    else:
-        marked = marked.without([roles.alternative])
-    return marked
+    marked = with_choices(table.without([roles.chosen, roles.alternative]), task, place, picked, has_none)
+    return marked if has_none.any() else marked.with_columns({"alternative": alternatives})
