@@ -6,7 +6,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from known_rules import ATTRIBUTES, RULES, known_evaluation, with_tables
-from shortlist.models.registry import model
 
 from shortlist.analysis.summaries.doubtful import doubts
 from shortlist.analysis.summaries.effects import level_effects, swings
@@ -16,6 +15,7 @@ from shortlist.analysis.summaries.requirements import Requirements
 from shortlist.data.tasks import Tasks
 from shortlist.market.space import grid
 from shortlist.models.evaluation import evaluate
+from shortlist.models.registry import model
 from shortlist.rules.parser import parse_rule
 from shortlist.synthetic.panels import synthesize
 from shortlist.synthetic.people import draw_people

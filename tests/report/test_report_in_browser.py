@@ -7,11 +7,11 @@ import pandas as pd
 import pytest
 from known_rules import ATTRIBUTES, RULES, known_evaluation
 from playwright.sync_api import expect
-from shortlist.models.registry import model
 
 from shortlist.data.attributes import Attribute
 from shortlist.market.simulator import simulate
 from shortlist.models.evaluation import evaluate
+from shortlist.models.registry import model
 from shortlist.report.analysis import build_report
 from shortlist.report.sections import what_if
 from shortlist.rules.screens import AnyOf, Condition, Pattern
@@ -64,6 +64,7 @@ def test_the_what_if_panel_shows_the_simulators_shares(visit):
 
 def test_the_panel_offers_only_changes_that_were_computed(visit, monkeypatch):
     monkeypatch.setattr(what_if, "MOST_SHARES", 10)
+    monkeypatch.setattr(what_if, "SMALL_GRID", 10)
     page = visit(build_report(known_evaluation(), products=pd.DataFrame([OURS])))
     level(page, "screen", "color").check()
     expect(level(page, "brand", "Acme")).to_be_disabled()

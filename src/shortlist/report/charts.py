@@ -113,7 +113,8 @@ class Chart(ABC):
 class Bars(Chart):
     """A bar per row of `frame`: `label`, `value`, and optionally `low` and `high`, `series` and `quiet` (greyed).
 
-    `spec` formats the values. `most` fixes the end of the scale. With `dots` the scale need not start at zero.
+    `spec` formats the values. `most` fixes the end of the scale, and at 1 the whole scale is drawn.
+    With `dots` the scale need not start at zero.
     """
 
     spec: str = ".0%"
@@ -159,7 +160,7 @@ class Bars(Chart):
     def _bar(self, row: dict[Any, Any], place: int, scale: "_Scale", y: float) -> Iterator[str]:
         colour = QUIET_COLOUR if row.get("quiet") is True else _colour(place)
         end = f"{scale.end}%"
-        if self.dots or self.most:
+        if self.dots or self.most == 1:
             yield _line(f"{scale.start}%", y, end, y, TRACK, 10)
         else:
             end = scale.percent(np.nanmax([0, row["value"], row.get("high", 0)]))

@@ -75,15 +75,15 @@ def _rarity(shares: pd.DataFrame) -> str:
 
 
 def _charts(subject: Subject, must: pd.DataFrame, never: pd.DataFrame) -> Iterator[Block]:
+    frames = subject.share_bars(must, "must_have"), subject.share_bars(never, "unacceptable")
+    most = pd.concat(frames)["high"].max()
     if len(must):
         pairs = any(len(attribute.levels) == 2 for attribute in subject.fit.attributes)
         note = _INTERVALS + " Where an attribute has two levels, the other is unacceptable to these people." * pairs
-        yield Bars("Must-haves", subject.share_bars(must, "must_have"), note)
+        yield Bars("Must-haves", frames[0], note, most=most)
     if len(never):
-        note = (
-            f"{_INTERVALS} For attributes with three or more levels; a number appears once, at its worst usual value."
-        )
-        yield Bars("Unacceptables", subject.share_bars(never, "unacceptable"), note)
+        note = f"{_INTERVALS} For attributes of three or more levels; a number appears once, at its worst usual value."
+        yield Bars("Unacceptables", frames[1], note, most=most)
     if not len(must) and not len(never):
         yield Text("No level is a must-have or unacceptable to enough respondents to show.")
 

@@ -5,14 +5,20 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pandas as pd
 
-from shortlist.analysis.summaries.inclusion import Inclusion, attribute_inclusion, pattern_inclusion, rule_inclusion
+from shortlist.analysis.summaries.inclusion import (
+    Inclusion,
+    attribute_inclusion,
+    distinct_rules,
+    pattern_inclusion,
+    rule_inclusion,
+)
 from shortlist.report.blocks import Finding, Table, Text
 from shortlist.report.charts import Bars
 from shortlist.report.page import Block, Section
 from shortlist.report.sections.subject import MOST_BARS, NOTABLE, Part, Subject, counted, percent, runners_up
 from shortlist.rules.orders import AttributeOrder
 from shortlist.rules.parser import parse_order
-from shortlist.rules.screens import EVERYTHING, AnyOf, Rule
+from shortlist.rules.screens import EVERYTHING, Rule
 
 MATRIX_SIZE = 8
 MOST_LISTED = 300
@@ -29,9 +35,11 @@ def inclusion(subject: Subject) -> Part | None:
     if by_attribute.empty or by_attribute["share"].iloc[0] < NOTABLE:
         return None
     note = "Share of respondents with it anywhere in their rule. Lines are 95% intervals for sampling."
-    blocks: list[Block] = [Bars("Attributes that people screen on", subject.share_bars(by_attribute), note)]
+    first = subject.share_bars(by_attribute)
+    blocks: list[Block] = [Bars("Attributes that people screen on", first, note)]
     if len(by_aspect):
-        blocks.append(Bars("First-order inclusion: the aspects they look for", subject.share_bars(by_aspect), note))
+        title = "First-order inclusion: the aspects they look for"
+        blocks.append(Bars(title, subject.share_bars(by_aspect), note, most=first["high"].max()))
     blocks += _matrix(aspects, by_aspect, "Second-order inclusion: aspects that go together", folded=False)
     blocks += _matrix(attributes, by_attribute, "Second-order inclusion by attribute", folded=len(by_aspect) > 1)
     if len(by_aspect) > MOST_BARS:
@@ -93,7 +101,7 @@ def common_rules(subject: Subject) -> Part | None:
     shared, screens = subject.common(rules, fewest=2), subject.fit.screens
     top = rules.first_order["share"].iloc[0]
     if rules.first_order["label"].iloc[0] == str(EVERYTHING) and top >= 1 / 3 and len(shared):
-        headline = f"For {percent(top)}, the likeliest rule lets every product through"
+        headline = f"For {percent(top)}, the fitted rule lets every product through"
     elif len(rules.items) == 1:
         headline = "Everyone has the same rule"
     else:
@@ -118,7 +126,7 @@ def common_rules(subject: Subject) -> Part | None:
             detail = f"It is enough for {percent(best['share'])} of people."
             detail += f" {percent(several)} have more than one way in." if several >= NOTABLE else ""
             findings.append(Finding(f"The commonest way onto a shortlist is “{best['label']}”.", detail))
-        blocks += _shapes(subject, screens)
+        blocks += _shapes(subject, screens, with_ways_in=several > 0)
     if subject.for_client:
         blocks.append(Text(f"Rules shared by fewer than {subject.smallest} respondents are not shown."))
     return Part(Section("Common rules", headline, blocks, lead), findings)
@@ -131,25 +139,16 @@ def _first_priority(subject: Subject, person: int) -> list[str]:
     return [str(first) for first in (order.attributes if isinstance(order, AttributeOrder) else order.aspects)[:1]]
 
 
-def _shapes(subject: Subject, screens: Sequence[Rule]) -> list[Block]:
-    kinds = ["Nothing passes", "One way in", "Two ways in", "Three or more ways in", "Everything passes", "At least k"]
-
-    def kind(rule: Rule) -> int:
-        if not isinstance(rule, AnyOf):
-            return 5
-        return 4 if rule.patterns and not rule.conditions else min(len(rule.patterns), 3)
-
-    sizes = ["None", "One", "Two", "Three", "Four", "Five or more"]
-    used = [min(len({condition.attribute for condition in rule.conditions}), 5) for rule in screens]
-    charts: list[Block] = []
-    for title, labels, codes in (
-        ("How many ways in a rule has", kinds, list(map(kind, screens))),
-        ("How many attributes a rule uses", sizes, used),
-    ):
+def _shapes(subject: Subject, screens: Sequence[Rule], with_ways_in: bool) -> Iterator[Block]:
+    labels = np.array(["None", "One", "Two", "Three", "Four", "Five or more"])
+    rule, first = distinct_rules(subject.fit)
+    used = np.array([len({condition.attribute for condition in screens[person].conditions}) for person in first])
+    counts = {"How many ways in a rule has": subject.fit.rules["n_patterns"].to_numpy(int)} if with_ways_in else {}
+    for title, count in (counts | {"How many attributes a rule uses": used[rule]}).items():
+        codes = np.minimum(count, len(labels) - 1)
         frame = pd.DataFrame({"label": labels, "value": np.bincount(codes, subject.weights, len(labels))})
-        shown = np.bincount(codes, minlength=len(labels)) >= subject.smallest
-        charts += [Bars(title, frame[shown], "Share of respondents.")] if shown.any() else []
-    return charts
+        if (shown := np.bincount(codes, minlength=len(labels)) >= subject.smallest).any():
+            yield Bars(title, frame[shown], "Share of respondents.")
 
 
 def _listing(title: str, heading: str, items: pd.DataFrame, folded: bool = False) -> Table:

@@ -63,7 +63,7 @@ def _latent(subject: Subject) -> Iterator[Block]:
     table = table[table["share"] * subject.n_people >= subject.smallest]
     if len(table):
         frame = table[["segment", "description", "share"]].astype({"segment": str}).rename(columns=str.capitalize)
-        note = "The model's estimate of each segment's size, which allows for doubt about who belongs where."
+        note = "Groups of respondents with similar rules."
         yield Table("Segments that the model found", frame, note, {"Share": ".0%"}, ["Share"], half=True)
 
 

@@ -24,12 +24,14 @@ def summary(subject: Subject, parts: Sequence[Part], simulated: bool) -> Section
     if not beats_guessing(subject):
         words = "The model does not clearly predict better than guessing. Treat every finding below as unproven."
         blocks.insert(0, Text(words, caution=True))
-    return Section("Findings", _headline(findings), blocks)
+    return Section("Findings", _headline(subject, findings), blocks)
 
 
-def _headline(findings: Sequence[Finding]) -> str:
+def _headline(subject: Subject, findings: Sequence[Finding]) -> str:
     """The first finding, and the second too if both fit."""
     first, *rest = (finding.headline.removesuffix(".") for finding in findings)
+    if rest and subject.lineup is not None:
+        rest[0] = rest[0].replace(f"reject {subject.lineup.ids[subject.ours]} over", "reject it over")
     both = f"{first}, and {rest[0][0].lower()}{rest[0][1:]}" if rest else first
     return both if len(both) <= LONGEST_HEADLINE and " and " not in first else first
 

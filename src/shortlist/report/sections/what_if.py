@@ -1,6 +1,7 @@
 """The what-if panel. The simulator computes every share beforehand, and the page only looks them up."""
 
 from dataclasses import dataclass
+from math import ceil
 from typing import Any
 
 import numpy as np
@@ -15,10 +16,12 @@ from shortlist.market.space import changes, joined, options_of, other_options
 from shortlist.report.blocks import Finding
 from shortlist.report.page import Section
 from shortlist.report.rendering import render
-from shortlist.report.sections.subject import Part, Subject, percent, points
+from shortlist.report.sections.subject import Part, Subject, next_come, percent, points
 from shortlist.runtime.arrays import Floats
 
 FEWEST_SHARES, MOST_SHARES = 300, 8_192
+SMALL_GRID = 1_024
+MOST_CALLS = 4
 MOST_STARTS = 8
 CANDIDATES = 500
 # A product's key has one character per attribute: this code point plus the number of its option.
@@ -69,18 +72,26 @@ def what_if(subject: Subject) -> Part | None:
     names = [attribute.name for attribute in subject.fit.attributes]
     data = {"attributes": names, "verb": verb, "firstOption": FIRST_OPTION, "starts": [s.lookups() for s in starts]}
 
-    single = np.flatnonzero((first.profiles.cells != first.profiles.cells[0]).sum(axis=1) == 1)
-    best = single[first.shares[single].argmax()]
-    headline, findings = f"Change a product and see its {subject.measure} move", []
-    if subject.lineup is not None and (gain := first.shares[best] - first.shares[0]) >= 0.005:
-        (change,) = change_text(first.profiles.take(slice(1)), first.profiles.take(np.array([best])))
-        headline = f"The best single change to {first.name} is “{change}”"
-        detail = (
-            f"It gains {points(gain)} of {subject.measure}, from {percent(first.shares[0])} to "
-            f"{percent(first.shares[best])}. What it would cost is not counted."
-        )
-        findings.append(Finding(headline + ".", detail))
+    findings = [] if subject.lineup is None else _best_change(subject, first)
+    headline = findings[0].headline[:-1] if findings else f"Change a product and see its {subject.measure} move"
     return Part(Section("What if", headline, [_Panel(data, note)], lead), findings)
+
+
+def _best_change(subject: Subject, ours: _Neighbourhood) -> list[Finding]:
+    changed = ours.profiles.cells != ours.profiles.cells[0]
+    gains = ours.shares - ours.shares[0]
+    rows = np.flatnonzero((changed.sum(axis=1) == 1) & (gains >= 0.005))
+    rows = rows[np.argsort(-gains[rows], kind="stable")]
+    rows = rows[~pd.Series(changed[rows].argmax(axis=1)).duplicated()][:3]
+    if not len(rows):
+        return []
+    best, *others = change_text(ours.profiles.take(slice(1)), ours.profiles.take(rows))
+    following = [f"“{words}” ({points(gain)})" for words, gain in zip(others, gains[rows[1:]], strict=True)]
+    detail = (
+        f"It takes {subject.measure} from {percent(ours.shares[0])} to {percent(ours.shares[rows[0]])}, "
+        f"with no regard to cost. {next_come(following)}"
+    )
+    return [Finding(f"The best single change to {ours.name} is “{best}”.", detail.strip())]
 
 
 def _starts(subject: Subject) -> tuple[list[_Neighbourhood], str]:
@@ -103,17 +114,23 @@ def _starts(subject: Subject) -> tuple[list[_Neighbourhood], str]:
 
 
 def _explore(subject: Subject, name: str, start: Profiles, rivals: Profiles) -> _Neighbourhood:
-    """As many changes deep as the simulator can afford at full precision: the whole grid, if that is small."""
+    """The whole grid if it is small, else as many changes as the simulator can afford at full precision."""
     per_product = Audience.of(subject.fit).size * (1 + len(rivals) * subject.is_choice)
-    most = np.clip(QUICK_VALUES // per_product, FEWEST_SHARES, MOST_SHARES)
     others = [len(cells) for cells in other_options(start) if len(cells)]
     # The coefficients of this polynomial count the products that differ on 0, 1, 2... attributes.
-    within = np.cumsum(np.poly(-np.array(others, float)))
-    depth = max(1, int(np.count_nonzero(within <= most + 0.5)) - 1)
+    within = np.cumsum(np.poly(-np.array(others, float))).round()
+    most = np.clip(QUICK_VALUES // per_product, FEWEST_SHARES, MOST_SHARES)
+    depth = len(others) if within[-1] <= SMALL_GRID else max(1, int(np.count_nonzero(within <= most)) - 1)
     profiles = joined(start, *(changes(start, count) for count in range(1, depth + 1)))
-    shares = quick_shares(subject.fit, profiles, rivals if subject.is_choice else None)
-    limit = depth if depth < len(others) else len(start.attributes)
-    return _Neighbourhood(name, profiles, shares, limit, len(profiles) * per_product > QUICK_VALUES)
+    # Named products also stand in a table, which the panel should match, and `analyze` never waits for them.
+    needed = ceil(len(profiles) / max(QUICK_VALUES // per_product, 1))
+    calls = needed if subject.lineup is not None and needed <= MOST_CALLS else 1
+    against = rivals if subject.is_choice else None
+    parts = np.array_split(np.arange(len(profiles)), calls)
+    shares = np.concatenate([quick_shares(subject.fit, profiles.take(part), against) for part in parts])
+    return _Neighbourhood(
+        name, profiles, shares, depth if depth < len(others) else len(start.attributes), calls < needed
+    )
 
 
 def _typical(subject: Subject) -> Profiles:

@@ -53,10 +53,11 @@
       return element("tr", { className }, ...columns.map(([, text]) => element("td", {}, text(row))));
     });
     const count = isChoice ? rows.filter((row) => row.opensTask).length : rows.length;
-    const broken = data.screens ? ` The rule disagrees with ${rows.filter(breaksRule).length}, marked ✗.` : "";
+    const misses = rows.filter(breaksRule).length;
+    const broken = misses ? ` The rule disagrees with ${misses}, marked ✗.` : " The rule agrees with them all.";
     const table = element("table", {}, element("thead", {}, head), element("tbody", {}, ...body));
     return [
-      element("p", { className: "note" }, `${isChoice ? "Choices" : "Answers"}: ${count}.${broken}`),
+      element("p", { className: "note" }, `${isChoice ? "Choices" : "Answers"}: ${count}.${data.screens ? broken : ""}`),
       element("div", { className: "scroll", tabIndex: 0, role: "group", ariaLabel: "Answers" }, table),
     ];
   }
