@@ -119,6 +119,15 @@ def test_a_delay_that_varies_within_people_is_tested_in_pairs_with_holms_correct
     assert tests["p_holm"].tolist() == pytest.approx(multipletests(tests["p"], method="holm")[1])
 
 
+def test_waiting_alone_is_not_called_a_change_in_search():
+    def visits(delay):
+        return [visit([("A", "x", delay + 300)] * count, f"{delay}-{count}", delay) for count in range(10, 30)]
+
+    measured = measure_boards(pd.concat(visits(0) + visits(2000)))
+    assert measured.differences.query("p_holm < 0.05")["measure"].tolist() == ["decision_seconds"]
+    assert measured.findings[0].startswith("Search shows no clear difference")
+
+
 def test_refusals():
     events = visit([("A", "price", 300), ("B", "price", 300)])
     many = pd.concat(events.assign(respondent=person, condition=f"c{person}") for person in range(13))

@@ -17,31 +17,33 @@ LEVEL = 0.05
 class Measure(NamedTuple):
     label: str
     spec: str
+    bounds: tuple[float, float] = (0, np.inf)
 
 
 SEARCH = {
     "looks": Measure("Looks", ".1f"),
-    "depth": Measure("Share of boxes opened", ".1%"),
+    "depth": Measure("Share of boxes opened", ".1%", (0, 1)),
     "repeat_looks": Measure("Repeat looks", ".1f"),
-    "repeat_rate": Measure("Share of looks that are repeats", ".1%"),
+    "repeat_rate": Measure("Share of looks that are repeats", ".1%", (0, 1)),
     "products_seen": Measure("Products seen", ".1f"),
     "attributes_seen": Measure("Attributes seen", ".1f"),
     "look_seconds": Measure("Seconds looking", ".1f"),
     "mean_look_ms": Measure("Milliseconds per look", ",.0f"),
-    "decision_seconds": Measure("Seconds on the board", ".1f"),
-    "payne": Measure("Payne index", ".2f"),
-    "bockenholt_hynan": Measure("Böckenholt–Hynan index", ".2f"),
+    "payne": Measure("Payne index", ".2f", (-1, 1)),
+    "bockenholt_hynan": Measure("Böckenholt–Hynan index", ".2f", (-np.inf, np.inf)),
 }
+# A delay lengthens a visit even if the search is the same, so this is reported but is no evidence about search.
+DURATION = {"decision_seconds": Measure("Seconds on the board, with waiting", ".1f")}
 QUALITY = {
-    f"{utility}_{name}": Measure(f"{label}, {utility} utility", spec)
+    f"{utility}_{name}": measure._replace(label=f"{measure.label}, {utility} utility")
     for utility in ("linear", "lexicographic")
-    for name, label, spec in (
-        ("quality", "Choice quality", ".3f"),
-        ("best", "Chose the best", ".1%"),
-        ("rank", "Rank", ".2f"),
-    )
+    for name, measure in {
+        "quality": Measure("Choice quality", ".3f", (0, 1)),
+        "best": Measure("Chose the best", ".1%", (0, 1)),
+        "rank": Measure("Rank", ".2f", (1, np.inf)),
+    }.items()
 }
-MEASURES = SEARCH | QUALITY
+MEASURES = SEARCH | DURATION | QUALITY
 
 
 def ordered_conditions(trials: pd.DataFrame, baseline: str | None) -> list[str]:
@@ -70,7 +72,9 @@ def compare_conditions(trials: pd.DataFrame, order: list[str]) -> tuple[pd.DataF
         groups = [people[name].loc[condition].dropna() for condition in order]
         for condition, group in zip(order, groups, strict=True):
             mean, half = group.mean(), margin(group.to_numpy() / max(len(group), 1))
-            means.append((name, condition, len(group), mean, mean - half, mean + half))
+            means.append(
+                (name, condition, len(group), mean, *np.clip([mean - half, mean + half], *MEASURES[name].bounds))
+            )
         for condition, group in zip(order[1:], groups[1:], strict=True):
             shared = group.align(groups[0], join="inner")
             paired = 2 * len(shared[0]) > max(min(len(group), len(groups[0])), 2)
@@ -78,7 +82,7 @@ def compare_conditions(trials: pd.DataFrame, order: list[str]) -> tuple[pd.DataF
             differences.append((name, condition, order[0], test.mean, test.low, test.high, test.p, test.n, paired))
     columns = ["measure", "condition", "baseline", "difference", "low", "high", "p", "respondents", "paired"]
     tests = pd.DataFrame(differences, columns=columns).astype({"p": float})
-    tests.insert(7, "p_holm", tests.groupby(tests["measure"].isin(SEARCH))["p"].transform(_holm))
+    tests.insert(7, "p_holm", tests.groupby(tests["measure"].isin(QUALITY))["p"].transform(_holm))
     return pd.DataFrame(means, columns=["measure", "condition", "respondents", "mean", "low", "high"]), tests
 
 
@@ -102,10 +106,11 @@ def verdict(differences: pd.DataFrame, measures: dict[str, Measure], subject: st
 
 
 def _evidence(tests: pd.DataFrame) -> str:
-    return " ".join(
-        f"{MEASURES[test['measure']].label}, {test['condition']} minus {test['baseline']}: {_difference(test)}."
-        for test in tests.to_dict("records")
-    )
+    sentences = []
+    for name, rows in tests.groupby("measure", sort=False):
+        gaps = " and ".join(f"{_difference(test)} in {test['condition']}" for test in rows.to_dict("records"))
+        sentences.append(f"{MEASURES[str(name)].label}: {gaps}, against {rows['baseline'].iloc[0]}.")
+    return " ".join(sentences)
 
 
 def side_by_side(conditions: pd.DataFrame, differences: pd.DataFrame) -> pd.DataFrame:

@@ -13,6 +13,7 @@ from shortlist.models.registry import model
 from shortlist.readers.columns import fold, name_key
 from shortlist.readers.products import read_products
 from shortlist.readers.table import Table
+from shortlist.runtime.arrays import Floats
 from shortlist.runtime.errors import ShortlistError, listing
 
 Board = tuple[str, str]
@@ -39,7 +40,8 @@ def catalogues(search: Search, products: Table) -> dict[Board, Table]:
 
 
 def board_name(board: Board) -> str:
-    return " ".join(filter(None, board)) or "board"
+    category, name = board
+    return (name if fold(category) in fold(name) else f"{category} {name}".strip()) or "board"
 
 
 def layouts(search: Search, tables: Mapping[Board, Table]) -> dict[Board, tuple[list[str], list[str]]]:
@@ -77,9 +79,9 @@ def choice_quality(
     trials: pd.DataFrame, tables: Mapping[Board, Table], fits: Mapping[str, Mapping[str, Fit]], scale: Scale
 ) -> pd.DataFrame:
     """A row per trial. It is empty where no product was chosen, or the person made no conjoint choices."""
-    columns: dict[str, np.ndarray] = {}
+    columns: dict[str, Floats] = {}
     for board, table in tables.items():
-        rows = np.flatnonzero((trials[BOARD] == board).all(axis=1) & (trials["chosen"] != ""))
+        rows = np.flatnonzero((trials[BOARD] == list(board)).all(axis=1) & (trials["chosen"] != ""))
         for utility, fit in fits.get(board[0], {}).items():
             catalogue = read_products(table, fit.attributes)
             person = pd.Index(fit.sample.ids).get_indexer(pd.Index(trials["respondent"].iloc[rows]))

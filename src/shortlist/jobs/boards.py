@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from shortlist.boards.measures import BoardMeasures, measure_boards
-from shortlist.jobs.run_folder import REPORT, category_folders, open_run, write_tables
+from shortlist.jobs.run_folder import REPORT, category_folders, open_run
 from shortlist.models.catalogue import Scale, score_catalogue
 from shortlist.report.boards import boards_page
 from shortlist.runtime.files import check_table_path, new_folder, write_table
@@ -19,11 +19,13 @@ _FILE_NAMES = {"attributes": "time_by_attribute", "products": "time_by_product"}
 def boards_job(events: Path, out: Path, overwrite: bool, **options: Any) -> BoardMeasures:
     with new_folder(out, overwrite, kind="boards") as folder:
         measured = measure_boards(events, **options)
-        write_tables({_FILE_NAMES.get(name, name): getattr(measured, name) for name in _TABLES}, folder)
+        tables = {_FILE_NAMES.get(name, name): getattr(measured, name) for name in _TABLES}
         for category, place in category_folders(measured.fits).items():
-            fits = measured.fits[category]
-            write_tables({"weights": fits["linear"].weights, "rules": fits["lexicographic"].rules}, folder / place)
-            write_table(fits["lexicographic"].table("level_order"), folder / place / "level_order.csv")
+            linear, lexicographic = measured.fits[category].values()
+            tables[f"{place}/weights"] = linear.weights
+            tables |= {f"{place}/{name}": lexicographic.table(name) for name in ("rules", "level_order")}
+        for name, table in tables.items():
+            write_table(table, folder / f"{name}.csv")
         boards_page(measured).write(folder / REPORT)
     return measured
 

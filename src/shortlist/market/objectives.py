@@ -43,4 +43,9 @@ class Objective:
         if self.terms.has_costs:
             costs = self.terms.costs(Profiles(self.fit.attributes, lines.reshape(-1, lines.shape[2])))
             values = values - 1e-9 * np.arcsinh(costs).reshape(lines.shape[:2]).sum(axis=1)
-        return values, width * audience.size
+        return values, work_of(width, audience)
+
+
+def work_of(width: int, audience: Audience) -> int:
+    """A unit of work weighs one product for one person in one draw. Setting the question up costs about five more."""
+    return width * len(audience.people) * (audience.draws + 5)

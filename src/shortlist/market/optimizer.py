@@ -13,7 +13,7 @@ import pandas as pd
 
 from shortlist.data.profiles import Profiles
 from shortlist.market.estimates import Audience, estimate
-from shortlist.market.objectives import Goal, Objective
+from shortlist.market.objectives import Goal, Objective, work_of
 from shortlist.market.outcomes import Considering, buying
 from shortlist.market.prices import PriceScale
 from shortlist.market.products import Level, Lineup, ProductSource
@@ -136,7 +136,7 @@ def _best_line(target: Objective, k: int, audience: Audience, random: np.random.
     count = comb(len(stock), k)
     if target.terms.size <= SAMPLED_PRODUCTS and count <= MOST_LISTED_LINES:
         lines = stock.cells[np.array(list(combinations(range(len(stock)), k)))]
-        if target.outcome(lines)[1] * audience.size <= WORK:
+        if work_of(target.outcome(lines)[1], audience) <= WORK:
             best = lines[target.values(lines, audience)[0].argmax()]
             return best, f"It is the proven optimum: all {count:,} possibilities were tried."
     search = Search(target, random)

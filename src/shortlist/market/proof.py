@@ -62,7 +62,7 @@ class _Proof:
     def run(self) -> None:
         count, pool = len(self.line), self.line
         self.reach = float(self.curves[np.arange(len(self.curves)), self._passes(pool).sum(axis=0)].sum())
-        slopes = np.maximum(self.curves[:, -1] - self.curves[:, 0], 0) / count
+        slopes: Floats = np.maximum(self.curves[:, -1] - self.curves[:, 0], 0) / count
         # Slopes fitted to a few products flatter those few, so let the best of all products join them.
         for _ in range(PRICING_ROUNDS):
             passes = self._passes(pool).astype(np.float32)

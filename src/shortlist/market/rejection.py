@@ -86,10 +86,14 @@ def why_not(
     chances = personal(diagnosis.against_rivals, audience, len(market))
     people = pd.DataFrame(chances, columns=["consideration", *(f"{rival} not us" for rival in ids[1:])])
     people.insert(0, "respondent", fit.sample.ids)
+    consideration, winnable, distant, passing = parts.mean[0].tolist()
     rejection = Rejection(
-        (),
-        ids[0],
-        *parts.mean[0].tolist(),
+        findings=(),
+        product=ids[0],
+        consideration=consideration,
+        winnable=winnable,
+        distant=distant,
+        passing=passing,
         reasons=_largest_first(reasons, "rejecting", count),
         changes=_changes_table(fit, audience, ours, variants, groups),
         rivals=_largest_first(lost_table, "rival_not_us", rivals),
@@ -112,7 +116,7 @@ def _variants(fit: Fit, ours: Profiles, max_changes: int) -> Profiles:
     counts = np.cumsum(np.poly([-len(cells) for cells in other_options(ours)])[1:])
     if not counts[0]:
         raise ShortlistError("No attribute of this product has another level, so nothing can be changed.")
-    depth = min(max_changes, max(1, np.count_nonzero(counts <= MOST_VARIANTS)))
+    depth = min(max_changes, max(1, int((counts <= MOST_VARIANTS).sum())))
     variants = joined(*(changes(ours, count) for count in range(1, depth + 1)))
     moves = np.abs(variants.codes - ours.codes) - 1
     ordered = np.array([attribute.kind != "nominal" for attribute in fit.attributes])
@@ -181,7 +185,7 @@ def _findings(found: Rejection, depth: int, flags: str) -> tuple[str, ...]:
         f"{found.passing:.0%} find it acceptable yet would pass it over."
     ]
     if len(changes):
-        top, best = reasons.iloc[0], changes.loc[changes["net_gain"].idxmax()]
+        top, best = reasons.iloc[0], changes.nlargest(1, "net_gain").iloc[0]
         sentences.append(
             f"The main obstacle is {top['attribute']} = {top['level']}: it puts off {top['rejecting']:.0%}."
         )

@@ -1,7 +1,7 @@
 """An iterated local search for a good product line."""
 
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import accumulate, combinations
 
 import numpy as np
 
@@ -13,10 +13,10 @@ from shortlist.runtime.arrays import Floats
 from shortlist.runtime.progress import report_progress
 
 SEARCH_PERSON_DRAWS = 3_000
-# Work counts one product weighed for one person in one draw.
-WORK = 120_000_000
-FEWEST_CLIMBS, MOST_CLIMBS = 4, 60
+WORK = 150_000_000
+FEWEST_CLIMBS, MOST_CLIMBS = 4, 30
 FINALISTS = 10
+MOST_COMBINED = 12
 MOST_DOUBLE_CHANGES = 1_500
 
 
@@ -49,15 +49,22 @@ class Search:
         return self.climb(finalists[self.objective.values(np.array(finalists), whole)[0].argmax()], whole)[1]
 
     def climb(self, line: Floats, audience: Audience, double: bool = False) -> tuple[float, Floats]:
-        """Take the best move until none helps."""
+        """Take the best move, or the best few together, until none helps."""
         while True:
             lines = np.concatenate([line[None], self._valid(self._moves(line, double))])
-            values, work = self.objective.values(lines, audience)
-            self.work += work
+            values = self._values(lines, audience)
             # Rounding must not pass for progress.
-            if values.max() <= values[0] + 1e-12 * max(1, abs(values[0])):
+            helpful = np.count_nonzero(values > values[0] + 1e-12 * max(1, abs(values[0])))
+            if not helpful:
                 return float(values[0]), line
-            line = lines[values.argmax()]
+            best_first = lines[np.argsort(-values, kind="stable")[: min(helpful, MOST_COMBINED)]]
+            combined = self._valid(_accumulated(line, best_first))
+            line = combined[self._values(combined, audience).argmax() if len(combined) > 1 else 0]
+
+    def _values(self, lines: Floats, audience: Audience) -> Floats:
+        values, work = self.objective.values(lines, audience)
+        self.work += work
+        return values
 
     def _moves(self, line: Floats, double: bool) -> Floats:
         """Change one level of one product, or trade a level between two. `double` also changes two levels at once."""
@@ -84,3 +91,8 @@ class Search:
         pool, which = distinct(self.objective.terms.attributes, lines)
         different = (np.diff(np.sort(which, axis=1), axis=1) > 0).all(axis=1)
         return np.asarray(lines[different & self.objective.terms.allows(pool)[which].all(axis=1)])
+
+
+def _accumulated(line: Floats, moves: Floats) -> Floats:
+    """The line after the first move, the first two, and so on. Where two moves clash, the earlier stands."""
+    return np.array(list(accumulate(moves, lambda so_far, move: np.where(so_far == line, move, so_far))))

@@ -134,7 +134,7 @@ def _level_costs(attributes: tuple[Attribute, ...], options: list[Floats], costs
         if listed[column].setdefault(cell, cost) != cost and not np.isnan(cost):
             raise ShortlistError(f"{where}: {name} = {level} already has another cost. Keep one.")
     return [
-        np.interp(cells, *np.array(sorted(known.items())).T, left=0)
+        np.interp(cells, sorted(known), [known[cell] for cell in sorted(known)], left=0)
         if attribute.kind == "numeric" and known
         else np.array([known.get(cell, 0.0) for cell in cells.tolist()])
         for attribute, cells, known in zip(attributes, options, listed, strict=True)

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 
 import pandas as pd
 
-from shortlist.boards.conditions import LEVEL, MEASURES, QUALITY, SEARCH, Measure, side_by_side
+from shortlist.boards.conditions import DURATION, LEVEL, MEASURES, QUALITY, SEARCH, Measure, side_by_side
 from shortlist.boards.events import BOARD, TRIAL
 from shortlist.boards.measures import BoardMeasures
 from shortlist.boards.quality import board_name
@@ -28,7 +28,7 @@ def boards_page(measured: BoardMeasures, title: str = "Search and choice on info
         Section(
             "Search",
             measured.verdicts["search"][0],
-            list(_comparison(measured, SEARCH, charted, "Search")),
+            list(_comparison(measured, SEARCH | DURATION, charted, "Search")),
             "Both indices are positive when people read a product at a time, and negative when they compare one "
             "attribute across products. Payne's centres on 0 only on a square board; Böckenholt and Hynan's always.",
         ),
@@ -49,7 +49,7 @@ def boards_page(measured: BoardMeasures, title: str = "Search and choice on info
             Section(
                 "Attention",
                 _attention_headline(measured.boxes),
-                [*_attribute_tables(measured.boxes), *_heat_maps(measured.boxes)],
+                [*_attribute_tables(measured.boxes), *_heat_maps(measured.boxes), _product_table(measured)],
                 "Attributes and products run from most to least looked at. The maps of one board share a scale.",
             ),
             Section(
@@ -90,15 +90,15 @@ def _overview(measured: BoardMeasures) -> Iterator[Block]:
         "decision_seconds": "seconds per board",
         "linear_quality": "choice quality (linear)",
     }
-    means = measured.trials.filter(tiles).mean()
+    means = measured.trials.filter(list(tiles)).mean()
     yield Tiles([Tile(shown(means[name], MEASURES[name].spec), tiles[name]) for name in means.index])
     yield Findings([Finding(*verdict) for verdict in measured.verdicts.values()])
     method = Finding(
-        "Each respondent counts once in a condition",
+        "Each respondent counts once in a condition.",
         "Their boards are averaged first, and brackets hold 95% intervals. A difference is called clear after Holm's "
         "correction for the number of tests. No clear difference is not proof of none: see how wide its interval is.",
     )
-    yield Findings([method, Finding("What was counted", " ".join(measured.notes))], title="How far to trust this")
+    yield Findings([method, Finding("What was counted.", " ".join(measured.notes))], title="How far to trust this")
 
 
 def _comparison(
@@ -111,20 +111,22 @@ def _comparison(
             yield Bars(measures[name].label, frame, "Mean and 95% interval.", measures[name].spec)
     tests = measured.differences[measured.differences["measure"].isin(measures)]
     note = "Differences have 95% intervals. A star marks those that are clear after Holm's correction."
-    yield Table(f"{subject} by condition", side_by_side(means, tests), note if len(tests) else "")
+    # An interval reads badly if a narrow screen breaks it over lines.
+    table = side_by_side(means, tests).replace(" to ", "\u00a0to\u00a0", regex=True)
+    yield Table(f"{subject} by condition", table, note if len(tests) else "")
 
 
 def _time_shares(boxes: pd.DataFrame) -> pd.DataFrame:
     """Each attribute's share of the looking in one category, by condition."""
     seconds = (boxes["seconds"] * boxes["respondents"]).groupby([boxes["attribute"], boxes["condition"]]).sum()
     table = seconds.unstack()[boxes["condition"].unique()]
-    table = table / table.sum()
-    return table.loc[table.mean(axis=1).sort_values(ascending=False, kind="stable").index]
+    shares: pd.DataFrame = table / table.sum()
+    return shares.loc[shares.mean(axis=1).sort_values(ascending=False, kind="stable").index]
 
 
 def _attention_headline(boxes: pd.DataFrame) -> str:
     leaders = [
-        f"{_time_shares(rows).index[0]}{f' for {category}' if category else ''}"
+        f"{_time_shares(rows).index[0]}{f' for {category!s}' if category else ''}"
         for category, rows in boxes.groupby("category", sort=False)
     ]
     return f"People look longest at {' and '.join(leaders[:3])}"
@@ -132,16 +134,44 @@ def _attention_headline(boxes: pd.DataFrame) -> str:
 
 def _attribute_tables(boxes: pd.DataFrame) -> Iterator[Block]:
     for category, rows in boxes.groupby("category", sort=False):
-        shares = _time_shares(rows).rename_axis(index="attribute", columns=None).add_prefix("Share of time, ")
-        title = f"Time by attribute{f': {category}' if category else ''}"
+        shares = _time_shares(rows).rename_axis(index="attribute", columns=None).add_prefix("In ")
+        title = f"Share of time by attribute{f': {category!s}' if category else ''}"
         specs = dict.fromkeys(shares.columns, ".0%")
         frame = shares.reset_index(names="Attribute")
         yield Table(title, frame, specs=specs, bars=list(specs), half=len(specs) < 4)
 
 
+def _product_table(measured: BoardMeasures) -> Table:
+    keys = [*BOARD, "product"]
+    boxes = measured.boxes.assign(time=measured.boxes["seconds"] * measured.boxes["respondents"])
+    table = boxes.groupby(keys, sort=False)[["time"]].sum()
+    table["chosen"] = measured.trials.groupby([*BOARD, "chosen"]).size().rename_axis(keys)
+    shares = (table.fillna(0) / table.groupby(BOARD).transform("sum")).reset_index()
+    shares = shares.sort_values([*BOARD, "time"], ascending=[True, True, False])
+    columns = {
+        "Product": shares["product"],
+        "Board": [board_name(tuple(board)) for board in shares[BOARD].to_numpy()],
+        "Share of time": shares["time"],
+        "Share of choices": shares["chosen"],
+    }
+    specs = dict.fromkeys(("Share of time", "Share of choices"), ".0%")
+    return Table("Time by product", pd.DataFrame(columns), specs=specs, bars=list(specs), folded=True)
+
+
+def _with_everyone(boxes: pd.DataFrame) -> pd.DataFrame:
+    """One board's boxes, first for all conditions together if their number is odd, so that its maps fill their rows."""
+    if (count := boxes["condition"].nunique()) == 1 or count % 2 == 0:
+        return boxes
+    measures, people = ["seconds", "looks", "opened"], boxes.groupby("condition")["respondents"].first().sum()
+    weighted = boxes[measures].mul(boxes["respondents"] / people, axis=0)
+    everyone = weighted.groupby([boxes["product"], boxes["attribute"]]).sum().reset_index()
+    return pd.concat([everyone.assign(condition="all conditions", respondents=people), boxes])
+
+
 def _heat_maps(boxes: pd.DataFrame) -> Iterator[Block]:
     drawn, left_out = 0, []
-    for (category, board), rows in boxes.groupby(BOARD, sort=False):
+    for (category, board), own in boxes.groupby(BOARD, sort=False):
+        rows = _with_everyone(own)
         name, conditions = board_name((str(category), str(board))), rows["condition"].nunique()
         if drawn + conditions > MOST_HEAT_MAPS or len(rows) > MOST_DRAWN_BOXES * conditions:
             left_out.append(name)

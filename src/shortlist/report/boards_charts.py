@@ -9,7 +9,9 @@ from itertools import pairwise
 import numpy as np
 from markupsafe import escape
 
-from shortlist.report.charts import INK, MUTED, SERIES_COLOURS, TRACK, Chart, _element, _line, _text
+from shortlist.report.blocks import Table
+from shortlist.report.charts import INK, MUTED, SERIES_COLOURS, TRACK, Chart
+from shortlist.report.marks import element, line_mark, text_mark
 
 _LEFT, _ROW, _LABEL_CHARACTERS = 27, 24, 13
 # One hue from light to dark, which reads the same with any colour vision and in print.
@@ -29,6 +31,9 @@ class _BoardChart(Chart):
     def _bottom(self) -> float:
         return self._top + _ROW * len(self.attributes)
 
+    def table(self) -> Table:
+        return Table(self.title, self.frame, self.note)
+
     def _x(self, product: str, across: float = 0.5) -> str:
         return f"{_LEFT + (100 - _LEFT) * (self.products.index(product) + across) / len(self.products):.2f}%"
 
@@ -36,9 +41,9 @@ class _BoardChart(Chart):
         return round(self._top + _ROW * (self.attributes.index(attribute) + down), 1)
 
     def _box(self, product: str, attribute: str, fill: str, tip: str = "") -> str:
-        return _element(
+        return element(
             "rect",
-            [_element("title", [str(escape(_clipped(tip, 120)))])] if tip else [],
+            [element("title", [str(escape(_clipped(tip, 120)))])] if tip else [],
             x=self._x(product, 0),
             y=self._y(attribute, 0),
             width=f"{(100 - _LEFT) / len(self.products):.2f}%",
@@ -49,11 +54,11 @@ class _BoardChart(Chart):
 
     def _draw(self) -> tuple[list[str], float]:
         marks = [
-            _text(_clipped(name, _LABEL_CHARACTERS), 0, self._y(name) + 4, font_size=12) for name in self.attributes
+            text_mark(_clipped(name, _LABEL_CHARACTERS), 0, self._y(name) + 4, font_size=12) for name in self.attributes
         ]
         for name in self.products:
-            label = _text(_clipped(name, _LABEL_CHARACTERS + 3), 0, 4, transform="rotate(-90)", font_size=12)
-            marks.append(_element("svg", [label], x=self._x(name), y=self._top - 6, overflow="visible"))
+            label = text_mark(_clipped(name, _LABEL_CHARACTERS + 3), 0, 4, transform="rotate(-90)", font_size=12)
+            marks.append(element("svg", [label], x=self._x(name), y=self._top - 6, overflow="visible"))
         return [*marks, *self._marks()], self._bottom + 30
 
     @abstractmethod
@@ -77,9 +82,9 @@ class HeatMap(_BoardChart):
             yield self._box(product, attribute, shade, f"{product}, {attribute}: {seconds:.2f} s")
         y = self._bottom + 16
         for step in range(10):
-            yield _line(f"{_LEFT + 8 + 3 * step}%", y, f"{_LEFT + 11 + 3 * step}%", y, _shade(step / 9), 8)
-        yield _text("0 s", f"{_LEFT}%", y + 4, font_size=12, fill=MUTED)
-        yield _text(f"{self.most:.2g} s", f"{_LEFT + 40}%", y + 4, font_size=12, fill=MUTED)
+            yield line_mark(f"{_LEFT + 8 + 3 * step}%", y, f"{_LEFT + 11 + 3 * step}%", y, _shade(step / 9), 8)
+        yield text_mark("0 s", f"{_LEFT}%", y + 4, font_size=12, fill=MUTED)
+        yield text_mark(f"{self.most:.2g} s", f"{_LEFT + 40}%", y + 4, font_size=12, fill=MUTED)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -101,12 +106,12 @@ class SearchPath(_BoardChart):
         looks = zip(self.frame["product"], self.frame["attribute"], drift, strict=True)
         points = [(self._x(product, offset), self._y(attribute, offset)) for product, attribute, offset in looks]
         for start, end in pairwise(points):
-            yield _element("g", [_line(*start, *end, SERIES_COLOURS[0], 1.3)], opacity=0.55)
+            yield element("g", [line_mark(*start, *end, SERIES_COLOURS[0], 1.3)], opacity=0.55)
         for (x, y), ms in zip(points, self.frame["ms"], strict=True):
-            yield _element("circle", cx=x, cy=y, r=round(min(ms**0.5 / 9, 6), 1), fill=SERIES_COLOURS[0])
+            yield element("circle", cx=x, cy=y, r=round(min(ms**0.5 / 9, 6), 1), fill=SERIES_COLOURS[0])
         for symbol, (x, y) in (("▶", points[0]), ("■", points[-1])):
-            yield _text(symbol + "\ufe0e", x, y + 4.5, fill=INK, text_anchor="middle")
-        yield _text("▶\ufe0e first look, ■ last look", f"{_LEFT}%", self._bottom + 20, font_size=12, fill=MUTED)
+            yield text_mark(symbol + "\ufe0e", x, y + 4.5, fill=INK, text_anchor="middle")
+        yield text_mark("▶\ufe0e first look, ■ last look", f"{_LEFT}%", self._bottom + 20, font_size=12, fill=MUTED)
 
 
 def _clipped(label: str, characters: int) -> str:
