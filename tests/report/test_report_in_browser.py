@@ -64,7 +64,7 @@ def test_the_what_if_panel_shows_the_simulators_shares(visit):
 
 def test_the_panel_offers_only_changes_that_were_computed(visit, monkeypatch):
     monkeypatch.setattr(what_if, "MOST_SHARES", 10)
-    monkeypatch.setattr(what_if, "SMALL_GRID", 10)
+    monkeypatch.setattr(what_if, "LARGE_GRID", 10)
     page = visit(build_report(known_evaluation(), products=pd.DataFrame([OURS])))
     level(page, "screen", "color").check()
     expect(level(page, "brand", "Acme")).to_be_disabled()

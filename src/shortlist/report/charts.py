@@ -13,9 +13,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from markupsafe import Markup, escape
+from markupsafe import Markup
 
 from shortlist.report.blocks import Table
+from shortlist.report.marks import element, line_mark, text_mark
 from shortlist.report.rendering import render, shown
 
 INK, MUTED, GRID, TRACK = "#16263a", "#566476", "#d9dfe7", "#eef1f5"
@@ -48,17 +49,17 @@ class Chart(ABC):
         titles, notes = textwrap.wrap(self.title, 68), textwrap.wrap(self.note, 100)
         top = _FILE_MARGIN + 22 * len(titles) + 8
         heading = [
-            _text(line, _FILE_MARGIN, _FILE_MARGIN + 14 + 22 * row, font_size=16, font_weight="bold")
+            text_mark(line, _FILE_MARGIN, _FILE_MARGIN + 14 + 22 * row, font_size=16, font_weight="bold")
             for row, line in enumerate(titles)
         ]
         footing = [
-            _text(line, _FILE_MARGIN, top + height + 18 + _LINE * row, font_size=12, fill=MUTED)
+            text_mark(line, _FILE_MARGIN, top + height + 18 + _LINE * row, font_size=12, fill=MUTED)
             for row, line in enumerate(notes)
         ]
-        plot = _element("svg", marks, x=_FILE_MARGIN, y=top, width=_FILE_WIDTH - 2 * _FILE_MARGIN, height=height)
-        return _element(
+        plot = element("svg", marks, x=_FILE_MARGIN, y=top, width=_FILE_WIDTH - 2 * _FILE_MARGIN, height=height)
+        return element(
             "svg",
-            [_element("rect", width="100%", height="100%", fill="#fff"), *heading, plot, *footing],
+            [element("rect", width="100%", height="100%", fill="#fff"), *heading, plot, *footing],
             xmlns="http://www.w3.org/2000/svg",
             width=_FILE_WIDTH,
             height=top + height + _LINE * len(notes) + _FILE_MARGIN,
@@ -105,7 +106,7 @@ class Chart(ABC):
         for place, name in enumerate(series):
             x, y = f"{place % across * 50}%", 13 + place // across * 18
             symbol = _SHAPES[place % len(_SHAPES)] if shapes else "■"
-            marks.append(_text(symbol, x, y, fill=_colour(place)) + _text(name, x, y, dx=16, fill=MUTED))
+            marks.append(text_mark(symbol, x, y, fill=_colour(place)) + text_mark(name, x, y, dx=16, fill=MUTED))
         return ["".join(marks[start : start + across]) for start in range(0, len(marks), across)]
 
 
@@ -144,14 +145,14 @@ class Bars(Chart):
         for label, rows in by_label.items():
             for line in textwrap.wrap(str(label), _PHONE_CHARACTERS, max_lines=3, placeholder="…"):
                 y += _LINE
-                marks.append(_text(line, 0, y - 3))
+                marks.append(text_mark(line, 0, y - 3))
             for row in rows:
                 marks += self._bar(row, series.index(row["series"]) if series else 0, scale, y + 7)
                 y += 14
             y += 6
         if self.dots:
             marks += [
-                _text(_tick_text(tick, self.spec), scale.percent(tick), y + 10, **_AXIS, text_anchor="middle")
+                text_mark(_tick_text(tick, self.spec), scale.percent(tick), y + 10, **_AXIS, text_anchor="middle")
                 for tick in ticks
             ]
             y += _LINE
@@ -161,18 +162,18 @@ class Bars(Chart):
         colour = QUIET_COLOUR if row.get("quiet") is True else _colour(place)
         end = f"{scale.end}%"
         if self.dots or self.most == 1:
-            yield _line(f"{scale.start}%", y, end, y, TRACK, 10)
+            yield line_mark(f"{scale.start}%", y, end, y, TRACK, 10)
         else:
             end = scale.percent(np.nanmax([0, row["value"], row.get("high", 0)]))
-        yield _text(shown(row["value"], self.spec), end, y + 4, dx=8, font_weight="bold")
+        yield text_mark(shown(row["value"], self.spec), end, y + 4, dx=8, font_weight="bold")
         if pd.isna(row["value"]):
             return
         if not self.dots:
-            yield _line(scale.percent(0), y, scale.percent(row["value"]), y, colour, 10)
+            yield line_mark(scale.percent(0), y, scale.percent(row["value"]), y, colour, 10)
             if scale.low < 0:
-                yield _line(scale.percent(0), y - 7, scale.percent(0), y + 7, MUTED, 1)
+                yield line_mark(scale.percent(0), y - 7, scale.percent(0), y + 7, MUTED, 1)
         if pd.notna(row.get("low")):
-            yield _line(scale.percent(row["low"]), y, scale.percent(row["high"]), y, INK, 1.5)
+            yield line_mark(scale.percent(row["low"]), y, scale.percent(row["high"]), y, INK, 1.5)
         if self.dots:
             yield _marker(place, scale.percent(row["value"]), y, colour)
 
@@ -208,24 +209,24 @@ class Plot(Chart):
         top = 18 * len(marks) + 32
         bottom = top + 230
         across, up = _Scale(x_ticks[0], x_ticks[-1], 13, 95), _Scale(y_ticks[0], y_ticks[-1], bottom, top)
-        marks.append(_text(self.y_title, 0, top - 17, **_AXIS))
-        marks.append(_text(self.x_title, "54%", bottom + 38, **_AXIS, text_anchor="middle"))
+        marks.append(text_mark(self.y_title, 0, top - 17, **_AXIS))
+        marks.append(text_mark(self.x_title, "54%", bottom + 38, **_AXIS, text_anchor="middle"))
         for tick in y_ticks:
-            marks.append(_line("13%", up(tick), "95%", up(tick), GRID, 1))
-            marks.append(_text(_tick_text(tick, self.y_spec), "11%", up(tick) + 4, **_AXIS, text_anchor="end"))
+            marks.append(line_mark("13%", up(tick), "95%", up(tick), GRID, 1))
+            marks.append(text_mark(_tick_text(tick, self.y_spec), "11%", up(tick) + 4, **_AXIS, text_anchor="end"))
         for tick in x_ticks:
             label = _tick_text(tick, self.x_spec)
-            marks.append(_text(label, across.percent(tick), bottom + 19, **_AXIS, text_anchor="middle"))
+            marks.append(text_mark(label, across.percent(tick), bottom + 19, **_AXIS, text_anchor="middle"))
         if self.diagonal:
-            marks.append(_element("line", x1="13%", y1=bottom, x2="95%", y2=top, stroke=MUTED, stroke_dasharray="4 4"))
+            marks.append(element("line", x1="13%", y1=bottom, x2="95%", y2=top, stroke=MUTED, stroke_dasharray="4 4"))
         series, last = self._series(), {}
         for row in self.frame.dropna(subset=["x", "y"]).to_dict("records"):
             place = series.index(row["series"]) if series else 0
             x, y = across.percent(row["x"]), up(row["y"])
             if self.lines and place in last:
-                marks.append(_line(*last[place], x, y, _colour(place), 2))
+                marks.append(line_mark(*last[place], x, y, _colour(place), 2))
             if pd.notna(row.get("low")):
-                marks.append(_line(x, up(row["low"]), x, up(row["high"]), _colour(place), 1))
+                marks.append(line_mark(x, up(row["low"]), x, up(row["high"]), _colour(place), 1))
             marks.append(_marker(place, x, y, _colour(place)))
             last[place] = (x, y)
         return marks, bottom + 44
@@ -268,20 +269,5 @@ def _colour(place: int) -> str:
 
 def _marker(place: int, x: str, y: float, colour: str) -> str:
     if place == 0:
-        return _element("circle", cx=x, cy=y, r=4.5, fill=colour, stroke="#fff")
-    return _text(_SHAPES[place % len(_SHAPES)], x, y + 4, fill=colour, text_anchor="middle")
-
-
-def _line(x1: str, y1: float, x2: str, y2: float, colour: str, width: float) -> str:
-    return _element("line", x1=x1, y1=y1, x2=x2, y2=y2, stroke=colour, stroke_width=width)
-
-
-def _text(words: object, x: str | float, y: float, **style: object) -> str:
-    # XML has no way to write most control characters.
-    printable = "".join(character if character.isprintable() else " " for character in str(words))
-    return _element("text", [str(escape(printable))], x=x, y=y, **style)
-
-
-def _element(tag: str, children: list[str] | None = None, **attributes: object) -> str:
-    written = " ".join(f'{name.replace("_", "-")}="{value}"' for name, value in attributes.items())
-    return f"<{tag} {written}>{''.join(children or ())}</{tag}>"
+        return element("circle", cx=x, cy=y, r=4.5, fill=colour, stroke="#fff")
+    return text_mark(_SHAPES[place % len(_SHAPES)], x, y + 4, fill=colour, text_anchor="middle")

@@ -56,12 +56,13 @@ def observed_shares(data: Panel, effects: pd.DataFrame) -> Floats:
     totals = [
         np.bincount(tasks.row_profile, each, len(tasks.profiles)) for each in (None, weights, weights * data.chosen)
     ]
-    shares = []
-    for name, cell in zip(effects["attribute"], effects["cell"], strict=True):
-        having = tasks.profiles.cells[:, tasks.profiles.column(name)] == cell
-        rows, shown, taken = (total[having].sum() for total in totals)
-        shares.append(taken / shown if rows >= FEWEST_OBSERVED and shown else np.nan)
-    return np.array(shares)
+    shares = np.full(len(effects), np.nan)
+    for column, attribute in enumerate(data.attributes):
+        own = np.flatnonzero(effects["attribute"] == attribute.name)
+        level = pd.Index(effects["cell"].to_numpy()[own]).get_indexer(pd.Index(tasks.profiles.cells[:, column])) + 1
+        rows, shown, taken = (np.bincount(level, total, len(own) + 1)[1:] for total in totals)
+        shares[own] = taken / np.where((rows >= FEWEST_OBSERVED) & (shown > 0), shown, np.nan)
+    return shares
 
 
 def swings(effects: pd.DataFrame) -> pd.DataFrame:

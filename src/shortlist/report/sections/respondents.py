@@ -19,8 +19,8 @@ from shortlist.runtime.arrays import Bools, Floats, Ints, members_of
 
 # The page unpacks a batch's answers only when someone in it is opened.
 BATCH = 250
+# With everything else, this keeps the file under 10 MB.
 MOST_BYTES = 7_000_000
-MOST_LISTED = 25_000
 # What a row's marks say, bit by bit. respondents.js reads them by these names.
 MARKS = ("chosen", "heldOut", "passes", "opensTask", "offersNone")
 UNSCORED = 255
@@ -41,7 +41,7 @@ def respondents(subject: Subject) -> Part | None:
     chances = np.full(evaluation.data.tasks.n_rows, np.nan, np.float32)
     chances[evaluation.is_scored[evaluation.data.tasks.row_task]] = evaluation.probabilities
     batches, size, count = [], 0, 0
-    while count < min(subject.n_people, MOST_LISTED):
+    while count < subject.n_people:
         people = np.arange(count, min(count + BATCH, subject.n_people))
         batch = _batch(subject, people, chances)
         if (size := size + len(json.dumps(batch))) > MOST_BYTES:

@@ -19,8 +19,9 @@ from shortlist.report.rendering import render
 from shortlist.report.sections.subject import Part, Subject, next_come, percent, points
 from shortlist.runtime.arrays import Floats
 
-FEWEST_SHARES, MOST_SHARES = 300, 8_192
-SMALL_GRID = 1_024
+FEWEST_SHARES, MOST_SHARES = 300, 3_000
+# A small grid is always given whole, and a large one if it is affordable.
+SMALL_GRID, LARGE_GRID = 1_024, 8_192
 MOST_CALLS = 4
 MOST_STARTS = 8
 CANDIDATES = 500
@@ -119,11 +120,13 @@ def _explore(subject: Subject, name: str, start: Profiles, rivals: Profiles) -> 
     others = [len(cells) for cells in other_options(start) if len(cells)]
     # The coefficients of this polynomial count the products that differ on 0, 1, 2... attributes.
     within = np.cumsum(np.poly(-np.array(others, float))).round()
-    most = np.clip(QUICK_VALUES // per_product, FEWEST_SHARES, MOST_SHARES)
-    depth = len(others) if within[-1] <= SMALL_GRID else max(1, int(np.count_nonzero(within <= most)) - 1)
+    affordable = max(QUICK_VALUES // per_product, 1)
+    depth = max(1, int(np.count_nonzero(within <= np.clip(affordable, FEWEST_SHARES, MOST_SHARES))) - 1)
+    if within[-1] <= np.clip(affordable, SMALL_GRID, LARGE_GRID):
+        depth = len(others)
     profiles = joined(start, *(changes(start, count) for count in range(1, depth + 1)))
     # Named products also stand in a table, which the panel should match, and `analyze` never waits for them.
-    needed = ceil(len(profiles) / max(QUICK_VALUES // per_product, 1))
+    needed = ceil(len(profiles) / affordable)
     calls = needed if subject.lineup is not None and needed <= MOST_CALLS else 1
     against = rivals if subject.is_choice else None
     parts = np.array_split(np.arange(len(profiles)), calls)

@@ -105,7 +105,9 @@
   function search() {
     const typed = byId("search").value.trim().toLowerCase().replaceAll('"', "");
     const direction = Number(byId("order").value);
-    const rank = (person) => (person.id.toLowerCase() === typed ? -1000 : direction && (person.hit ?? 999 * direction) * direction);
+    const byHits = (person) => (person.hit === null ? Math.abs(direction) * 999 : direction * person.hit);
+    const exactId = typed + "\n";
+    const rank = (person) => (person.words.startsWith(exactId) ? -999 : byHits(person));
     const doubtfulOnly = byId("doubtful").checked;
     found = people.filter((person) => person.words.includes(typed) && (person.doubtful || !doubtfulOnly));
     found.sort((one, other) => rank(one) - rank(other));
