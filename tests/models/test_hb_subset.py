@@ -112,6 +112,13 @@ def test_newcomers_are_learned_from_their_own_answers():
     assert strangers.mean() == pytest.approx(answers.mean(), abs=0.08)
 
 
+def test_a_large_sample_learns_its_population_from_a_part_and_says_so():
+    study = synthesize("disjunctive", respondents=60, attributes=6, personal=True, noise=0.03)
+    result = evaluate(HBDisjunctive(warmup=50, sweeps=50, max_sweeps=50, population_sample=20), study.panel)
+    assert "20 of the 60" in result.fit.notes[1]
+    assert np.mean(result.rule_passes == study.truth[study.panel.holdout]) > 0.97
+
+
 def test_a_subset_larger_than_the_attributes_is_refused():
     with pytest.raises(ShortlistError, match="from 1 to the 3 attributes"):
         HBSubset(min_acceptable=4).fit(synthesize(respondents=3, attributes=3).panel)

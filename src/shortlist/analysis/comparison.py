@@ -195,7 +195,7 @@ def marked_table(table: pd.DataFrame, kind: TaskKind) -> pd.DataFrame:
         | {
             heading: ["" if np.isnan(row[name]) else format(row[name], spec) + "*" * row.get(mark, 0) for row in rows]
             for heading, (name, spec, mark) in columns.items()
-            if name in table and table[name].notna().any()
+            if table[name].notna().any()
         }
     )
 

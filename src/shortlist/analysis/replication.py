@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from shortlist.analysis.comparison import DEFAULT_MODELS, chosen_models
-from shortlist.analysis.comparison_results import Result, fit_all, score_table, with_budget
+from shortlist.analysis.comparison_results import fit_all, score_table, with_budget
 from shortlist.analysis.replication_claims import Analyses, check_claims
 from shortlist.data.panel import Panel
 from shortlist.models.base import Model
@@ -26,11 +26,6 @@ ANALYSES = ("table1", "recovery", "simplicity", "sensitivity", "popular")
 GENERATING_RULES = ("conjunctive", "disjunctive", "subset", "q-compensatory", "additive", "doc")
 POPULAR, PAPER_PROFILES = 17, 32
 POPULAR_MODELS = ("docmp", "ml-additive", "hb-additive")
-
-_COLUMNS = [
-    "model", "hit_rate", "relative_hit_rate", "kl_percent", "hit_rate_best", "hit_rate_p", "kl_percent_best",
-    "kl_percent_p", "predicted_size", "observed_size", "several_patterns", "converged", "respondents",
-]  # fmt: skip
 
 # For each condition, the models by label and the answers that they fit.
 _Plan = dict[str, tuple[dict[str, Model], Panel]]
@@ -54,7 +49,7 @@ class Replication:
         """A table per analysis. Marks and tests compare the models within a `condition`."""
         return {
             analysis: pd.concat(
-                {condition: score_table(results)[_COLUMNS] for condition, results in conditions.items()},
+                {condition: score_table(results) for condition, results in conditions.items()},
                 names=["condition"],
             )
             .reset_index("condition")
@@ -107,7 +102,7 @@ def replicate(
     results, refusals = fit_all(fits, "Replicating")
     nested: Analyses = {}
     for (analysis, condition, label), result in results.items():
-        nested.setdefault(analysis, {}).setdefault(condition, {})[label] = _scored_as_in_paper(result)
+        nested.setdefault(analysis, {}).setdefault(condition, {})[label] = result
     notes += [
         f"{label} was left out of {analysis} ({part}). {why}" for (analysis, part, label), why in refusals.items()
     ]
@@ -142,11 +137,6 @@ def _discriminating(panel: Panel) -> Panel:
     if not kept.holdout.any():
         raise ShortlistError("Nobody is left to score once those who consider everything or nothing are left out.")
     return kept
-
-
-def _scored_as_in_paper(result: Result) -> Result:
-    """A model that gives each person one rule is judged by that rule's yes or no, however unreliable it knows it is."""
-    return replace(result, scores=result.rule_scores) if result.rule_scores and result.converged is None else result
 
 
 def _plan(analysis: str, panel: Panel, respondents: int, seed: int) -> _Plan:

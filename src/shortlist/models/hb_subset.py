@@ -1,7 +1,7 @@
 """Hierarchical Bayes disjunctive, conjunctive and subset conjunctive rules, after Gilbride and Allenby (2004)."""
 
 from abc import abstractmethod
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -11,8 +11,10 @@ from shortlist.data.tasks import Tasks
 from shortlist.models.acceptability import Levels, checked_size
 from shortlist.models.base import Fit, Predictor
 from shortlist.models.hb_subset_kernels import add_probabilities
-from shortlist.models.hb_subset_sampler import SubsetSampler
-from shortlist.models.mcmc.chains import Sampled, run_chains, spread_evenly, stack
+from shortlist.models.hb_subset_sampler import SubsetSampler, marks_accept
+from shortlist.models.hierarchy.model import subsample_notes
+from shortlist.models.mcmc.chains import Sampled, Snapshot, draws_per_person, run_chains, spread_evenly, stack
+from shortlist.models.ranges import require_within
 from shortlist.models.rule_predictor import RulePredictor, rules_table
 from shortlist.runtime.arrays import Bools, Floats, Ints
 
@@ -23,17 +25,24 @@ _NEWCOMER_WARMUP = 20
 class SubsetPredictor(Predictor):
     """Draws, along the first axis, of each person's `marked` levels as packed bits and of their `allowances`.
 
-    `shares` and `rates` are the population's in the same draws: see `SubsetSampler` and its `State`.
+    `likeliest` is each person's most probable draw. `shares` and `rates` are the population's in the same draws:
+    see `SubsetSampler` and its `State`.
     """
 
     tag = "subset"
 
     marked: Ints
     allowances: Ints
+    likeliest: Ints
     shares: Floats
     rates: Floats
     required: int | None
     seed: int
+
+    @classmethod
+    def of(cls, kept: Snapshot, required: int | None, seed: int) -> "SubsetPredictor":
+        likeliest = kept["density"].argmax(axis=0)
+        return cls(kept["marked"], kept["allowances"], likeliest, kept["shares"], kept["rates"], required, seed)
 
     @property
     def n_draws(self) -> int:
@@ -56,47 +65,57 @@ class SubsetPredictor(Predictor):
     def newcomers(self, panel: Panel) -> "SubsetPredictor":
         sampler, rng = SubsetSampler(panel, self.required), np.random.default_rng(self.seed)
         state, snapshots = sampler.start(rng), []
-        for draw in [0] * _NEWCOMER_WARMUP + list(range(self.n_draws)):
+        draws = spread_evenly(self.n_draws, draws_per_person(self.n_draws, panel.n_people))
+        for step, draw in enumerate([0] * _NEWCOMER_WARMUP + list(draws)):
             state.shares, state.rates = self.shares[draw], self.rates[draw]
             sampler.move_people(state, rng)
-            snapshots.append(sampler.snapshot(state))
-        kept = stack(snapshots[_NEWCOMER_WARMUP:])
-        return replace(self, marked=kept["marked"], allowances=kept["allowances"])
+            if step >= _NEWCOMER_WARMUP:
+                snapshots.append(sampler.snapshot(state))
+        return self.of(stack(snapshots), self.required, self.seed)
+
+    def personal_tables(self, panel: Panel) -> dict[str, pd.DataFrame]:
+        """Confidence is the chance that the likeliest rule is right about a profile like those that were asked."""
+        levels, people = Levels(panel.attributes), np.arange(panel.n_people)
+
+        def accepted(marked: Ints) -> Bools:
+            bits = np.unpackbits(marked, axis=1, count=len(levels))
+            return np.asarray(bits == marks_accept(self.required, len(panel.attributes)))
+
+        needed = self.required or len(panel.attributes) - self.allowances[self.likeliest, people]
+        rules = levels.rules(accepted(self.marked[self.likeliest, people]), needed)
+        yes, passed = self.mean(panel.tasks), RulePredictor.of(rules).passes(panel.tasks)
+        agreement = np.bincount(panel.tasks.person, np.where(passed, yes, 1 - yes), panel.n_people)
+        acceptable = pd.DataFrame(sum(map(accepted, self.marked), np.zeros(1)) / self.n_draws, columns=levels.labels())
+        acceptable.insert(0, "respondent", panel.sample.ids)
+        return {
+            "rules": rules_table(panel, rules, agreement / np.maximum(np.diff(panel.task_starts), 1)),
+            "acceptabilities": acceptable,
+        }
 
 
 @dataclass(frozen=True, kw_only=True)
 class _BayesianSubset(Sampled):
+    """The population is learned from at most `population_sample` respondents, and everyone is updated from it."""
+
     sweeps: int = 800
+    population_sample: int = 1000
 
     @abstractmethod
     def _required(self, n_attributes: int) -> int | None:
         """The paper's S, or None if each respondent has their own."""
 
     def _fit(self, data: Panel) -> Fit:
+        require_within(self, 1, 10**9, "population_sample", whole=True)
         required = self._required(len(data.attributes))
-        sampler = SubsetSampler(data, required)
-        draws = run_chains(sampler, self, data.n_people)
-        marked, allowances = draws.kept["marked"], draws.kept["allowances"]
-        predictor = SubsetPredictor(marked, allowances, draws.kept["shares"], draws.kept["rates"], required, self.seed)
-
-        def accepted(packed: Ints) -> Bools:
-            return np.asarray(np.unpackbits(packed, axis=1, count=len(sampler.levels)) == sampler.marks_accept)
-
-        likeliest = draws.kept["density"].argmax(axis=0), np.arange(data.n_people)
-        needed = required or len(data.attributes) - allowances[likeliest]
-        rules = sampler.levels.rules(accepted(marked[likeliest]), needed)
-        yes, passed = predictor.mean(data.tasks), RulePredictor.of(rules).passes(data.tasks)
-        agreement = np.bincount(data.tasks.person, np.where(passed, yes, 1 - yes), data.n_people)
-        acceptable = pd.DataFrame(
-            sum(map(accepted, marked), np.zeros(1)) / len(marked), columns=sampler.levels.labels()
-        )
-        acceptable.insert(0, "respondent", data.sample.ids)
-        tables = {
-            "rules": rules_table(data, rules, agreement / np.maximum(np.diff(data.task_starts), 1)),
-            "acceptabilities": acceptable,
-            "diagnostics": draws.diagnostics,
-        }
-        return self._result(data, predictor, tables, notes=(draws.note,), posterior=draws.population)
+        drawn = np.random.default_rng(self.seed).permutation(data.n_people) < self.population_sample
+        learners = data if drawn.all() else data.take_people(drawn)
+        draws = run_chains(SubsetSampler(learners, required), self, learners.n_people)
+        predictor = SubsetPredictor.of(draws.kept, required, self.seed)
+        if learners is not data:
+            predictor = predictor.newcomers(data)
+        tables = predictor.personal_tables(data) | {"diagnostics": draws.diagnostics}
+        notes = (draws.note, *subsample_notes(learners, data))
+        return self._result(data, predictor, tables, notes=notes, posterior=draws.population)
 
 
 @dataclass(frozen=True, kw_only=True)

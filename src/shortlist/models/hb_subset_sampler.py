@@ -68,7 +68,7 @@ class SubsetSampler:
         n_attributes, tasks = len(data.attributes), data.tasks
         self.levels = Levels(data.attributes)
         self.marks = Marks.of(self.levels)
-        self.marks_accept = required is not None and 2 * required <= n_attributes
+        self.marks_accept = marks_accept(required, n_attributes)
         self.allowance = None if required is None else required - 1 if self.marks_accept else n_attributes - required
         self.most_allowed = n_attributes - 1
         self.binomials = np.log([comb(self.most_allowed, count) for count in range(n_attributes)])
@@ -168,6 +168,10 @@ class SubsetSampler:
             "rates": state.rates.copy(),
             "density": (prior + state.within @ _evidence(state.rates)).astype(np.float32),
         }
+
+
+def marks_accept(required: int | None, n_attributes: int) -> bool:
+    return required is not None and 2 * required <= n_attributes
 
 
 def _evidence(rates: Floats) -> Floats:

@@ -26,7 +26,7 @@ def replication_page(replication: Replication, title: str = "") -> Page:
             f"{claims['agrees'].sum()} of {len(claims)} claims of the paper hold here",
             [Table("The paper's claims", replication.shown_claims), *map(Text, replication.notes)],
             "Hauser, Toubia, Evgeniou, Befurt and Dzyabura (2010) used their own survey and benchmarks that are "
-            "reconstructed here, so the figures are not expected to match. Rules are scored by their own yes or no.",
+            "reconstructed here, so the figures are not expected to match.",
         )
     ]
     sections += [Section(*_HEADINGS[name], _blocks(name, table)) for name, table in replication.tables.items()]

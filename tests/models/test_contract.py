@@ -1,0 +1,198 @@
+"""What every model in the registry must do."""
+
+from dataclasses import FrozenInstanceError, replace
+from functools import cache
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from shortlist.data.attributes import Attribute
+from shortlist.data.frames import long_table
+from shortlist.data.profiles import Profiles
+from shortlist.data.tasks import Tasks
+from shortlist.models.mcmc.chains import Sampled
+from shortlist.models.registry import MODELS, model_class
+from shortlist.models.store import load_fit
+from shortlist.runtime.errors import ShortlistError
+from shortlist.synthetic.panels import synthesize
+
+ATTRIBUTES = (
+    Attribute("colour", ("red", 'sky "blue"')),
+    Attribute("brand", tuple("ABCDEF")),
+    Attribute("size", ("s", "m", "l"), "ordered"),
+    Attribute(
+        "price", tuple(str(10 * step) for step in range(1, 31)), "numeric", tuple(np.arange(10.0, 310, 10).tolist())
+    ),
+)
+PEOPLE = 24
+EAGER, RELUCTANT, SILENT = 0, 1, PEOPLE - 1
+CASES = [(name, kind) for name in MODELS for kind in model_class(name).accepts]
+
+every_model = pytest.mark.parametrize(("name", "kind"), CASES)
+
+
+def quick(name, seed=3):
+    kind = model_class(name)
+    budget = {"chains": 2, "warmup": 15, "sweeps": 15, "max_sweeps": 15} if issubclass(kind, Sampled) else {}
+    return kind(seed=seed, **budget)
+
+
+@cache
+def panel(kind):
+    """Ragged, on personal profiles. One person takes everything, one nothing, and one has only held-out answers."""
+    choices = {"alternatives": 3} if kind == "choice" else {}
+    data = synthesize(
+        "screened", respondents=PEOPLE, attributes=ATTRIBUTES, answers=24, holdout=16, personal=True, **choices
+    ).panel
+    if kind == "consideration":
+        person = data.tasks.person
+        data = replace(data, chosen=(data.chosen | (person == EAGER)) & (person != RELUCTANT))
+    dropped = np.random.default_rng(0).random(len(data.tasks)) < data.tasks.person / (2 * PEOPLE)
+    return data.take_tasks(data.holdout | ~(dropped | (data.tasks.person == SILENT)))
+
+
+@cache
+def fitted(name, kind):
+    return quick(name).fit(panel(kind))
+
+
+def assert_same(first, second, tasks):
+    np.testing.assert_array_equal(first.probabilities(tasks), second.probabilities(tasks))
+    assert (first.notes, list(first.tables)) == (second.notes, list(second.tables))
+    for name, table in first.tables.items():
+        pd.testing.assert_frame_equal(table, second.tables[name], check_exact=True, check_dtype=False)
+
+
+def assert_valid(probabilities, tasks):
+    assert probabilities.shape[-1] == tasks.n_rows
+    assert ((probabilities >= 0) & (probabilities <= 1)).all()
+    totals = np.add.reduceat(probabilities, tasks.starts[:-1], axis=-1)
+    assert (totals < 1 + 1e-4).all()
+    np.testing.assert_allclose(totals[..., ~tasks.has_none], 1, atol=1e-4)
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_a_model_holds_only_settings_and_refuses_the_wrong_kind_of_answers(name):
+    model = quick(name)
+    assert model.name == name
+    with pytest.raises(FrozenInstanceError):
+        model.seed = 1
+    for kind in {"consideration", "choice"} - set(model.accepts):
+        with pytest.raises(ShortlistError, match=f"these are {kind} answers"):
+            model.fit(panel(kind))
+
+
+@every_model
+def test_a_fit_describes_itself_and_every_respondent(name, kind):
+    fit, data = fitted(name, kind), panel(kind)
+    assert (fit.model, fit.kinds[0], fit.attributes, fit.settings["seed"]) == (name, kind, ATTRIBUTES, 3)
+    assert {"rules", "partworths"} & set(fit.tables)
+    for table in fit.tables.values():
+        assert "respondent" not in table or list(table["respondent"]) == list(data.sample.ids)
+    if "weights" in fit.tables:
+        np.testing.assert_allclose(fit.weights.drop(columns="respondent").sum(axis=1), 1)
+        assert np.isfinite(fit.partworths.drop(columns="respondent")).all(axis=None)
+    if fit.screens:
+        assert [str(rule) for rule in fit.screens] == list(fit.rules["rule"])
+        assert fit.rules["confidence"].between(0, 1).all()
+        assert "no answers" in fit.rules["flags"][SILENT]
+
+
+@every_model
+def test_probabilities_are_valid_and_never_rule_out_an_answer(name, kind):
+    fit, scored = fitted(name, kind), panel(kind).validation()
+    probabilities = fit.probabilities(scored.tasks)
+    assert_valid(probabilities, scored.tasks)
+    assert (scored.answer_probability(probabilities) > 0).all()
+    draws = fit.probability_draws(scored.tasks, 10**6)
+    assert_valid(draws, scored.tasks)
+    # Each draw of a blend takes one member, so its few draws only come near its mean.
+    assert np.abs(draws.mean(axis=0) - probabilities).mean() < (0.05 if "blend" in fit.tables else 1e-5)
+    assert len(fit.probability_draws(scored.tasks, 2)) == min(2, len(draws))
+
+
+@every_model
+def test_predictions_beat_an_even_guess(name, kind):
+    scored = panel(kind).validation()
+    given = scored.answer_probability(fitted(name, kind).probabilities(scored.tasks))
+    assert -np.log(given).mean() < np.log(3 if kind == "choice" else 2)
+
+
+@every_model
+def test_a_prediction_does_not_depend_on_what_else_is_asked(name, kind):
+    fit, tasks = fitted(name, kind), panel(kind).validation().tasks
+    some = np.arange(len(tasks))[::-7]
+    alone = fit.probabilities(tasks.take(some).compact())
+    np.testing.assert_allclose(alone, fit.probabilities(tasks)[tasks.rows_of(some)], atol=1e-5)
+
+
+@every_model
+def test_predict_takes_a_frame(name, kind):
+    fit, scored = fitted(name, kind), panel(kind).validation()
+    table = fit.predict(long_table(scored).drop(columns=["considered", "chosen", "holdout"], errors="ignore"))
+    np.testing.assert_allclose(table["probability"], fit.probabilities(scored.tasks), atol=1e-5)
+
+
+@every_model
+def test_untested_numbers_and_hidden_attributes_can_be_predicted(name, kind):
+    profiles = Profiles(ATTRIBUTES, np.array([[0, 1, 2, 15.5], [1, 5, 0, 5000], [np.nan, 0, 1, np.nan]]))
+    people = np.arange(PEOPLE)
+    tasks = Tasks.market(profiles, people, False) if kind == "choice" else Tasks.grid(profiles, people)
+    assert_valid(fitted(name, kind).probabilities(tasks), tasks)
+
+
+@every_model
+def test_the_seed_and_the_calibration_answers_alone_fix_the_fit(name, kind):
+    data = panel(kind)
+    held = data.holdout[data.tasks.row_task]
+    flipped = data.chosen.reshape(-1, 3)[:, [1, 2, 0]].ravel() if kind == "choice" else ~data.chosen
+    changed = replace(data, chosen=np.where(held, flipped, data.chosen))
+    assert_same(quick(name).fit(changed), fitted(name, kind), data.tasks)
+
+
+@every_model
+def test_a_saved_fit_opens_whole(name, kind, tmp_path):
+    fit = fitted(name, kind)
+    fit.save(tmp_path / "fit.zip")
+    opened = load_fit(tmp_path / "fit.zip")
+    assert_same(opened, fit, panel(kind).tasks)
+    assert opened.settings == fit.settings and list(opened.posterior) == list(fit.posterior)
+
+
+@pytest.mark.parametrize("name", [name for name, kind in CASES if kind == "consideration"])
+def test_those_who_consider_everything_or_nothing_are_predicted_to_go_on(name):
+    tasks = panel("consideration").validation().tasks
+    probabilities = fitted(name, "consideration").probabilities(tasks)
+    assert probabilities[tasks.person == EAGER].mean() > 0.5 > probabilities[tasks.person == RELUCTANT].mean()
+
+
+@pytest.mark.parametrize(("name", "kind"), [case for case in CASES if issubclass(model_class(case[0]), Sampled)])
+def test_a_bayesian_fit_opens_in_arviz_and_learns_newcomers(name, kind):
+    fit, data = fitted(name, kind), panel(kind)
+    assert dict(fit.to_arviz().posterior.sizes)["chain"] == 2
+    assert name == "auto" or (
+        {"r_hat", "ess_bulk"} <= set(fit.table("diagnostics")) and "budget" in " ".join(fit.notes)
+    )
+    few = data.take_people(np.arange(PEOPLE) % 8 == 7)
+    assert_valid(fit.update(few).probabilities(few.tasks), few.tasks)
+
+
+@every_model
+def test_collinear_and_constant_attributes_are_named_and_not_fatal(name, kind):
+    data = panel(kind).take_people(np.arange(PEOPLE) < 6)
+    cells = data.tasks.profiles.cells
+    extra = (Attribute("twin", ("x", "y")), Attribute("fixed", ("only",)), Attribute("fee", ("5",), "numeric", (5.0,)))
+    profiles = Profiles(ATTRIBUTES + extra, np.column_stack([cells, cells[:, 0], 0 * cells[:, 0], 0 * cells[:, 0] + 5]))
+    data = replace(data, tasks=replace(data.tasks, profiles=profiles))
+    fit = quick(name).fit(data)
+    assert_valid(fit.probabilities(data.tasks), data.tasks)
+    assert any("'colour', 'twin' are collinear" in note for note in fit.notes)
+    assert any("Constant" in note and "'fixed', 'fee'" in note for note in fit.notes)
+
+
+@every_model
+def test_one_respondent_with_one_answer_can_be_fitted(name, kind):
+    data = panel(kind).take_people(np.arange(PEOPLE) == 2)
+    fit = quick(name).fit(data.take_tasks(np.arange(len(data.tasks)) == 0))
+    assert_valid(fit.probabilities(data.tasks), data.tasks)
