@@ -174,7 +174,7 @@ def test_empty_cells(choices):
     panel = reading.panels[""]
     assert panel.attributes[-1].levels == ("(empty)", "x")
     assert np.isnan(panel.tasks.profiles.cells[panel.tasks.row_profile]).sum() == 1
-    assert "price is empty in 1 rows" in str(reading)
+    assert "price is empty in 1 of the rows" in str(reading)
 
 
 def test_constant_and_collinear_columns(considered):

@@ -32,18 +32,20 @@ def import_table(source: Source, **options: Any) -> pd.DataFrame:
     The keywords are those of `ReadOptions`, such as `design`, `labels`, `answers`, `yes`, `missing` and `keep`.
     """
     log = Log()
-    table, panels = _convert(source, ReadOptions(**options), log)
+    table, panels = _convert(source, ReadOptions(**options), log, categorical=False)
     log.announce(panels)
     return table
 
 
 def convert(source: Source, options: ReadOptions) -> Imported:
     log = Log()
-    table, panels = _convert(source, options, log)
+    table, panels = _convert(source, options, log, categorical=True)
     return Imported(table, log.lines(panels), log.left_out())
 
 
-def _convert(source: Source, options: ReadOptions, log: Log) -> tuple[pd.DataFrame, dict[str, Panel]]:
+def _convert(
+    source: Source, options: ReadOptions, log: Log, categorical: bool
+) -> tuple[pd.DataFrame, dict[str, Panel]]:
     options = opened(options)
     table = source_table(source, options)
     if is_mouselab(table):
@@ -54,14 +56,14 @@ def _convert(source: Source, options: ReadOptions, log: Log) -> tuple[pd.DataFra
             f"{table.name} holds consideration and choice answers. Import one kind at a time, with --ignore for the "
             "other's column. `analyze` reads both from it as it is."
         )
-    parts = [_rows(panel) for panel in panels.values()]
+    parts = [_rows(panel, categorical) for panel in panels.values()]
     for category, part in zip(panels, parts, strict=True):
         if category:
             part.insert(1, "category", category)
     return pd.concat(parts, ignore_index=True), panels
 
 
-def _rows(panel: Panel) -> pd.DataFrame:
+def _rows(panel: Panel, categorical: bool) -> pd.DataFrame:
     """A table cannot say that a column is nominal, so codes are spelt in a way that only a nominal level is."""
     attributes = tuple(
         replace(attribute, levels=tuple(f"level {level}" for level in attribute.levels))
@@ -70,4 +72,4 @@ def _rows(panel: Panel) -> pd.DataFrame:
         for attribute in panel.attributes
     )
     profiles = replace(panel.tasks.profiles, attributes=attributes)
-    return long_table(replace(panel, tasks=replace(panel.tasks, profiles=profiles)))
+    return long_table(replace(panel, tasks=replace(panel.tasks, profiles=profiles)), categorical=categorical)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from shortlist.data.tasks import TaskKind
-from shortlist.readers.columns import Column, combine, fold
+from shortlist.readers.columns import Column, combine, first_rows, fold
 from shortlist.readers.limits import MAX_ALTERNATIVES
 from shortlist.readers.roles import Roles
 from shortlist.readers.table import NO_VALUE, Table
@@ -61,7 +61,8 @@ def none_rows(table: Table, roles: Roles, varying: list[str]) -> Bools:
 
 def lay_out(table: Table, roles: Roles, kind: TaskKind, group: Ints, place: Ints, is_none: Bools) -> Layout:
     """`group` numbers respondents for consideration and tasks for choice; `place` orders the rows, group by group."""
-    order = np.argsort(place) if (np.diff(place) < 0).any() else np.arange(len(place))
+    # Places that number the rows once each, as they nearly always do, need no sort.
+    order = first_rows(place) if (np.bincount(place) == 1).all() else np.argsort(place)
     group = combine(group)
     if kind == "consideration":
         names = [name for name in (roles.task, roles.row_id(kind)) if name]

@@ -85,7 +85,7 @@ def _attributes(parts: list[Answers], declared: Declared, log: Log) -> tuple[tup
             part_cells.append(label_cells(table, column, attribute, whose))
             if hidden := table[column].counts[np.isnan(part_cells[-1])].sum():
                 log.note(
-                    f"{attribute.name} is empty in {hidden:,} rows of {table.name}, and counts there as not shown."
+                    f"{attribute.name} is empty in {hidden:,} of the rows of {table.name}, and counts there as not shown."
                 )
         shown = np.concatenate([part_cells[-1] for part_cells in cells])
         if key in declared.listed:

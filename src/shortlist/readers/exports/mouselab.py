@@ -84,7 +84,7 @@ def board_events(table: Table, options: ReadOptions, log: Log) -> pd.DataFrame:
         if fold(kept) == "ip":
             raise ShortlistError("The column 'ip' is never carried over. Take it out of --keep.")
         columns[kept] = table[kept].text[rows]
-    log.note(f"{len(people.labels):,} respondents, {page.max() + 1:,} boards, {len(rows):,} events")
+    log.note(f"Respondents: {len(people.labels):,}. Board visits: {page.max() + 1:,}. Events: {len(rows):,}.")
     return pd.DataFrame(columns).iloc[np.argsort(rows, kind="stable")].dropna(axis=1, how="all").reset_index(drop=True)
 
 
@@ -97,7 +97,7 @@ def _forward(times: Floats, page: Ints, log: Log) -> Floats:
     """Version 1 subtracts each delay, so its clock steps back when a box is left early. Such a step takes no time."""
     back = np.minimum(np.diff(times, prepend=0), 0) * (np.diff(page, prepend=-1) == 0)
     if count := np.count_nonzero(back):
-        log.note(f"The clock runs backwards {count:,} times, as in version 1. Those steps count as 0 ms.")
+        log.note(f"The clock runs backwards, as in version 1, in {count:,} of the steps. Those count as 0 ms.")
     lost = np.cumsum(back)
     return np.asarray(times - lost + lost[first_rows(page)][page])
 
