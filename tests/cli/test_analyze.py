@@ -15,6 +15,7 @@ from shortlist.runtime.errors import ShortlistError
 from shortlist.synthetic.panels import synthesize
 
 DOCMP = ("--model", "docmp", "--set", "max_pattern_size=2", "--set", "pattern_penalty=2", "--set", "solver=greedy")
+BRIEFLY = ("--set", "warmup=20", "--set", "sweeps=20", "--set", "max_sweeps=20")
 RULE = ("--rule", "x1 = a")
 
 
@@ -117,6 +118,25 @@ def test_predict_repeats_the_runs_predictions_and_names_an_unseen_level(answers,
         "predict", run, saved(profiles.assign(x3="teal"), tmp_path / "new.csv"), "--out", out, code=2
     )
     assert "not a run folder" in shortlist("predict", tmp_path, answers, "--out", out, code=2)
+
+
+def test_predict_serves_new_people_with_or_without_their_answers(answers, run, tmp_path):
+    shortlist("analyze", answers, "--model", "hb-additive", *BRIEFLY, "--out", tmp_path / "run")
+    new, out = saved(table_of(respondents=1).assign(respondent="Ann"), tmp_path / "new.csv"), tmp_path / "out.csv"
+    assert "no answers from them: 'Ann'" in shortlist("predict", tmp_path / "run", new, "--out", out)
+    shortlist("predict", tmp_path / "run", new, "--answers", new, "--out", out)
+    assert pd.read_csv(out).columns.tolist() == ["respondent", "profile", "probability", "predicted"]
+    assert "no respondent 'Ann'" in shortlist("predict", run, new, "--out", out, code=2)
+
+
+def test_ranks_are_fitted_as_choices_beside_the_consideration_answers(tmp_path):
+    table = table_of()
+    table["rank"] = table.groupby("respondent")["considered"].cumsum().where(table["considered"] == 1)
+    data = saved(table, tmp_path / "ranked.csv")
+    assert "Add --ranks" in shortlist("analyze", data, *RULE, "--out", tmp_path / "plain")
+    shortlist("analyze", data, "--ranks", "--model", "hb-screened", *BRIEFLY, "--out", tmp_path / "run")
+    assert "task" in pd.read_csv(tmp_path / "run" / "predictions.csv")
+    assert pd.read_csv(tmp_path / "run" / "scores.csv")["model"].iloc[-1] == "hb-screened on consideration"
 
 
 def test_categories_are_fitted_and_predicted_apart(run, tmp_path):

@@ -13,7 +13,7 @@ from shortlist.runtime.errors import ShortlistError
     ("origin", "command"),
     [
         ({"url": "file:///code", "dir_info": {"editable": True}}, '--editable "shortlist[survey] @ file:///code"'),
-        ({"url": "file:///code", "vcs_info": {"vcs": "git", "commit_id": "abc"}}, '@ git+file:///code@abc"'),
+        ({"url": "file:///code", "vcs_info": {"vcs": "git", "commit_id": "abc"}}, '@ git+file://localhost/code@abc"'),
         ({"url": "file:///s.whl", "archive_info": {}}, 'pip install "shortlist[survey] @ file:///s.whl"'),
         ({}, 'pip install ".[survey]"'),
     ],

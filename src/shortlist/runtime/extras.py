@@ -29,6 +29,8 @@ def _install_command(extra: str) -> str:
     if "url" not in origin:
         return f'{install} ".[{extra}]" (in a checkout of Shortlist)'
     if vcs := origin.get("vcs_info"):
-        return f'{install} "shortlist[{extra}] @ {vcs["vcs"]}+{origin["url"]}@{vcs["commit_id"]}"'
+        # Older releases of pip reject a repository's URL unless it has a host.
+        url = origin["url"].replace("file:///", "file://localhost/")
+        return f'{install} "shortlist[{extra}] @ {vcs["vcs"]}+{url}@{vcs["commit_id"]}"'
     editable = " --editable" if origin.get("dir_info", {}).get("editable") else ""
     return f'{install}{editable} "shortlist[{extra}] @ {origin["url"]}"'
