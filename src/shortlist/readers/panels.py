@@ -84,9 +84,7 @@ def _attributes(parts: list[Answers], declared: Declared, log: Log) -> tuple[tup
         for (table, column), part_cells in zip(tables, cells, strict=True):
             part_cells.append(label_cells(table, column, attribute, whose))
             if hidden := table[column].counts[np.isnan(part_cells[-1])].sum():
-                log.note(
-                    f"{attribute.name} is empty in {hidden:,} of the rows of {table.name}, and counts there as not shown."
-                )
+                log.note(f"{attribute.name} is empty in {hidden:,} of the rows of {table.name}: not shown there.")
         shown = np.concatenate([part_cells[-1] for part_cells in cells])
         if key in declared.listed:
             attribute = with_shown_values(attribute, shown)
