@@ -37,7 +37,7 @@ def test_a_client_report_on_named_products(report, tmp_path):
         "For the board",
         "Simulated data · Client version",
         "would consider B",
-        "outside the tested 100 to 300",
+        "outside the tested",
     ):
         assert words in page
     assert "person-0" not in page

@@ -27,8 +27,9 @@ def report_run(
             raise ShortlistError(f"Cannot write a report to {out}. Give a file name that ends in .html.")
         if out.exists() and not overwrite:
             raise ShortlistError(f"{out} exists. Add --overwrite to replace it, or give another name with --out.")
+    inputs = [run, products] if products else [run]
     with ExitStack() as stack:
-        folder = stack.enter_context(new_folder(export, overwrite, "report export")) if export else None
+        folder = stack.enter_context(new_folder(export, overwrite, "report export", inputs)) if export else None
         evaluation = open_evaluation(run, category)
         page = build_report(
             evaluation,

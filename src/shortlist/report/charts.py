@@ -219,7 +219,8 @@ class Plot(Chart):
             marks.append(text_mark(label, across.percent(tick), bottom + 19, **_AXIS, text_anchor="middle"))
         if self.diagonal:
             marks.append(element("line", x1="13%", y1=bottom, x2="95%", y2=top, stroke=MUTED, stroke_dasharray="4 4"))
-        series, last = self._series(), {}
+        series = self._series()
+        last: dict[int, tuple[str, float]] = {}
         for row in self.frame.dropna(subset=["x", "y"]).to_dict("records"):
             place = series.index(row["series"]) if series else 0
             x, y = across.percent(row["x"]), up(row["y"])

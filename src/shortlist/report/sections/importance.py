@@ -63,7 +63,7 @@ def _swing_chart(subject: Subject, ranked: pd.DataFrame) -> Bars:
 
 def _leading_levels(levels: pd.DataFrame, attributes: "pd.Series[str]") -> pd.DataFrame:
     """Whole attributes, in the given order, for as long as they fit one chart."""
-    ordered = levels.set_index("attribute").loc[attributes].reset_index()
+    ordered = levels.set_index("attribute").loc[attributes.tolist()].reset_index()
     through = ordered.groupby("attribute", sort=False).size().cumsum()
     rows = ordered.head(max([through.iloc[0], *through[through <= MOST_BARS]])).head(2 * MOST_BARS)
     place = pd.factorize(rows["attribute"])[0]

@@ -32,7 +32,11 @@ def method(subject: Subject) -> Part:
     if len(blend := fit.tables.get("blend", pd.DataFrame())):
         frame = pd.DataFrame({"label": blend["member"], "value": blend["weight"]})
         blocks.append(Bars("The models in the blend", frame, "Weights learned without the held-out answers.", most=1))
-    blocks += [_attributes(subject), *_workings(subject)]
+    blocks.append(_attributes(subject))
+    if "level_order" in fit.tables:
+        note = "The order of levels that every rule assumes. Merit 0 is the worst."
+        blocks.append(Table("Level order", fit.tables["level_order"].head(10 * MOST_ROWS), note, folded=True))
+    blocks += _workings(subject)
     headline = f"Fitted with the “{fit.model}” model"
     return Part(Section("Method", headline, blocks), trust=trust)
 

@@ -29,7 +29,7 @@ def product_shares(subject: Subject) -> Part | None:
         note = f"Share of people{among}. Lines are 95% intervals."
         note += " The rest would choose none." if among and subject.fit.has_none else ""
         blocks.append(Bars(f"{name} of each product", frame[~frame["quiet"] | _leading(frame)], note))
-    blocks += [Text(f"{row.product}: {row.flags}.", caution=True) for row in table[table["flags"] != ""].itertuples()]  # type: ignore[str-bytes-safe]
+    blocks += [Text(f"{row.product}: {row.flags}.", caution=True) for row in table[table["flags"] != ""].itertuples()]
     blocks.append(_specifications(lineup, table, measures))
 
     own = table.iloc[subject.ours]
@@ -38,7 +38,7 @@ def product_shares(subject: Subject) -> Part | None:
     detail = f"The 95% interval is {low:.0%} to {high:.0%}." if pd.notna(low) else ""
     if len(rivals := table.drop(index=subject.ours)):
         column = "share" if subject.is_choice else "consideration"
-        best = rivals.loc[rivals[column].idxmax()]
+        best = rivals.iloc[int(rivals[column].argmax())]
         detail += f" Its strongest rival, {best['product']}, has {percent(best[column])}."
     detail += f" Take care: {own['flags']}." if own["flags"] else ""
     return Part(Section("Products", headline, blocks), [Finding(headline + ".", detail.strip())])

@@ -83,7 +83,8 @@ def _people(subject: Subject, people: Ints) -> list[Any]:
     table = fit.tables["rules"].iloc[people] if "rules" in fit.tables else pd.DataFrame(index=people)
     doubts = subject.doubts.iloc[people]
     reasons = [doubts.columns[row].tolist() if row.any() else [] for row in doubts.to_numpy(bool)]
-    flags = table["flags"].fillna("").tolist() if "flags" in table else [""] * len(people)
+    flagged = next((own for own in fit.tables.values() if "flags" in own and "respondent" in own), None)
+    flags = [""] * len(people) if flagged is None else flagged["flags"].iloc[people].fillna("").tolist()
     phrases = [
         "; ".join(dict.fromkeys([*own, *(flag for flag in text.split("; ") if flag not in ("", "weak"))]))
         for own, text in zip(reasons, flags, strict=True)
@@ -106,10 +107,15 @@ def _priorities(subject: Subject, people: Ints) -> list[str]:
 
 def _facts(table: pd.DataFrame) -> list[dict[str, str]]:
     names = {"confidence": "Confidence", "style": "Style", "segment": "Segment"}
+    names |= {"open_ranks": "Ranks left open", "predicts_better": "Predicts better"}
     others = {"runner_up": "Second likeliest rule", "third": "Third likeliest rule"}
     facts = []
     for row in table.reset_index().to_dict("records"):
-        own = {name: shown(row[key], ".0%" * (key == "confidence")) for key, name in names.items() if key in row}
+        own = {
+            name: shown(row[key], ".0%" * (key == "confidence"))
+            for key, name in names.items()
+            if row.get(key, "") != ""
+        }
         for key, name in others.items():
             if isinstance(row.get(key), str) and row[key]:
                 own[f"{name} ({shown(row[f'{key}_probability'], '.0%')})"] = row[key]

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pandas as pd
 
+from shortlist.analysis.summaries.groups import groups_of
 from shortlist.analysis.summaries.inclusion import (
     Inclusion,
     attribute_inclusion,
@@ -84,7 +85,7 @@ def _strongest_pair(subject: Subject, aspects: Inclusion, common: pd.DataFrame) 
     strength = np.nan_to_num((together - overall) / errors)
     if strength.max(initial=0) < PAIR_STRENGTH:
         return []
-    row, column = np.unravel_index(strength.argmax(), strength.shape)
+    row, column = divmod(int(strength.argmax()), len(labels))
     detail = (
         f"Of those whose rule has the first, {percent(together[row, column])} also have the second, "
         f"against {percent(overall[column])} of everyone."
@@ -116,6 +117,7 @@ def common_rules(subject: Subject) -> Part | None:
             blocks.insert(0, Bars("What comes first", subject.share_bars(firsts), "Share of respondents."))
             words = f"{percent(firsts['share'].iloc[0])} put “{firsts['label'].iloc[0]}” before everything else."
             findings.append(Finding(words, runners_up(firsts, "share")))
+        blocks += _better_model(subject)
     else:
         lead = "A product passes a rule if it meets every part of any one of its conjunctions: each is a way in."
         ways_in = subject.common(pattern_inclusion(subject.fit, screens), fewest=2).head(MOST_BARS)
@@ -137,6 +139,14 @@ def _first_priority(subject: Subject, person: int) -> list[str]:
         return []
     order = parse_order(text)
     return [str(first) for first in (order.attributes if isinstance(order, AttributeOrder) else order.aspects)[:1]]
+
+
+def _better_model(subject: Subject) -> Iterator[Block]:
+    if "predicts_better" in subject.fit.rules:
+        groups = groups_of(subject.fit.rules["predicts_better"], subject.smallest)
+        frame = pd.DataFrame({"label": list(groups), "share": [subject.weights[own].sum() for own in groups.values()]})
+        title = "Which predicts a person better: an order, or a linear trade-off"
+        yield Bars(title, subject.share_bars(frame), "Share of respondents.")
 
 
 def _shapes(subject: Subject, screens: Sequence[Rule], with_ways_in: bool) -> Iterator[Block]:

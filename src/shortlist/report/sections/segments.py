@@ -111,7 +111,7 @@ def _gaps(
         inside, outside = (side / side.sum() @ traits.to_numpy() for side in sides)
         concentration = sum((side**2).sum() / side.sum() ** 2 for side in sides)
         strengths = (inside - outside) / np.sqrt(traits.var().to_numpy().clip(1e-12) * concentration)
-        for place in np.flatnonzero(strengths >= GAP_STRENGTH):
+        for place in np.flatnonzero(strengths >= GAP_STRENGTH).tolist():
             trait, group = traits.columns[place], f"{name}: {label}"
             if meaning == "look for":
                 detail = (

@@ -86,6 +86,11 @@ class Subject:
         return np.asarray(self.fit.sample.weights / self.fit.sample.weights.sum())
 
     @cached_property
+    def hits(self) -> dict[str, float]:
+        """The hit rate's `value`, `low` and `high`, and those of the nulls, `random` and `nothing`."""
+        return {str(name): column["hit_rate"] for name, column in self.evaluation.scores.table.items()}
+
+    @cached_property
     def effects(self) -> pd.DataFrame:
         effects = level_effects(self.fit, self.evaluation.data.tasks)
         return effects.assign(observed=observed_shares(self.evaluation.data, effects))

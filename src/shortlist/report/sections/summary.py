@@ -46,14 +46,12 @@ def _sampling(subject: Subject, simulated: bool) -> Finding:
 
 
 def _tiles(subject: Subject) -> Tiles:
-    evaluation, data = subject.evaluation, subject.evaluation.data
-    hit = evaluation.scores.table.loc["hit_rate"]
+    data, hit = subject.evaluation.data, subject.hits
     tiles = []
     if subject.fit.has_none:
         rate = np.average(data.picked >= 0, weights=subject.weights[data.tasks.person])
-        tiles.append(
-            Tile(percent(rate), "of tasks ended in a product being chosen" if subject.is_choice else _SAID_YES)
-        )
+        label = "of tasks ended with a product chosen" if subject.is_choice else "of the products shown were considered"
+        tiles.append(Tile(percent(rate), label))
     for top in subject.swings.head(1).to_dict("records"):
         label = f"of {subject.measure} from the best “{top['attribute']}” rather than the worst"
         tiles.append(Tile("+" + points(top["swing"]), label))
@@ -64,6 +62,3 @@ def _tiles(subject: Subject) -> Tiles:
         tiles.append(Tile(firm, "of people rule out at least one level outright"))
     tiles.append(Tile(percent(hit["value"]), f"of unseen answers predicted; guessing gets {percent(hit['random'])}"))
     return Tiles(tiles)
-
-
-_SAID_YES = "of the products shown were considered"

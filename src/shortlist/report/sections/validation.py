@@ -34,7 +34,7 @@ def validation(subject: Subject) -> Part:
         blocks.append(_share_chart(profiles))
         trust.append(_share_check(profiles))
     blocks.append(_score_table(subject))
-    hit = evaluation.scores.table.loc["hit_rate"]
+    hit = subject.hits
     headline = (
         f"The model predicts {percent(hit['value'])} of unseen answers, and guessing gets {percent(hit['random'])}"
     )
@@ -42,12 +42,12 @@ def validation(subject: Subject) -> Part:
 
 
 def beats_guessing(subject: Subject) -> bool:
-    hit = subject.evaluation.scores.table.loc["hit_rate"]
+    hit = subject.hits
     return bool(hit["low"] > hit["random"])
 
 
 def _verdict(subject: Subject) -> Finding:
-    hit = subject.evaluation.scores.table.loc["hit_rate"]
+    hit = subject.hits
     always = "none" if subject.is_choice else "no"
     detail = f"The model got {percent(hit['value'])} of unseen answers right. Guessing gets {percent(hit['random'])}"
     detail += f", and always predicting “{always}” {percent(hit['nothing'])}." if pd.notna(hit["nothing"]) else "."
@@ -66,11 +66,11 @@ def _calibration(subject: Subject) -> Finding:
 
 
 def _hit_chart(subject: Subject) -> Bars:
-    evaluation = subject.evaluation
-    hit = evaluation.scores.table.loc["hit_rate"]
+    hit = subject.hits
     rows = [("The model", hit["value"], hit["low"], hit["high"], False)]
     if (rules := _distinct_rule_scores(subject)) is not None:
-        rows.append(("Its readable rules alone", *rules.loc["hit_rate", ["value", "low", "high"]], False))
+        alone = rules.T["hit_rate"]
+        rows.append(("Its readable rules alone", alone["value"], alone["low"], alone["high"], False))
     rows.append(("Guessing", hit["random"], np.nan, np.nan, True))
     rows.append((f"Always predicting “{'none' if subject.is_choice else 'no'}”", hit["nothing"], np.nan, np.nan, True))
     frame = pd.DataFrame(rows, columns=["label", "value", "low", "high", "quiet"]).dropna(subset="value")
@@ -129,7 +129,7 @@ def _profile_shares(subject: Subject) -> pd.DataFrame:
     judges = np.bincount(profile, weights > 0)
     kept = np.flatnonzero(judges >= max(FEWEST_PER_PROFILE, subject.smallest))
     chances, total = subject.evaluation.probabilities, np.bincount(profile, weights)[kept]
-    values = {"x": chances, "y": scored.chosen}
+    values = {"x": chances, "y": scored.chosen.astype(float)}
     shares = {axis: np.bincount(profile, weights * rows)[kept] / total for axis, rows in values.items()}
     variance = np.bincount(profile, weights**2 * chances * (1 - chances))[kept] / total**2
     # The mean size of a normal error: how far the observed share would stray even if every chance were right.

@@ -111,7 +111,7 @@ def _starts(subject: Subject) -> tuple[list[_Neighbourhood], str]:
     lead = "Each product competes with the other named products as they stand. " if subject.is_choice else ""
     lead += f"The panel offers the first {MOST_STARTS} of {len(rows):,} products." if len(rows) > MOST_STARTS else ""
     take = lineup.profiles.take
-    return [_explore(subject, lineup.ids[row], take(rows == row), take(rows != row)) for row in chosen], lead
+    return [_explore(subject, str(lineup.ids[row]), take(rows == row), take(rows != row)) for row in chosen], lead
 
 
 def _explore(subject: Subject, name: str, start: Profiles, rivals: Profiles) -> _Neighbourhood:
