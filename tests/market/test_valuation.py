@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from shortlist import ShortlistError, simulate, value
+from shortlist import Auto, ShortlistError, simulate, synthesize, value
 from shortlist.data.attributes import Attribute
 from shortlist.market.space import grid
 
@@ -54,9 +54,9 @@ def test_break_even_is_negative_for_a_drawback_and_flagged_outside_the_tested_pr
     assert inside["break_even"] == pytest.approx(-40, abs=2) and not inside["flags"]
     outside = value(fit, {"display": "color"}, base={"price": 200}, extra_price=10).iloc[0]
     assert outside["break_even"] > 10
-    assert outside["flags"] == "a price of 210 is outside the tested range; break-even is outside the tested prices"
-    careless = value(logit_fit(slopes=[[[0, 0, 1, 0, 0, 0]] * 2]), {"display": "color"}).iloc[0]
-    assert np.isnan(careless["break_even"]) and careless["flags"] == "share does not fall with price"
+    assert outside["flags"] == "a price of 210 is outside the tested range; break-even is extrapolated"
+    careless = value(logit_fit(slopes=[[[0, 0, 1, 0, -0.001, 0]] * 2]), {"display": "color"}).iloc[0]
+    assert np.isnan(careless["break_even"]) and careless["flags"] == "break-even is out of range"
 
 
 def test_fits_stand_side_by_side_and_their_disagreements_are_named(rule_fit, logit_fit):
@@ -112,3 +112,13 @@ def test_refusals(logit_fit, rule_fit, products):
     }.items():
         with pytest.raises(ShortlistError, match=message):
             call()
+
+
+def test_a_blend_shows_its_screening_and_its_additive_member():
+    data = synthesize(respondents=30, attributes=4, answers=12, holdout=0).panel
+    fit = Auto(chains=2, warmup=10, sweeps=10, max_sweeps=10).fit(data)
+    table = value(fit, base=grid(fit.attributes).take(slice(1)))
+    additive = replace(fit, predictor=fit.predictor.members["hb-additive"])
+    expected = value(additive, base=grid(fit.attributes).take(slice(1)))["change"]
+    assert table["hb-additive_change"].tolist() == expected.tolist() != table["hb-doc_change"].tolist()
+    assert {"change", "disagreement"} <= set(table)

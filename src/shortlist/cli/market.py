@@ -92,9 +92,14 @@ def value(
         seed=seed,
     )
     detail = ["extra_price", "base_share", "break_even_low", "break_even_high"]
-    detail += ["_low", "_high", "_flags", "_decision"] if "disagreement" in table else []
+    detail += ["_low", "_high", "_flags", "_decision", "disagreement"] if "disagreement" in table else []
+    detail += ["_break_even"] if "break_even" in table else []
     brief = table.drop(columns=[name for name in table if str(name).endswith(tuple(detail))])
     _show(brief, f"Change in share from adding each feature for {extra_price:g} more")
+    if "disagreement" in table:
+        disputed = table[table["disagreement"] != ""].filter(["attribute", "segment", "to", "disagreement"])
+        _show(disputed, "Where the models would lead to different decisions")
+        say(*([] if len(disputed) else ["", "The models lead to the same decisions."]))
     _wrote(out)
 
 
@@ -117,7 +122,7 @@ def why_not(
     found = why_not_job(run, products, out, overwrite, category, product=product, by=by, max_changes=max_changes)
     say(*found.findings)
     _show(found.reasons[found.reasons["rejecting"] > 0], "Who rejects it over each attribute")
-    _show(found.changes, "The smallest change that wins each group")
+    _show(found.changes.drop(columns="n_changes"), "The smallest change that wins each group")
     _show(found.rivals, "Who considers a rival but not us")
     _wrote(out)
 

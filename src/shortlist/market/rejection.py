@@ -63,7 +63,7 @@ def why_not(
     diagnosis = _Diagnosis(
         Considering.of(fit, market),
         Considering.of(_as_verdicts(fit), joined(ours, variants)),
-        np.abs(variants.cells - ours.cells) > 0,
+        _touched(ours, variants),
     )
     found = estimate(diagnosis, audience, len(variants) + len(market) * len(fit.attributes))
     count, rivals = len(fit.attributes), len(market) - 1
@@ -120,8 +120,12 @@ def _variants(fit: Fit, ours: Profiles, max_changes: int) -> Profiles:
     variants = joined(*(changes(ours, count) for count in range(1, depth + 1)))
     moves = np.abs(variants.codes - ours.codes) - 1
     ordered = np.array([attribute.kind != "nominal" for attribute in fit.attributes])
-    touched = np.abs(variants.cells - ours.cells) > 0
-    return variants.take(np.lexsort((-quick_shares(fit, variants), moves.clip(0) @ ordered, touched.sum(axis=1))))
+    sizes = _touched(ours, variants).sum(axis=1)
+    return variants.take(np.lexsort((-quick_shares(fit, variants), moves.clip(0) @ ordered, sizes)))
+
+
+def _touched(ours: Profiles, variants: Profiles) -> Bools:
+    return np.asarray(np.abs(variants.cells - ours.cells) > 0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -164,6 +168,7 @@ def _changes_table(fit: Fit, audience: Audience, ours: Profiles, variants: Profi
         return chances[..., 1:] - chances[..., :1]
 
     table = audience.rows(change=change_text(ours, variants.take(largest))).assign(
+        n_changes=np.tile(_touched(ours, variants)[largest].sum(axis=1), len(audience.segments)),
         **groups.take(largest).shares("group"),
         **estimate(gains, audience, considering.width).amounts("net_gain", "net_gain_"),
     )
@@ -185,13 +190,13 @@ def _findings(found: Rejection, depth: int, flags: str) -> tuple[str, ...]:
         f"{found.passing:.0%} find it acceptable yet would pass it over."
     ]
     if len(changes):
-        top, best = reasons.iloc[0], changes.nlargest(1, "net_gain").iloc[0]
+        top, best = reasons.iloc[0], changes.sort_values(["n_changes", "net_gain"], ascending=[True, False]).iloc[0]
         sentences.append(
             f"The main obstacle is {top['attribute']} = {top['level']}: it puts off {top['rejecting']:.0%}."
         )
         if best["net_gain"] > 0:
             gain = f"{100 * best['net_gain']:.1f} points, after those whom it loses"
-            sentences.append(f"The best of the listed changes is {best['change']}. It gains {gain}.")
+            sentences.append(f"The best small change is {best['change']}. It gains {gain}.")
     if len(rivals):
         top = rivals.iloc[0]
         reason = f", most often over {top['main_reason']}" if top["main_reason"] else ""

@@ -244,7 +244,10 @@ def _value_table(
 
 
 def _break_even(extras: Floats, gains: Floats) -> float:
-    """The extra price nearest to zero at which the gain runs out. Past the tested prices, follow their slope."""
+    """The extra price nearest to zero at which the gain runs out.
+
+    Past the tested prices it follows their slope, for as far again as they span. Beyond that nothing is known.
+    """
     if len(extras) < 2 or np.isnan(gains).any():
         return np.nan
     if np.interp(0, extras, gains) == 0:
@@ -254,11 +257,11 @@ def _break_even(extras: Floats, gains: Floats) -> float:
     if (left <= 0).any():
         end = int(np.argmax(left <= 0))
         return float(np.interp(0, left[[end, end - 1]], prices[[end, end - 1]]))
-    slope = (gains[-1] - gains[0]) / (extras[-1] - extras[0])
-    return float(prices[-1] - side * left[-1] / slope) if slope < 0 else np.nan
+    fall = gains[0] - gains[-1]
+    return float(prices[-1] + side * np.ptp(extras) * left[-1] / fall) if left[-1] <= fall else np.nan
 
 
 def _break_even_flag(steps: _PriceSteps, amount: float) -> str:
     if len(steps.extras) < 2 or steps.extras[0] <= amount <= steps.extras[-1]:
         return ""
-    return "share does not fall with price" if np.isnan(amount) else "break-even is outside the tested prices"
+    return "break-even is out of range" if np.isnan(amount) else "break-even is extrapolated"
