@@ -44,7 +44,7 @@ class Person:
         where = """target => {
             const active = document.activeElement;
             if (active === target) return "";
-            const group = target.closest(target.type === "radio" ? "fieldset, form, tfoot" : ".tiles, [role=grid] tbody");
+            const group = target.closest(target.type === "radio" ? "fieldset, form, tfoot" : ".tiles, tbody");
             const before = active.compareDocumentPosition(target) & Node.DOCUMENT_POSITION_PRECEDING;
             if (group?.contains(active) && active.type === target.type) return before ? "ArrowLeft" : "ArrowRight";
             return before ? "Shift+Tab" : "Tab";

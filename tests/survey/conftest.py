@@ -36,14 +36,12 @@ class Postgres:
     def crash(self):
         self.run("pg_ctl", "stop", "--wait", "--timeout=300", "--mode=immediate")
 
-    def url(self, name):
-        return f"postgresql://survey@/{name}?host={self.folder}"
-
     def new_database(self):
-        name = f"survey_{secrets.token_hex(6)}"
-        with psycopg.connect(self.url("postgres"), autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
-        return self.url(name)
+        """An empty schema, which is far quicker to make than a database."""
+        url, name = f"postgresql://survey@/postgres?host={self.folder}", f"survey_{secrets.token_hex(6)}"
+        with psycopg.connect(url, autocommit=True) as connection:
+            connection.execute(f"CREATE SCHEMA {name}")
+        return f"{url}&options=-csearch_path%3D{name}"
 
 
 @pytest.fixture(scope="session")

@@ -31,7 +31,7 @@ versions = 1
 [attributes]
 colour = [{ name = "red", text = { en = "Red", de = "Rot" }, picture = "bike.svg" }, "blue"]
 frame = ["steel", "carbon", "bamboo"]
-gears = [3, 7, 21]
+gears = [3, 21]
 price = [400, 800]
 """
 SHOP = "product,colour,frame,gears,price\nA,red,steel,3,350\nB,blue,carbon,21,990\nC,blue,bamboo,7,620\n"

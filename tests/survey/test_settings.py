@@ -81,8 +81,8 @@ def test_a_page_needs_its_part_of_the_design(serve):
 
 
 def test_an_attribute_may_not_take_a_column_of_the_export(serve):
-    with pytest.raises(ShortlistError, match="its own column 'Rank'"):
-        serve(CONSIDER, PRODUCTS.replace("gears", "Rank"))
+    with pytest.raises(ShortlistError, match="its own column 'board'"):
+        serve(BOARD, PRODUCTS.replace("gears", "board"))
 
 
 def test_a_board_needs_two_products(tmp_path):

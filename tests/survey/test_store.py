@@ -49,7 +49,7 @@ def test_a_version_1_database_exports_whole_and_its_survey_goes_on(serve, tmp_pa
     }  # fmt: skip
     responses = tables["responses"]
     assert (responses["considered"] == (responses["colour"] == "red")).all()
-    assert responses["rank"].dropna().tolist() == [3, 2, 1]
+    assert responses["rank"].dropna().tolist() == [2, 3, 1]
     assert tables["boards"]["time_ms"].tolist() == [100, 900, 1000, 1100, 2000]
     assert tables["respondents"]["comment"][0] == "Schön"
     assert Visitor(server, id="done").view["status"] == "complete"

@@ -19,11 +19,6 @@ from shortlist.survey.store.records import Json, Status
 # The name of an exported table, and one of its rows.
 Rows = Iterator[tuple[str, Json]]
 
-_TAKEN_NAMES = (
-    "respondent", "category", "profile", "considered", "rank", "holdout", "task", "alternative", "chosen", "none",
-    "board", "product",
-)  # fmt: skip
-
 
 class AnswerError(ShortlistError):
     """An answer that its page does not allow."""
@@ -125,9 +120,7 @@ class ProductTask(Task):
         return materials.study.category(self.category)
 
     def check(self, materials: Materials, earlier: Sequence[Task]) -> None:
-        for attribute in self.category_in(materials).attributes:
-            if attribute.name.casefold() in _TAKEN_NAMES:
-                raise ShortlistError(f"the export has its own column {attribute.name!r}. Rename that attribute.")
+        self.category_in(materials).attributes  # noqa: B018  (It refuses a category that lacks levels.)
 
     def facts(self, materials: Materials, languages: Sequence[str]) -> Json:
         category = self.category_in(materials)

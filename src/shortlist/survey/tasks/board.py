@@ -47,6 +47,8 @@ class Board(ProductTask):
 
     def check(self, materials: Materials, earlier: Sequence[Task]) -> None:
         super().check(materials, earlier)
+        if any(attribute.name == "board" for attribute in self.category_in(materials).attributes):
+            raise ShortlistError("the export has its own column 'board'. Rename that attribute.")
         products = self.products(materials)
         if not 2 <= len(products) <= 40:
             raise ShortlistError(f"the catalogue has {len(products)} products. A board takes 2 to 40.")

@@ -23,12 +23,12 @@ class Marks(Answer):
 
 
 class Adaptive(Section):
-    """At most `questions` profiles (by default as many as the design has), or fewer once `stop_at` is reached.
-    `prior` is the saved fit of an earlier study.
+    """At most `questions` profiles (by default as many as the design has), or fewer once the expected share of
+    misjudged profiles is below `stop_at`. `prior` is the saved fit of an earlier study.
     """
 
     questions: int | None = Field(None, ge=1, le=500)
-    stop_at: float | None = Field(None, gt=0, lt=1)
+    stop_at: float | None = Field(None, gt=0, lt=0.5)
     prior: str | None = None
 
 
