@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,6 +17,7 @@ from shortlist.design.sizes import sized
 from shortlist.design.space import Space
 from shortlist.market.simulator import simulate
 from shortlist.models.base import Fit, Model
+from shortlist.models.mcmc.chains import Sampled
 from shortlist.models.registry import model as model_named
 from shortlist.runtime.arrays import Floats, Ints
 from shortlist.runtime.errors import ShortlistError
@@ -25,11 +27,13 @@ from shortlist.synthetic.panels import simulate_answers
 from shortlist.synthetic.people import NOISE, People, draw_people
 from shortlist.validation.scores import score
 
-RESPONDENTS = (100, 300, 1000)
+RESPONDENTS = (100, 200, 400)
 MOST_RESPONDENTS, MOST_RUNS = 100_000, 5_000
 
 # The model and the kind of people for each kind of question, unless the user names others.
 _DEFAULTS = {"consideration": ("hb-doc", "doc"), "choice": ("hb-logit", "additive")}
+# Averages over many people and products settle long before each parameter's chain does.
+_SHORT_CHAINS: dict[str, Any] = {"chains": 2, "warmup": 150, "sweeps": 150, "max_sweeps": 150, "draws": 100}
 _NEW_QUESTIONS = 32
 # People outside the sample, whose shares stand for the market's true ones.
 _POPULATION = 20_000
@@ -92,8 +96,7 @@ def power(
         questions = [count for count in (-(-own // 2), own, own * 3 // 2) if 2 <= count <= most]
     sizes, counts = sorted(set(respondents)), sorted(set(questions))
     _check(sizes, counts, repeats)
-    model = model or _DEFAULTS[kind][0]
-    model = model_named(model, seed=seed) if isinstance(model, str) else model
+    model = model if isinstance(model, Model) else _quick_model(model or _DEFAULTS[kind][0], seed)
     if kind not in model.accepts:
         raise ShortlistError(
             f"{model.name} cannot fit {kind} answers. Use another model, such as {_DEFAULTS[kind][0]}."
@@ -120,6 +123,11 @@ def power(
         f"Each row averages {repeats} simulated market{'s' * (repeats > 1)}."
     )
     return table
+
+
+def _quick_model(name: str, seed: int) -> Model:
+    model = model_named(name, seed=seed)
+    return replace(model, **_SHORT_CHAINS) if isinstance(model, Sampled) else model
 
 
 def _check(sizes: list[int], counts: list[int], repeats: int) -> None:

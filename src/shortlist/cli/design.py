@@ -83,7 +83,7 @@ def design(
 @commands.command()
 def power(
     study: StudyFile,
-    respondents: Annotated[str, typer.Option(metavar="N,N", help="Sample sizes to try.")] = "100,300,1000",
+    respondents: Annotated[str, typer.Option(metavar="N,N", help="Sample sizes to try.")] = "100,200,400",
     questions: Annotated[
         str | None, typer.Option(metavar="N,N", help="Questions per person. Default: around the study's own number.")
     ] = None,

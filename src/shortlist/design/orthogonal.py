@@ -16,7 +16,6 @@ from shortlist.design.schemes import (
     difference_scheme,
     divisors,
     hadamard_matrices,
-    is_prime_power,
     kronecker_sum,
     multiplication,
     stored,
@@ -99,7 +98,8 @@ def _parents(rows: int) -> list[Ints]:
     for blocks in (2, 4, 8):
         if rows % (4 * blocks) == 0 and hadamard_matrices(rows // blocks):
             found += _with_merged_column(blocks, rows // blocks)
-    found += [_mixed(rows // order, order) for order in divisors(rows) if 6 <= rows // order <= 12 and order % 6 == 0]
+    if rows % 36 == 0:
+        found.append(_twos_and_threes(rows // 6))
     return found
 
 
@@ -108,19 +108,15 @@ def _developed(scheme: Ints, array: Ints, symbols: int) -> Ints:
     return np.column_stack([np.tile(np.arange(len(scheme)), len(array)), kronecker_sum(array, scheme, symbols)])
 
 
-def _mixed(blocks: int, order: int) -> Ints:
-    """Wang and Wu's arrays: each prime-power factor of `blocks` is developed by a scheme of its own."""
-    parts, place = [np.tile(np.arange(order), blocks)[:, None]], 1
-    for symbols in divisors(blocks)[::-1]:
-        if is_prime_power(symbols) and blocks % (place * symbols) == 0:
-            digits = np.arange(blocks)[:, None] // place % symbols
-            parts.append(kronecker_sum(digits, difference_scheme(order, symbols), symbols))
-            place *= symbols
-    return np.hstack(parts)
+def _twos_and_threes(order: int) -> Ints:
+    """Wang and Wu's array of 6 × `order` rows, which develops a two-level and a three-level scheme side by side."""
+    blocks = np.arange(6)[:, None]
+    twos = _developed(difference_scheme(order, 2), blocks % 2, 2)
+    return np.hstack([twos, kronecker_sum(blocks % 3, difference_scheme(order, 3), 3)])
 
 
 def _with_merged_column(blocks: int, order: int) -> list[Ints]:
-    """Arrays with a column of 2 × `blocks` levels, which merges the block with a two-level column of a smaller array."""
+    """Arrays in which the block and a smaller array's two-level column merge into 2 × `blocks` levels."""
     hadamard = hadamard_matrices(order)[0]
     hadamard = hadamard[np.argsort(hadamard[:, 1], kind="stable")]
     developed = kronecker_sum(multiplication(blocks)[:, 1:] % 2, hadamard[:, 2:], 2)

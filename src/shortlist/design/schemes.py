@@ -102,8 +102,7 @@ def difference_scheme(rows: int, symbols: int) -> Ints:
     if rows == 2 * symbols and is_prime_power(symbols):
         return _doubled(symbols)
     found += [scheme for scheme in stored("schemes") if len(scheme) == rows and scheme.max() + 1 == symbols]
-    if symbols % 2:
-        found.append(np.column_stack([np.zeros(rows, np.int64), np.arange(rows) % symbols]))
+    found.append(np.column_stack([np.zeros(rows, np.int64), np.arange(rows) % symbols]))
     for part in range(symbols, rows // 2 + 1, symbols):
         upper, lower = difference_scheme(part, symbols), difference_scheme(rows - part, symbols)
         width = min(upper.shape[1], lower.shape[1])

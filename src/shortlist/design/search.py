@@ -9,19 +9,21 @@ from shortlist.design.efficiency import centred, contrasts, indicators, informat
 from shortlist.design.exchange import UNUSABLE, anneal, row_faults
 from shortlist.design.space import Space
 from shortlist.runtime.arrays import Floats, Ints, starts_of
+from shortlist.runtime.cores import one_blas_thread
 
 # Information that is taken as known, in rows. It lets a set too small to estimate everything still be ranked.
 _RIDGE = 0.25
 _STAGES = 14
 _REPAIRS = 12
 _CANDIDATES = 48
+_AGREEING = 3
 _MOST_COOLINGS, _FEWEST_TO_REFUSE = 16, 3
 # Weights against the log determinant, times the number of rows.
 _BALANCE = 8.0
 _TIES = 24.0
 _HOT, _COLD = 0.6, 0.03
 # Moves per cell of the design: in one cooling, and the fewest worth making. Then the most moves for a whole request.
-_THOROUGH, _HASTY, _MOST_MOVES = 1500, 40, 8_000_000
+_THOROUGH, _HASTY, _MOST_MOVES = 1500, 40, 5_000_000
 
 
 @dataclass(frozen=True)
@@ -63,6 +65,7 @@ class Search:
     def _basis(self) -> Floats:
         return contrasts(self.space.levels)
 
+    @one_blas_thread()
     def best_of_several(self, effort: float, drafts: list[Ints], rng: np.random.Generator) -> list[Found]:
         """The usable results of several coolings and of mending each draft, best first.
 
@@ -79,6 +82,10 @@ class Search:
             if design := self._cooled(moves, rng):
                 found.append(design)
             elif not found and cooling >= _FEWEST_TO_REFUSE:
+                break
+            # A small problem soon gives the same best again and again.
+            merits = [round(design.merit, 9) for design in found if not design.repeats]
+            if merits and merits.count(max(merits)) >= _AGREEING:
                 break
         found += [self._mended(draft, rng) for draft in drafts]
         return sorted(found, key=lambda design: (design.repeats, -design.merit))

@@ -76,13 +76,15 @@ def make_sets(
     first = make(rows, nothing, nothing) if rows else nothing
     if first is None or (validation := make(validation_rows, first, nothing) if validation_rows else nothing) is None:
         return None
+    if not rows:
+        return np.array([nothing] * versions), validation
     sets, seen = [first], first
     while len(sets) < versions:
         report_progress(label, len(sets), versions)
         if len(seen) + rows > min((len(space.pool) - validation_rows) / 2, _REMEMBERED):
             seen = nothing
-        earlier = np.vstack(sets)[-(_REMEMBERED // rows or 1) * rows :] if rows else nothing
-        codes = make(rows, np.vstack([validation, seen]), earlier) if rows else nothing
+        earlier = np.vstack(sets)[-(_REMEMBERED // rows or 1) * rows :]
+        codes = make(rows, np.vstack([validation, seen]), earlier)
         if codes is None and len(seen):
             codes = make(rows, validation, earlier)
         if codes is None:

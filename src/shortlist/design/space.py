@@ -4,13 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from shortlist.data.attributes import Attribute
-from shortlist.data.profiles import Profiles
 from shortlist.runtime.arrays import Bits, Bools, Floats, Ints, starts_of
 from shortlist.study.categories import Category
 
 MOST_ATTRIBUTES = 60
 MOST_LEVELS = 400
+MOST_PROHIBITED = 2000
 POOL = 8192
 
 # `Space.direction` of the price increment, which people see only as part of the price.
@@ -90,19 +89,21 @@ def _check_every_level_allowed(category: Category, pool: Ints) -> None:
             )
 
 
-def _each_level(attribute: Attribute) -> Profiles:
-    return Profiles((attribute,), attribute.cells[:, None])
-
-
 def _prohibited(category: Category) -> Bools:
     attributes = {attribute.name: attribute for attribute in category.attributes}
     starts = starts_of(np.array([len(attribute.levels) for attribute in attributes.values()]))
     spans = {name: slice(*starts[column : column + 2]) for column, name in enumerate(attributes)}
     patterns = category.prohibited.patterns if category.prohibited else ()
+    if len(patterns) > MOST_PROHIBITED:
+        raise category.refusal(
+            "prohibited",
+            f"these make {len(patterns):,} combinations, and a design takes {MOST_PROHIBITED:,}. Use fewer.",
+        )
     accepted = np.ones((len(patterns), starts[-1]), bool)
     for row, pattern in enumerate(patterns):
         for condition in pattern.conditions:
-            accepted[row, spans[condition.attribute]] &= condition.matches(_each_level(attributes[condition.attribute]))
+            attribute = attributes[condition.attribute]
+            accepted[row, spans[condition.attribute]] &= condition.accepts(attribute, attribute.cells)
         if not np.logical_or.reduceat(accepted[row], starts[:-1]).all():
             raise category.refusal(
                 "prohibited", f"no profile can have {pattern}. Check its levels, and AND against OR."

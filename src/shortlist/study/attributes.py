@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from shortlist.data.attributes import Attribute, AttributeKind
+from shortlist.rules.text import fold
 from shortlist.study.sections import MISPLACED, Label, Section
 from shortlist.study.texts import Text, in_language, number_text
 
@@ -51,7 +52,7 @@ class AttributeSpec(Section):
     def _consistent(self) -> Self:
         if any(not level.name for level in self.levels):
             raise ValueError('a level is blank. Give it a name, such as "none".')
-        for name, count in Counter(level.name.casefold() for level in self.levels).items():
+        for name, count in Counter(fold(level.name) for level in self.levels).items():
             if count > 1:
                 raise ValueError(f"the level {name!r} is listed twice, apart from case and spaces. List it once.")
         if self.kind == "nominal" and self.better:
@@ -110,7 +111,7 @@ def _well_named(specs: dict[str, AttributeSpec]) -> dict[str, AttributeSpec]:
     if "prohibited" in specs:
         raise ValueError(f"`prohibited` is not an attribute. {MISPLACED}")
     named = {name.strip(): spec for name, spec in specs.items()}
-    if len({name.casefold() for name in named} - {""}) < len(specs):
+    if len({fold(name) for name in named} - {""}) < len(specs):
         raise ValueError("a name is blank, or differs from another only in case or spaces. Rename it.")
     return named
 

@@ -1,24 +1,23 @@
 """A product category: its attributes, prices, prohibited combinations and catalogues."""
 
 from dataclasses import dataclass
-from functools import cached_property
-from itertools import combinations
-from math import comb
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from pydantic import Field
 
 from shortlist.data.attributes import Attribute
 from shortlist.data.profiles import Profiles
-from shortlist.rules.screens import AnyOf, AtLeast, Pattern
+from shortlist.rules.parser import parse_rule
+from shortlist.rules.screens import AnyOf, Pattern
+from shortlist.rules.text import fold
 from shortlist.runtime.arrays import Bools, Floats
 from shortlist.runtime.errors import ShortlistError
 from shortlist.study.attributes import AttributeSpecs, Display
 from shortlist.study.sections import Labels, Section, refusal, suggestion
 from shortlist.study.texts import Text, in_language, number_text
-
-MOST_PROHIBITED_PATTERNS = 5000
 
 # Designs and exports set these columns beside the attributes.
 _COLUMNS = {
@@ -41,11 +40,11 @@ class CategorySpec(Section):
 
     label: Text | None = None
     picture: str | None = None
-    attributes: AttributeSpecs = {}
+    attributes: AttributeSpecs = Field(default_factory=dict)
     price: Price | None = None
     prohibited: Labels = ()
-    catalogues: dict[str, str] = {}
-    design: dict[str, Any] = {}
+    catalogues: dict[str, str] = Field(default_factory=dict)
+    design: dict[str, Any] = Field(default_factory=dict)
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,13 +60,7 @@ class Category:
 
     def __post_init__(self) -> None:
         self._check_increment()
-        for condition in self.prohibited.conditions if self.prohibited else ():
-            if (spec := self.spec.attributes.get(condition.attribute)) and spec.levels:
-                try:
-                    for level in condition.levels:
-                        spec.attribute(condition.attribute).cell(level)
-                except ShortlistError as error:
-                    raise self.refusal("prohibited", str(error)) from None
+        self._prohibited_among(None)
 
     def _check_increment(self) -> None:
         if not self.spec.price:
@@ -96,57 +89,62 @@ class Category:
         if not specs:
             raise self.refusal("attributes", 'there are none. Add some, such as size = ["small", "large"].')
         for name, spec in specs.items():
-            if name.casefold() in _COLUMNS:
+            if fold(name) in _COLUMNS:
                 raise self.refusal(
                     f"attributes.{name}",
-                    f'tables have a column of that name. Rename the attribute, and show the old name with label = "{name}".',
+                    f'tables have a column of that name. Rename it, and keep its wording with label = "{name}".',
                 )
             if not spec.levels:
                 raise self.refusal(f"attributes.{name}.levels", "this key is missing. List the levels to show.")
-        self._check_prohibited_names(list(specs))
-        return tuple(spec.attribute(name) for name, spec in specs.items())
+        attributes = tuple(spec.attribute(name) for name, spec in specs.items())
+        self._prohibited_among(attributes)
+        return attributes
 
-    @cached_property
+    @property
     def prohibited(self) -> AnyOf | None:
-        """The rule that matches every product that must not be shown or offered."""
-        if not self.spec.prohibited:
-            return None
-        from shortlist.rules.parser import parse_rule
+        """The rule, on the file's own attributes, that matches every product that must not be shown or offered."""
+        return self._prohibited_among(self.attributes) if self.spec.prohibited else None
 
+    def _prohibited_among(self, attributes: tuple[Attribute, ...] | None) -> AnyOf:
         patterns: list[Pattern] = []
         for position, text in enumerate(self.spec.prohibited, 1):
             try:
-                rule = parse_rule(text)
-                patterns += _patterns_of(rule) if isinstance(rule, AtLeast) else rule.patterns
+                patterns += _patterns_of(text, attributes)
             except ShortlistError as error:
                 raise self.refusal(f"prohibited[{position}]", str(error)) from None
         return AnyOf(tuple(patterns))
 
-    def _check_prohibited_names(self, names: list[str]) -> None:
-        for condition in self.prohibited.conditions if self.prohibited else ():
-            if (name := condition.attribute) not in names:
-                raise self.refusal("prohibited", f"there is no attribute {name!r}. {suggestion(name, names)}")
-
     def allows(self, profiles: Profiles) -> Bools:
         """Which profiles hold no prohibited combination."""
-        self._check_prohibited_names([attribute.name for attribute in profiles.attributes])
-        return ~self.prohibited.matches(profiles) if self.prohibited else np.ones(len(profiles), bool)
+        return ~self._prohibited_among(profiles.attributes).matches(profiles)
 
     def level_costs(self, attribute: Attribute) -> Floats:
         """The cost of each of the attribute's levels. A number between listed ones is interpolated."""
-        spec = self.spec.attributes.get(attribute.name)
-        if spec is None or not any(level.cost for level in spec.levels):
+        if (name := self._costed.get(fold(attribute.name))) is None:
             return np.zeros(len(attribute.levels))
-        listed, costs = spec.attribute(attribute.name), np.array([level.cost for level in spec.sorted_levels])
+        spec = self.spec.attributes[name]
+        listed, costs = spec.attribute(name), np.array([level.cost for level in spec.sorted_levels])
         if listed.kind == attribute.kind == "numeric":
             return np.asarray(np.interp(attribute.values, listed.values, costs))
+        by_level = dict(zip(map(fold, listed.levels), costs, strict=True))
         for level in attribute.levels:
-            if level not in listed.levels:
-                raise self.refusal(f"attributes.{attribute.name}.levels", f"{level!r} has no cost. List it here.")
-        return costs[[listed.levels.index(level) for level in attribute.levels]]
+            if fold(level) not in by_level:
+                raise self.refusal(f"attributes.{name}.levels", f"{level!r} has no cost. List it here.")
+        return np.array([by_level[fold(level)] for level in attribute.levels])
+
+    @cached_property
+    def _costed(self) -> dict[str, str]:
+        """The names of the attributes that have costs, by their folded form."""
+        specs = self.spec.attributes
+        return {fold(name): name for name in specs if any(level.cost for level in specs[name].levels)}
 
     def costs(self, profiles: Profiles) -> Floats:
         """The sum of each profile's feature costs."""
+        names = {fold(attribute.name): attribute.name for attribute in profiles.attributes}
+        for folded, name in self._costed.items():
+            if folded not in names:
+                remedy = suggestion(name, names.values())
+                raise self.refusal(f"attributes.{name}", f"it has costs, but the products lack it. {remedy}")
         total = np.zeros(len(profiles))
         for attribute, cells in zip(profiles.attributes, profiles.cells.T, strict=True):
             total += np.nan_to_num(np.interp(cells, attribute.cells, self.level_costs(attribute)))
@@ -223,10 +221,8 @@ def file_beside(study: Path, key: str, name: str) -> Path:
     return path
 
 
-def _patterns_of(rule: AtLeast) -> tuple[Pattern, ...]:
-    if (count := comb(len(rule.conditions), rule.count)) > MOST_PROHIBITED_PATTERNS:
-        raise ShortlistError(
-            f"this stands for {count:,} combinations, and the limit is {MOST_PROHIBITED_PATTERNS:,}. "
-            "Count over fewer conditions."
-        )
-    return tuple(map(Pattern, combinations(rule.conditions, rule.count)))
+@lru_cache(maxsize=4096)
+def _patterns_of(text: str, attributes: tuple[Attribute, ...] | None) -> tuple[Pattern, ...]:
+    rule = parse_rule(text, attributes)
+    # Within a longer rule, the parser multiplies a count out into its patterns.
+    return rule.patterns if isinstance(rule, AnyOf) else _patterns_of(f"({rule}) OR NOTHING", attributes)

@@ -6,6 +6,7 @@ from typing import Any
 
 from pydantic import Field
 
+from shortlist.rules.text import fold
 from shortlist.study.categories import Category, CategorySpec
 from shortlist.study.sections import SectionType, refusal, suggestion, validated
 from shortlist.study.syntax import read_toml
@@ -17,9 +18,9 @@ FORMAT = 1
 class _File(CategorySpec):
     format: int = Field(FORMAT, ge=1, le=FORMAT)
     title: Text | None = None
-    data: dict[str, Any] = {}
-    categories: dict[str, CategorySpec] = {}
-    survey: dict[str, Any] = {}
+    data: dict[str, Any] = Field(default_factory=dict)
+    categories: dict[str, CategorySpec] = Field(default_factory=dict)
+    survey: dict[str, Any] = Field(default_factory=dict)
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +41,7 @@ class Study:
         if "" in self.categories or (not name and len(self.categories) == 1):
             return next(iter(self.categories.values()))
         for category in self.categories.values():
-            if category.name.casefold() == name.strip().casefold():
+            if fold(category.name) == fold(name):
                 return category
         fault = f"there is no category {name!r}." if name else "there are several, so name one."
         raise refusal(self.path, "categories", f"{fault} {suggestion(name, self.categories)}")
@@ -58,7 +59,7 @@ def read_study(path: str | Path) -> Study:
             raise refusal(
                 path, key, "this file has categories, so the key belongs to one. Move it under [categories.NAME]."
             )
-    if len({name.strip().casefold() for name in file.categories} - {""}) < len(file.categories):
+    if len({fold(name) for name in file.categories} - {""}) < len(file.categories):
         raise refusal(path, "categories", "a name is blank, or differs from another only in case. Rename it.")
     categories = {name: Category(name, spec, path) for name, spec in (file.categories or {"": file}).items()}
     return Study(path, file.title, categories, {"data": file.data, "design": file.design, "survey": file.survey})

@@ -18,16 +18,16 @@ _BY_MESSAGE = {
     "Unescaped|hex value": "A backslash starts an escape. Write paths with forward slashes.",
 }
 _BY_LINE = {
-    "[“”„‟‘’‚«»″]": 'These are curly quotes, which word processors put in. Type straight ones, "like this".',
+    "[“”„‟‘’\u201a«»″]": 'These are curly quotes, which word processors put in. Type straight ones, "like this".',
     "[\xa0\u2000-\u200b\u202f\u3000\ufeff]": "The line holds a non-breaking or invisible space. Type it again.",
     "[\"']": "A quote is not closed. End the text with the quote that began it, on the same line.",
     "[–—−]": "That is a typographic dash. Type a plain minus sign.",
     r"\b(True|False|TRUE|FALSE)\b": "Write true and false in lower case.",
     ";": "Separate entries with commas, and start a comment with #.",
     r"=\s*-?\d+,\d": "Write a number with a decimal point and no thousands separator, such as 1299.5.",
-    r"^[^=]*(\w +\w|[^\x00-\x7f§])[^=]*(=|\]\s*$)": 'Put a name with spaces or accents in quotes, as in "screen size" = ...',
+    r"^[^=]*(\w +\w|[^\x00-\x7f§])[^=]*(=|\]\s*$)": 'Put a name with spaces or accents in quotes, "like this".',
     r"^[^=]*:": "Write key = value, with an equals sign.",
-    r"[=\[,]\s*(?!true|false)[^\s\[\]{},=]*[^\s\d\[\]{},=.\-§][^=]*$": (
+    r"[=\[,](?!\s*(true|false))[^\[\]{},=]*[^\s\d\[\]{},=.\-§][^=]*$": (
         'Put text in straight double quotes, "like this", and write numbers without a unit.'
     ),
 }
