@@ -13,10 +13,10 @@ from shortlist.analysis.comparison_results import (
     SIGNIFICANCE,
     Result,
     best_of,
+    difference_row,
     fit_all,
     paired_tests,
     score_table,
-    test_row,
     with_budget,
 )
 from shortlist.data.panel import Panel
@@ -98,7 +98,7 @@ class Comparison:
                 tested.insert(0, ("", models[0], "observed_size"))
             for label, name, measure in tested:
                 difference = group_test(one[name].per_respondent(measure), other[name].per_respondent(measure))
-                rows.append([variable, first, second, label, measure, *test_row(difference).values()])
+                rows.append([variable, first, second, label, measure, *difference_row(difference).values()])
         return pd.DataFrame(rows, columns=["variable", "first", "second", "model", *self.tests.columns[2:]])
 
     @property

@@ -110,12 +110,12 @@ def paired_tests(results: Mapping[str, Result]) -> pd.DataFrame:
     """Every pair of models on every measure: the first less the second."""
     rows = [
         {"first": first, "second": second, "measure": measure}
-        | test_row(results[first].against(results[second], measure))
+        | difference_row(results[first].against(results[second], measure))
         for first, second in combinations(results, 2)
         for measure in MEASURES
     ]
     return pd.DataFrame(rows, columns=["first", "second", "measure", "difference", "low", "high", "t", "p", "n"])
 
 
-def test_row(difference: Difference) -> dict[str, object]:
+def difference_row(difference: Difference) -> dict[str, object]:
     return {"difference" if name == "mean" else name: value for name, value in asdict(difference).items()}

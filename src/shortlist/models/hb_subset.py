@@ -58,8 +58,8 @@ class SubsetPredictor(Predictor):
     def _summed(self, tasks: Tasks, draws: Ints, groups: int) -> Floats:
         tasks, summed = tasks.compact(), np.zeros((groups, tasks.n_rows))
         codes = Levels(tasks.profiles.attributes).codes(tasks.profiles)
-        rows = (np.array(part, np.int64) for part in (draws, tasks.person, tasks.row_profile))
-        add_probabilities(self.marked, self.allowances, self.rates, codes, *rows, summed)
+        person, profile = np.array(tasks.person, np.int64), np.array(tasks.row_profile, np.int64)
+        add_probabilities(self.marked, self.allowances, self.rates, codes, draws, person, profile, summed)
         return summed
 
     def newcomers(self, panel: Panel) -> "SubsetPredictor":
@@ -78,7 +78,7 @@ class SubsetPredictor(Predictor):
         levels, people = Levels(panel.attributes), np.arange(panel.n_people)
 
         def accepted(marked: Ints) -> Bools:
-            bits = np.unpackbits(marked, axis=1, count=len(levels))
+            bits = np.unpackbits(marked.view(np.uint8), axis=1, count=len(levels))
             return np.asarray(bits == marks_accept(self.required, len(panel.attributes)))
 
         needed = self.required or len(panel.attributes) - self.allowances[self.likeliest, people]

@@ -121,8 +121,8 @@ class SubsetSampler:
     def sweep(self, state: State, rng: np.random.Generator, adapting: bool) -> None:
         people, tally = len(state.counts), self.move_people(state, rng)
         allowed = state.allowances.sum()
-        counts = [tally, people - np.bincount(self.group, tally), [allowed, people * self.most_allowed - allowed]]
-        state.shares = self.draw_shares(np.concatenate(counts), rng)
+        unmarked, unallowed = people - np.bincount(self.group, tally), people * self.most_allowed - allowed
+        state.shares = self.draw_shares(np.concatenate([tally, unmarked, [allowed, unallowed]]), rng)
         within = state.within.sum(axis=0)
         rates = np.array([rng.beta(1 + yes, 1 + no) for no, yes in (self.totals - within, within)])
         # Passing must raise the chance of a yes, or a disjunction could pose as a conjunction.

@@ -84,12 +84,11 @@ class MLAdditive(Model):
     def solutions(self, settings: list[tuple[float, float]], data: Panel) -> Floats:
         """The programme's optimum under each (penalty, shrinkage), as (setting, respondent, coefficient)."""
         programme = Programme.of(data, SampleAnswers.of(data, self.seed), self._ratio())
-        batches = [
-            (data.tasks.take(tasks), data.chosen[tasks], np.diff(starts))
-            for first in range(0, data.n_people, _BATCH)
-            for starts in [data.task_starts[first : first + _BATCH + 1]]
-            for tasks in [np.arange(starts[0], starts[-1])]
-        ]
+        batches = []
+        for first in range(0, data.n_people, _BATCH):
+            starts = data.task_starts[first : first + _BATCH + 1]
+            tasks = np.arange(starts[0], starts[-1])
+            batches.append((data.tasks.take(tasks), data.chosen[tasks], np.diff(starts)))
         return np.concatenate(run_all(partial(programme.solve, settings), batches), axis=1)
 
     def _tune(self, data: Panel, settings: list[tuple[float, float]]) -> tuple[pd.DataFrame, list[Floats]]:

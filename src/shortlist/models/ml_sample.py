@@ -29,7 +29,7 @@ class SampleAnswers:
     def of(cls, data: Panel, seed: int) -> "SampleAnswers":
         profiles, seen = data.tasks.profiles, np.bincount(data.tasks.row_profile, minlength=len(data.tasks.profiles))
         kept = np.flatnonzero(seen)
-        weights = seen[kept] / max(np.count_nonzero(np.diff(data.task_starts)), 1)
+        weights = seen[kept] / max(int(np.count_nonzero(np.diff(data.task_starts))), 1)
         if len(kept) > MOST_PROFILES:
             kept = np.random.default_rng(seed).choice(kept, MOST_PROFILES, replace=False, p=weights / weights.sum())
             weights = np.full(MOST_PROFILES, weights.sum() / MOST_PROFILES)

@@ -80,7 +80,7 @@ def _people(comparison: Comparison) -> Section:
     families = {name: result.family for name, result in comparison.results.items()}
     shares = winners.value_counts(normalize=True).reindex(list(families), fill_value=0)
     shares = shares.sort_values(ascending=False, kind="stable")
-    summary = shares.groupby(families, sort=False).agg(["size", "sum"]).rename_axis("Kind of model").reset_index()
+    summary = shares.groupby(families.get, sort=False).agg(["size", "sum"]).rename_axis("Kind of model").reset_index()
     summary.columns = pd.Index(["Kind of model", "Models", "Best for"])
     return Section(
         "People",
