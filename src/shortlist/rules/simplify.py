@@ -11,6 +11,9 @@ from shortlist.rules.screens import EVERYTHING, NOTHING, AnyOf, AtLeast, Conditi
 from shortlist.rules.text import attribute_named
 from shortlist.runtime.arrays import Bools
 
+# Proving that patterns cover another can take exponentially long. Past this many steps, the pattern stays as it is.
+MOST_PIECES = 200
+
 # The last few sets of attributes, found by identity: hashing every label would cost more than simplifying.
 _recent: list["_Simplifier"] = []
 
@@ -29,13 +32,18 @@ def simplest(rule: Rule, attributes: tuple[Attribute, ...]) -> Rule:
 
 
 class _Simplifier:
-    """Holds a pattern as one integer, a cube: a bit for each level that it rejects, attribute after attribute."""
+    """Holds a pattern as one integer, a cube: a bit for each level that it rejects, attribute after attribute.
+
+    A spare bit follows each attribute's field.
+    """
 
     def __init__(self, attributes: tuple[Attribute, ...]) -> None:
         self.attributes = attributes
-        self.offsets = np.cumsum([0] + [len(attribute.levels) for attribute in attributes]).tolist()
+        self.offsets = np.cumsum([0] + [len(attribute.levels) + 1 for attribute in attributes]).tolist()
+        self.lowest = sum(1 << offset for offset in self.offsets[:-1])
+        self.gaps = sum(1 << offset - 1 for offset in self.offsets[1:])
         self.fields = [((1 << len(a.levels)) - 1) << at for a, at in zip(attributes, self.offsets, strict=False)]
-        self.column_of_bit = [column for column, attribute in enumerate(attributes) for _ in attribute.levels]
+        self.column_of_bit = [column for column, a in enumerate(attributes) for _ in range(len(a.levels) + 1)]
         self.rejected = lru_cache(1 << 16)(self._rejected)
         self.conditions = lru_cache(1 << 16)(self._conditions)
         self.parts = lru_cache(1 << 16)(self._parts)
@@ -96,23 +104,26 @@ class _Simplifier:
         return kept
 
     def _covered(self, cube: int, cubes: list[int]) -> bool:
-        """Whether every product that `cube` accepts is accepted by one of `cubes`."""
-        for at, other in enumerate(cubes):
-            beyond = other & ~cube
-            if not beyond:
-                return True
-            if at + 1 == len(cubes) or self._empty(cube | other):
-                continue
-            # What `other` leaves of the cube falls into one piece per attribute on which it is stricter.
-            for column, rejected in self.parts(beyond):
-                if not self._covered(cube | self.fields[column] ^ rejected, cubes[at + 1 :]):
+        """Whether every product that `cube` accepts is shown, within the budget, to be accepted by one of `cubes`."""
+        pieces = [(cube, cubes)]
+        for _ in range(MOST_PIECES):
+            piece, others = pieces.pop()
+            if all(other & ~piece for other in others):
+                others = [other for other in others if not self._empty(piece | other)]
+                if len(others) < 2:
                     return False
-                cube |= rejected
-            return True
+                # What the widest leaves of the piece falls into one part per attribute on which it is stricter.
+                widest, *others = sorted(others, key=int.bit_count)
+                for column, rejected in self.parts(widest & ~piece):
+                    pieces.append((piece | self.fields[column] ^ rejected, others))
+                    piece |= rejected
+            if not pieces:
+                return True
         return False
 
     def _empty(self, cube: int) -> bool:
-        return any(rejected == self.fields[column] for column, rejected in self.parts(cube))
+        """Whether it rejects all of some attribute's levels. Adding one to a full field carries into its spare bit."""
+        return bool((cube + self.lowest) & self.gaps)
 
     def _parts(self, cube: int) -> tuple[tuple[int, int], ...]:
         parts = []

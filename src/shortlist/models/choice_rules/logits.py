@@ -16,7 +16,7 @@ WEAK_PRIOR_SD = 2.5
 PRIOR_SDS = (0.125, 0.18, 0.25, 0.35, 0.5, 0.7, 1.0, 1.4, 2.0, 2.8)
 # Too faint to move an estimate that exists. Collinear columns need it.
 FAINT_PRIOR_SD = 3_000.0
-MOST_EVIDENCE_PEOPLE = 500
+MOST_EVIDENCE_PEOPLE = 400
 # With fewer, the pooled estimate is largely each respondent's own, and says nothing of how people differ.
 LEAST_PEOPLE_TO_SHRINK = 10
 
@@ -47,9 +47,10 @@ class Prior:
         rng, part = np.random.default_rng(seed), 10
         blocks = np.sort(rng.permutation(-(-data.n_people // part))[: MOST_EVIDENCE_PEOPLE // part]) * part
         sample = [data.people(first, min(first + part, data.n_people)) for first in blocks]
-        best, most = PRIOR_SDS[0], -np.inf
+        best, most, starts = PRIOR_SDS[0], -np.inf, [centre] * len(sample)
         for sd in PRIOR_SDS:
-            evidence = sum(cls(centre, sd).modes(block).evidence.sum() for block in sample)
+            modes = [cls(centre, sd).modes(block, start=start) for block, start in zip(sample, starts, strict=True)]
+            evidence, starts = sum(mode.evidence.sum() for mode in modes), [mode.coefficients for mode in modes]
             if evidence < most:
                 break
             best, most = sd, evidence

@@ -46,7 +46,9 @@ def fit_orders(
 ) -> None:
     """Fill in each respondent's order, which of its ranks the answers settle, and the pairs that it gets wrong.
 
-    Criteria that never differ go last, after the `ranked` ones. With `must_decide`, so do those that have no pair left to decide.
+    Criteria that never differ go last, after the `ranked` ones. With `must_decide`, so do those that have no pair
+    left to decide.
+
     Which pairs are still tied depends on the set of criteria used and not on their order, so `exact` finds the
     fewest errors to come from each set.
     """
@@ -57,7 +59,8 @@ def fit_orders(
     words, states = (most + 63) >> 6, 1 << count if exact else 1
     sides, tied = np.empty((2 * count, words), np.uint64), np.empty((states, words), np.uint64)
     to_come, reached = np.empty(states, np.int64), np.empty(states, np.int64)
-    # By rank, the criteria that some best order has there. By criterion: 0 free, 1 passed over in a tie, 2 used, 3 idle.
+    # By rank, the criteria that some best order has there.
+    # By criterion: 0 free, 1 passed over in a tie, 2 used, 3 idle.
     possible, status = np.empty(count, np.int64), np.empty(count, np.int64)
     for person in range(len(task_starts) - 1):
         for word in range(words):

@@ -134,7 +134,7 @@ class Search:
         if len(data.tasks) != np.count_nonzero(np.diff(data.task_starts)) * self._most_rows:
             return False
         shown = np.sort(data.tasks.row_profile.reshape(-1, self._most_rows), axis=1)
-        return bool((shown == shown[0]).all())
+        return bool((shown == shown[:1]).all())
 
     @property
     def _row_shrinkage(self) -> float:
@@ -147,7 +147,7 @@ class Search:
 
     @cached_property
     def _most_rows(self) -> int:
-        return int(np.diff(self.data.task_starts).max())
+        return int(np.diff(self.data.task_starts).max(initial=1))
 
     @cached_property
     def _evidence(self) -> SampleEvidence:
