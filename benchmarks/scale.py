@@ -6,6 +6,7 @@ python benchmarks/scale.py --models docmp,auto --commands predict --sizes 5000,1
 
 Each figure comes from a process of its own, on freshly simulated answers, after the kernels are compiled.
 The shell route times the whole command, from start-up to the last file. The Python route times only the call.
+A peer's time is its whole process. NumPyro and GOSDT run under the Python named in PEER_PYTHON.
 "Growth" is the cost of ten times the respondents, from the size above; it should stay under 12.
 """
 
@@ -13,11 +14,13 @@ import argparse
 import hashlib
 import os
 import shutil
+import signal
 import subprocess
 import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from itertools import product
 from math import log10
 from pathlib import Path
@@ -37,6 +40,12 @@ SHAPES = {
     "no-holdout": "--attributes 16 --answers 32 --holdout 0",
     "choices": "--attributes 6x3 --answers 12 --holdout 3 --alternatives 3 --personal",
 }
+# The shapes that each peer can fit.
+PEERS = {
+    "numpyro": set(SHAPES) - {"choices"},
+    "bayesm": set(SHAPES),
+    "gosdt": set(SHAPES) - {"choices", "levels"},
+}
 SEED = 20_260
 
 
@@ -45,6 +54,17 @@ def _evaluate(model: str) -> Callable[[], object]:
 
     data, estimator = sl.read("answers.csv"), sl.model(model)
     return lambda: evaluate(estimator, data).scores
+
+
+def _peer(name: str) -> Callable[[], object]:
+    from peers import run_logit_peer, run_peer
+
+    data = sl.read("answers.csv").calibration()
+    shown = data.tasks.profiles.codes[data.tasks.row_profile].reshape(data.n_people, -1, len(data.attributes))
+    answers = data.chosen.reshape(data.n_people, -1)
+    if name == "gosdt":
+        return lambda: run_peer(name, shown=shown, answers=answers, new=shown[0, :8]) or sys.exit(1)
+    return lambda: run_logit_peer(name, data) or sys.exit(1)
 
 
 def _write_report() -> None:
@@ -156,12 +176,19 @@ class Study:
                 stderr=log,
                 env=os.environ | {"XDG_CACHE_HOME": str(self.folder / "out-cache")},
                 preexec_fn=lambda: os.sched_setaffinity(0, allowed),
+                process_group=0,
             )
-            watchdog = Timer(limit, process.kill)
+            stop = partial(os.killpg, process.pid, signal.SIGKILL)
+            watchdog = Timer(limit, stop)
             watchdog.start()
-            _, process.returncode, usage = os.wait4(process.pid, 0)
+            try:
+                _, process.returncode, usage = os.wait4(process.pid, 0)
+            except KeyboardInterrupt:
+                stop()
+                raise
+            finally:
+                watchdog.cancel()
             seconds = time.perf_counter() - start
-            watchdog.cancel()
         last_line = ["", *(self.folder / "log").read_text().splitlines()][-1]
         if process.returncode:
             return f"stopped after {limit:.0f} s" if seconds >= limit else f"failed: {last_line[:160]}"
@@ -176,6 +203,8 @@ def shortlist(arguments: str) -> list[str]:
 
 
 def applies(name: str, route: str, shape: str, respondents: int) -> bool:
+    if name in PEERS:
+        return route == "python" and shape in PEERS[name]
     if name in MODELS:
         return ("choice" if shape == "choices" else "consideration") in model_class(name).accepts
     command = COMMANDS[name]
@@ -212,10 +241,12 @@ def benchmark(options: argparse.Namespace, scratch: Path) -> None:
     row(*headings)
     row(*["---"] * len(headings))
     compiled = set()
-    for name, route, shape in product([*options.models, *options.commands], options.routes, options.shapes):
+    for name, route, shape in product(
+        [*options.models, *options.peers, *options.commands], options.routes, options.shapes
+    ):
         smaller = None
         for respondents in sorted(size for size in map(int, options.sizes) if applies(name, route, shape, size)):
-            if (name, shape) not in compiled:
+            if name not in PEERS and (name, shape) not in compiled:
                 small = Study(scratch / f"{shape}-20", shape, 20)
                 small.prepare(name)
                 small.measure(name, route, cores[0], options.limit)
@@ -239,7 +270,10 @@ def speed_up(cost: Cost, on_fewer: Cost, route: str) -> str:
 
 
 def time_call(name: str, respondents: int) -> None:
-    call = _evaluate(name) if name in MODELS else lambda: COMMANDS[name].python(respondents)
+    if name in COMMANDS:
+        call = partial(COMMANDS[name].python, respondents)
+    else:
+        call = _evaluate(name) if name in MODELS else _peer(name)
     start = time.perf_counter()
     call()
     print(time.perf_counter() - start)
@@ -249,6 +283,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     choices = {
         "models": (MODELS, "docmp,auto"),
+        "peers": (PEERS, "none"),
         "commands": (COMMANDS, "predict,simulate"),
         "sizes": (SIZES, "50,500"),
         "shapes": (SHAPES, "shared"),

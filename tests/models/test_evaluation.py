@@ -3,6 +3,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pytest
 
+from shortlist.data.frames import long_table
 from shortlist.models import evaluation as evaluating
 from shortlist.models.base import Model, Predictor
 from shortlist.models.evaluation import evaluate
@@ -61,7 +62,7 @@ def test_the_readable_rules_own_hit_rate_stands_beside_the_models():
     data = synthesize(respondents=20).panel
     held_out = data.validation()
     passes = parse_rule("x2 = b").matches(held_out.tasks.profiles)[held_out.tasks.row_profile]
-    table = evaluate(GivenRule("x2 = b"), data).score_table().set_index("model")
+    table = evaluate(GivenRule("x2 = b"), long_table(data)).score_table().set_index("model")
     assert table.index.tolist() == ["given-rule", "readable rules", "random", "predict nothing"]
     assert table.loc["readable rules", "hit_rate"] == pytest.approx((passes == held_out.chosen).mean())
 

@@ -189,7 +189,7 @@ class Model(ABC):
 
     seed: int = 0
 
-    def fit(self, data: Panel) -> Fit:
+    def fit(self, data: "Panel | Source") -> Fit:
         """Fit to the calibration answers. Held-out answers are removed before the estimator sees anything."""
         calibration = self.usable(data).calibration()
         if not len(calibration.tasks):
@@ -198,8 +198,12 @@ class Model(ABC):
             fit = self._fit(calibration)
             return replace(fit, notes=tuple(dict.fromkeys((*fit.notes, *redundancy_notes(calibration)))))
 
-    def usable(self, data: Panel) -> Panel:
-        """The answers as this model fits them: a model of choices reads ranks as choices."""
+    def usable(self, data: "Panel | Source") -> Panel:
+        """The answers as this model fits them: a file or frame is read, and a choice model takes ranks as choices."""
+        if not isinstance(data, Panel):
+            from shortlist.readers.answers import read
+
+            data = read(data)
         if data.kind in self.accepts:
             return data
         if data.kind == "consideration" and data.ranks is not None:

@@ -12,6 +12,7 @@ from shortlist.data.panel import Panel
 from shortlist.data.tasks import Tasks
 from shortlist.models.base import Fit, Model
 from shortlist.models.rule_predictor import RulePredictor
+from shortlist.readers.tables import Source
 from shortlist.runtime.arrays import Bools, Floats
 from shortlist.runtime.errors import ShortlistError
 from shortlist.runtime.parallel import run_all
@@ -106,7 +107,7 @@ class Evaluation:
         return f"{self.fit._repr_html_()}<p>{self.description}</p>{self.scores._repr_html_()}"
 
 
-def evaluate(model: Model, data: Panel) -> Evaluation:
+def evaluate(model: Model, data: Panel | Source) -> Evaluation:
     """Fit a model and score it: on the held-out answers, or by cross-validation if there are none."""
     data = model.usable(data)
     if data.holdout.any():

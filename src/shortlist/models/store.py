@@ -136,7 +136,7 @@ def _decode(value: Any, archive: ZipFile) -> Any:
             return table if table.shape[1] else pd.DataFrame(index=range(rows))
         case {"labels": name}:
             labels = pd.read_parquet(io.BytesIO(archive.read(name)), read_dictionary=["label"])["label"]
-            return labels.to_numpy(dtype=object, na_value=None)
+            return labels.to_numpy(dtype=object)
         case {"array": name}:
             with archive.open(name) as content:
                 return np.lib.format.read_array(content, allow_pickle=False)

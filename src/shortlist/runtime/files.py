@@ -6,6 +6,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from datetime import datetime
 from io import BytesIO
+from math import isfinite
+from numbers import Real
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
@@ -222,7 +224,7 @@ def _fill_sheet(book: Any, sheet: Any, table: "pd.DataFrame", number_formats: Ma
         sheet.write_string(0, column, header, bold)
     for row, cells in enumerate(table.itertuples(index=False, name=None), 1):
         for column, cell in enumerate(cells):
-            if pd.api.types.is_number(cell) and abs(cell) < float("inf"):
+            if isinstance(cell, Real) and isfinite(cell):
                 sheet.write_number(row, column, float(cell), styles[column])
             elif not pd.isna(cell):
                 sheet.write_string(row, column, str(cell))

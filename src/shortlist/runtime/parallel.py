@@ -138,7 +138,7 @@ def _on_threads(
     try:
         _through_joblib(start, borrowed + 1, pieces, piece_finished)
     except BaseException as error:
-        if _job.get() is None:
+        if _job.get() is None or isinstance(error, KeyboardInterrupt):
             job.stopped.set()
         if isinstance(error, Exception):
             wait(running.copy())

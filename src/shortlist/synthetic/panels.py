@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from math import prod
+from string import ascii_lowercase
 
 import numpy as np
 
@@ -102,17 +103,18 @@ def simulate_answers(people: People, tasks: Tasks, holdout: Bools | None = None,
 
 
 def _attributes(given: int | Sequence[int] | Sequence[Attribute]) -> tuple[Attribute, ...]:
-    listed = [2] * min(given, MOST_ATTRIBUTES + 1) if isinstance(given, int) else given
-    if not 0 < len(listed) <= MOST_ATTRIBUTES or any(
-        not isinstance(levels, Attribute) and not 2 <= levels <= 26 for levels in listed
-    ):
-        raise ShortlistError(f"Give from 1 to {MOST_ATTRIBUTES} attributes, and from 2 to 26 levels for each.")
-    return tuple(
-        levels
-        if isinstance(levels, Attribute)
-        else Attribute(f"x{number}", tuple("abcdefghijklmnopqrstuvwxyz"[:levels]))
-        for number, levels in enumerate(listed, 1)
-    )
+    if not 0 < (given if isinstance(given, int) else len(given)) <= MOST_ATTRIBUTES:
+        raise ShortlistError(f"Give from 1 to {MOST_ATTRIBUTES} attributes.")
+    listed: Sequence[int | Attribute] = [2] * given if isinstance(given, int) else given
+    return tuple(_attribute(number, levels) for number, levels in enumerate(listed, 1))
+
+
+def _attribute(number: int, levels: int | Attribute) -> Attribute:
+    if isinstance(levels, Attribute):
+        return levels
+    if not 2 <= levels <= len(ascii_lowercase):
+        raise ShortlistError(f"Give each attribute from 2 to {len(ascii_lowercase)} levels, not {levels}.")
+    return Attribute(f"x{number}", tuple(ascii_lowercase[:levels]))
 
 
 def _draw_design(

@@ -47,7 +47,7 @@ def margin(influence: Floats) -> float:
 
 def _known(values: ArrayLike) -> Floats:
     numbers = np.asarray(values, float)
-    return numbers[~np.isnan(numbers)]
+    return np.asarray(numbers[~np.isnan(numbers)])
 
 
 def _mean_and_its_variance(values: Floats) -> tuple[float, float]:

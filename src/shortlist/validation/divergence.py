@@ -38,7 +38,7 @@ def chance_kl_percent(profiles: Ints, considered: Ints, predicted: Ints) -> Floa
     fp, fn = guesses[of] - tp, yes[of] - tp
     tn = total[of] - tp - fp - fn
     chance = np.exp(_log_ways(tp, fn) + _log_ways(fp, tn) - _log_ways(tp + fp, fn + tn))
-    return np.bincount(of, chance * kl_percent(tp, fp, fn, tn))[case]
+    return np.bincount(of, chance * kl_percent(tp, fp, fn, tn)).astype(np.float64)[case]
 
 
 def _log_ways(taken: Ints, left: Ints) -> Floats:
