@@ -19,8 +19,9 @@ from shortlist.models.rule_predictor import RulePredictor
 from shortlist.runtime.arrays import Bools, Floats, Ints
 
 TOLERANCE = 1e-6
-MOST_PARTIAL_PRODUCTS = 3_000_000
-MOST_VERDICTS = 150_000_000
+MOST_PARTIAL_PRODUCTS = 1_000_000
+# A verdict is one rule's on one product.
+MOST_VERDICTS, MOST_HELD_VERDICTS = 3_000_000_000, 150_000_000
 MOST_NODES = 200_000
 PRICING_ROUNDS = 5
 ROOT_STEPS, NODE_STEPS = 150, 8
@@ -75,7 +76,7 @@ class _Proof:
                 break
         best_others = np.sort(np.append(scores, [cutoff] * count))[::-1][: count - 1].sum()
         products, _ = self._scoring(slopes, self.reach + TOLERANCE - _intercept(self.curves, slopes) - best_others)
-        if len(products) * len(self.holders) > MOST_VERDICTS:
+        if len(products) * len(self.holders) > MOST_HELD_VERDICTS:
             raise _OutOfBudgetError
         self._branch([], self.curves, products, self._passes(products).astype(np.float32), slopes, ROOT_STEPS)
 
@@ -89,12 +90,12 @@ class _Proof:
         options, step = self.terms.options, max(1, CHUNK_ROWS // len(self.holders))
 
         def scores_of(cells: Floats) -> Floats:
-            self.partial_products += len(cells)
-            if self.partial_products > MOST_PARTIAL_PRODUCTS:
-                raise _OutOfBudgetError
             return np.concatenate([self._passes(cells[at : at + step]) @ slopes for at in range(0, len(cells), step)])
 
         def settled(cells: Floats, column: int) -> Floats:
+            self.partial_products += len(cells) * len(options[column])
+            if self.partial_products > min(MOST_PARTIAL_PRODUCTS, MOST_VERDICTS // len(self.holders)):
+                raise _OutOfBudgetError
             children = np.repeat(cells, len(options[column]), axis=0)
             children[:, column] = np.tile(options[column], len(cells))
             return children

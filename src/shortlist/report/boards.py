@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 import pandas as pd
 
 from shortlist.boards.conditions import DURATION, LEVEL, MEASURES, QUALITY, SEARCH, Measure, side_by_side
-from shortlist.boards.events import BOARD, TRIAL
+from shortlist.boards.events import BOARD
 from shortlist.boards.measures import BoardMeasures
 from shortlist.boards.quality import board_name
 from shortlist.report.blocks import Finding, Findings, Table, Text, Tile, Tiles
@@ -200,7 +200,8 @@ def _paths(measured: BoardMeasures) -> Iterator[Block]:
         trials = drawable[drawable["condition"] == condition].sort_values("payne", kind="stable")
         for place in sorted({len(trials) // 4, len(trials) * 3 // 4} - {len(trials)}):
             trial = trials.iloc[place]
-            looks = measured.looks[(measured.looks[TRIAL] == trial[TRIAL].tolist()).all(axis=1)]
+            looks = measured.looks[measured.looks["respondent"] == trial["respondent"]]
+            looks = looks[(looks[BOARD] == trial[BOARD].tolist()).all(axis=1)]
             looks = looks[["product", "attribute", "ms"]].astype({"product": str, "attribute": str})
             board = measured.boxes[(measured.boxes[BOARD] == trial[BOARD].tolist()).all(axis=1)]
             products, attributes = (list(dict.fromkeys([*looks[side], *board[side]])) for side in looks.columns[:2])
