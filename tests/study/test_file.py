@@ -99,6 +99,13 @@ def test_one_attributes_order_is_enough(study):
     assert spec.attribute("size") == Attribute("size", ("s", "m", "l"), "ordered")
 
 
+def test_a_quantity_may_be_typed_in_quotes(study):
+    text = '[attributes]\nbrand = ["2", "1"]\nprice = { better = "Lower", levels = ["299", "199"] }'
+    brand, price = study(text).category().attributes
+    assert brand == Attribute("brand", ("2", "1"))
+    assert price == Attribute("price", ("199", "299"), "numeric", (199, 299), "lower")
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 @pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
 def test_reads_the_same_however_it_was_saved(study, encoding, newline):
@@ -113,7 +120,6 @@ def test_reads_the_same_however_it_was_saved(study, encoding, newline):
         ("title = “Bikes”", "curly quotes"),
         ("title = „Räder“", "curly quotes"),
         ('title = "Bikes”', "curly quotes"),
-        ('title\xa0= "Bikes"', "non-breaking"),
         ('title = "Bikes', "not closed"),
         ("title = Bikes", "straight double quotes"),
         ("levels = [small, large]", "straight double quotes"),
@@ -137,6 +143,10 @@ def test_a_typing_slip_gets_its_line_and_remedy(study, line, remedy):
         study(f"format = 1\n{line}\n")
 
 
+def test_pasted_spaces_and_accents(study):
+    assert study('title\xa0=\xa0"9\xa0Ra\u0308der"').title == {"": "9\xa0Räder"}
+
+
 def test_commas_and_curly_quotes_are_fine_inside_text(study):
     assert study('title = "„1,5, 2“"  # 1,5, 2\n[attributes]\nn = [1,2,3]').title == {"": "„1,5, 2“"}
 
@@ -158,6 +168,7 @@ def test_commas_and_curly_quotes_are_fine_inside_text(study):
         ("[attributes]\na = [1]\nA = [1]", "only in case"),
         ("[attributes.a]\nkind = 'nominal'\nbetter = 'lower'", "no better end"),
         ("[attributes.a]\nkind = 'numeric'\nlevels = ['$5']", "'$5' is not a number"),
+        ("[attributes.a]\nbetter = 'lower'\nlevels = ['$299', '$199']", "the numbers in these fall"),
         ("[attributes.a]\ndisplay = 'kg'", "attributes.a.display: the number has no place"),
         (SIZE + "prohibited = ['size = s']", "Move `prohibited` above"),
         ("[attributes.a]\nprohibited = ['a = s']", "Move `prohibited` above"),

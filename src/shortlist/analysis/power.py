@@ -178,7 +178,9 @@ def _run(world: _World, run: tuple[int, CategoryDesign, int]) -> dict[str, float
 
 
 def _some(people: People, part: slice) -> People:
-    personal = {name: value[part] for name, value in vars(people).items() if isinstance(value, np.ndarray)}
+    personal: dict[str, Any] = {
+        name: value[part] for name, value in vars(people).items() if isinstance(value, np.ndarray)
+    }
     return replace(people, **personal)
 
 

@@ -20,7 +20,8 @@ def divisors(number: int) -> list[int]:
 
 
 def prime_factors(number: int) -> list[int]:
-    return [prime := divisors(number)[0], *prime_factors(number // prime)] if number > 1 else []
+    smallest = divisors(number)[:1]
+    return smallest and smallest + prime_factors(number // smallest[0])
 
 
 def is_prime_power(number: int) -> bool:
@@ -92,7 +93,7 @@ def _conference(order: int) -> Ints:
 @cache
 def difference_scheme(rows: int, symbols: int) -> Ints:
     """The widest scheme that these constructions give: at worst, one column."""
-    found = [np.zeros((rows, 1), np.int64)]
+    found: list[Ints] = [np.zeros((rows, 1), np.int64)]
     if rows % symbols:
         return found[0]
     if symbols == 2 and hadamard_matrices(rows):

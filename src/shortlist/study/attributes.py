@@ -1,6 +1,8 @@
 """What a study file says about an attribute and its levels."""
 
+import re
 from collections import Counter
+from itertools import pairwise
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
@@ -9,6 +11,8 @@ from shortlist.data.attributes import Attribute, AttributeKind
 from shortlist.rules.text import fold
 from shortlist.study.sections import MISPLACED, Label, Section
 from shortlist.study.texts import Text, in_language, number_text
+
+_NUMBER = r"-?\d+(?:\.\d+)?"
 
 
 def _has_place_for_number(display: Text) -> Text:
@@ -37,6 +41,14 @@ def _expand_level(raw: Any) -> Any:
     return {"name": level["value"]} | level if "value" in level else level
 
 
+def _descend(levels: tuple[LevelSpec, ...]) -> bool:
+    """Whether the names are falling amounts of one unit, such as $299 and $199."""
+    parts = [re.split(f"({_NUMBER})", level.name) for level in levels]
+    if any(len(part) != 3 or part[::2] != parts[0][::2] for part in parts):
+        return False
+    return len(parts) > 1 and all(float(first[1]) > float(second[1]) for first, second in pairwise(parts))
+
+
 class AttributeSpec(Section):
     """An attribute, or as much of one as the file gives: where it is silent, the answers decide."""
 
@@ -48,6 +60,19 @@ class AttributeSpec(Section):
     picture: str | None = None
     display: Display | None = None
 
+    @model_validator(mode="before")
+    @classmethod
+    def _as_meant(cls, raw: Any) -> Any:
+        """Keywords count in any case, and the numbers of a quantity with or without quotes."""
+        if not isinstance(raw, dict):
+            return raw
+        raw = raw | {key: fold(raw[key]) for key in ("kind", "better") if isinstance(raw.get(key), str)}
+        levels = raw.get("levels")
+        quantity = raw.get("kind", "numeric" if "better" in raw else None) == "numeric"
+        if quantity and isinstance(levels, list) and all(re.fullmatch(_NUMBER, str(level)) for level in levels):
+            return raw | {"levels": [{"name": level, "value": level} for level in levels]}
+        return raw
+
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         if any(not level.name for level in self.levels):
@@ -57,6 +82,11 @@ class AttributeSpec(Section):
                 raise ValueError(f"the level {name!r} is listed twice, apart from case and spaces. List it once.")
         if self.kind == "nominal" and self.better:
             raise ValueError('nominal levels have no better end. Remove `better`, or set kind = "ordered".')
+        if self.kind == "ordered" and not self.stated_kind and _descend(self.levels):
+            raise ValueError(
+                "levels run from low to high, but the numbers in these fall. Reverse them, "
+                'or add kind = "ordered" if the first really is the lowest.'
+            )
         if self.kind == "numeric":
             for level in self.levels:
                 if level.value is None:

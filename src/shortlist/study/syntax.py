@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+import unicodedata
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,8 @@ from shortlist.runtime.text import decode, read_bytes
 MOST_BYTES = 2 << 20
 
 _TEXT_OR_COMMENT = re.compile(r""""{3}[\s\S]*?"{3}|'{3}[\s\S]*?'{3}|"(?:\\.|[^"\\\n])*"|'[^'\n]*'|#.*""")
+# Pasted text brings no-break and invisible spaces, which TOML allows only within quotes.
+_ODD_SPACE = re.compile(f"({_TEXT_OR_COMMENT.pattern})|[\xa0\u2000-\u200b\u202f\u3000\ufeff]")
 
 # The first pattern found in the parser's message, or in the line without its texts and comment, gives the remedy.
 _BY_MESSAGE = {
@@ -19,7 +22,6 @@ _BY_MESSAGE = {
 }
 _BY_LINE = {
     "[“”„‟‘’\u201a«»″]": 'These are curly quotes, which word processors put in. Type straight ones, "like this".',
-    "[\xa0\u2000-\u200b\u202f\u3000\ufeff]": "The line holds a non-breaking or invisible space. Type it again.",
     "[\"']": "A quote is not closed. End the text with the quote that began it, on the same line.",
     "[–—−]": "That is a typographic dash. Type a plain minus sign.",
     r"\b(True|False|TRUE|FALSE)\b": "Write true and false in lower case.",
@@ -36,6 +38,7 @@ _OTHERWISE = "Write key = value with commas between entries, and close each brac
 
 def read_toml(path: Path) -> dict[str, Any]:
     text = decode(read_bytes(path, MOST_BYTES), str(path)).replace("\r\n", "\n").replace("\r", "\n")
+    text = _ODD_SPACE.sub(lambda found: found[1] or " ", unicodedata.normalize("NFC", text))
     lines = text.split("\n")
     try:
         raw = tomllib.loads(text)
