@@ -82,6 +82,14 @@ def test_an_unclosed_box_lasts_until_the_next_event_and_the_last_choice_counts()
     assert "2 openings were never closed" in measured.notes[1] and "@" not in measured.trials["respondent"].item()
 
 
+def test_labels_in_another_case_are_the_same_label():
+    events = visit([("A", "price", 300), ("B", "price", 300)], condition="quick")
+    retyped = events.copy()
+    retyped.loc[0, ["event", "product", "attribute", "board", "condition"]] = ["Open", "a", "PRICE", "TV", "Quick"]
+    pd.testing.assert_frame_equal(measure_boards(retyped).trials, measure_boards(events).trials)
+    assert "1 of 1 visits to a board have no choose event." in measure_boards(events[:-1]).notes
+
+
 def test_a_product_that_nobody_opened_still_counts_in_the_board():
     events = visit([("A", "price", 300), ("A", "size", 300)])
     products = pd.DataFrame({"board": "tv", "product": list("ABCD"), "price": 1, "size": 2, "picture": "a.png"})
@@ -139,6 +147,7 @@ def test_refusals():
         "differs from the board's earlier rows": lambda: measure_boards(events.assign(condition=list("aabbb"))),
         "no column 'mood'": lambda: measure_boards(events, by="mood"),
         "no condition 'fast'": lambda: measure_boards(events, baseline="fast"),
+        "limits are 500": lambda: measure_boards(visit([("A", "x", 300)] * 300, board=range(601))),
         "limit is 12": lambda: measure_boards(many),
         "cannot be negative": lambda: measure_boards(events, min_look_ms=-1),
         "no row for 'B'": lambda: measure_boards(events, pd.DataFrame({"product": ["A"], "price": [1]})),

@@ -78,7 +78,7 @@ def test_named_price_levels_take_amounts(rule_fit):
     amounts = {"base": 249, "premium": 299}
     row = value(fit, extra_price=10, level_prices=amounts).iloc[0]
     assert (row["change"], row["break_even"]) == pytest.approx((0.25 - 0.5 / 5, 25))
-    assert value(fit).loc[0, "change"] == 0.25
+    assert value(fit).loc[0, ["base_share", "change"]].tolist() == [0.25, 0.25]
     for message, options in {
         "not amounts of money": {"extra_price": 50},
         "its own price": {"level_prices": {"base": 249}},

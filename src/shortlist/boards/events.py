@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from shortlist.readers.columns import Column, combine, differs_within, first_rows, fold
+from shortlist.readers.layout import ids
 from shortlist.readers.privacy import pseudonym
 from shortlist.readers.table import Table
 from shortlist.runtime.arrays import Bools, Floats, Ints
@@ -47,12 +48,12 @@ def read_search(table: Table, by: str | None, min_look_ms: float) -> Search:
         table.refuse(empty, names[role], "the cell is empty", "Fill it in or delete the row.")
 
     people = table[names["respondent"]]
-    ids = [people.relabel(map(pseudonym, people.labels)).sorted(), *(labels_of(table, name) for name in BOARD)]
+    keys = [people.relabel(map(pseudonym, people.labels)).sorted(), *(labels_of(table, name) for name in BOARD)]
     product, attribute = labels_of(table, "product"), labels_of(table, "attribute")
-    trial = combine(*(column.codes for column in ids))
+    trial = combine(*(column.codes for column in keys))
     box = combine(product.codes, attribute.codes)
     first = first_rows(trial)
-    trials = pd.DataFrame({name: column.labels[column.codes[first]] for name, column in zip(TRIAL, ids, strict=True)})
+    trials = pd.DataFrame({name: column.labels[column.codes[first]] for name, column in zip(TRIAL, keys, strict=True)})
     spans = pd.DataFrame({"time": time, "delay": delay}).groupby(trial).agg({"time": ["min", "max"], "delay": "max"})
     began, ended, longest_delay = spans.to_numpy().T
     trials["condition"] = _conditions(table, by, trial, longest_delay)
@@ -76,22 +77,27 @@ def read_search(table: Table, by: str | None, min_look_ms: float) -> Search:
             "ms": ms,
         }
     )
-    seen = first_rows(combine(ids[1].codes, ids[2].codes, box))
-    touched = zip((*BOARD, "product", "attribute"), (*ids[1:], product, attribute), strict=True)
+    seen = first_rows(combine(keys[1].codes, keys[2].codes, box))
+    touched = zip((*BOARD, "product", "attribute"), (*keys[1:], product, attribute), strict=True)
     notes = [
         f"{len(rows):,} of {len(kept):,} openings count as looks: "
         f"they showed their value for more than {min_look_ms:g} ms after the delay."
     ]
     if unclosed:
         notes.append(f"{unclosed:,} openings were never closed, and were taken to last until the next event.")
+    if unfinished := np.count_nonzero(chosen == ""):
+        notes.append(f"{unfinished:,} of {len(trials):,} visits to a board have no choose event.")
     boxes = pd.DataFrame({name: column.labels[column.codes[seen]] for name, column in touched})
     return Search(trials, looks, boxes, tuple(notes))
 
 
 def labels_of(table: Table, name: str) -> Column:
-    """A column in natural order, or blanks if the table lacks it."""
-    found = table.find(name)
-    return table[found].sorted() if found else Column(np.zeros(len(table), np.int32), np.array([""], object))
+    """A column in natural order, each label in its commonest spelling. Blanks if the table lacks it."""
+    if (found := table.find(name)) is None:
+        return ids(table, None)
+    column = table[found]
+    commonest = {fold(label): label for _, label in sorted(zip(column.counts.tolist(), column.labels, strict=True))}
+    return column.relabel(commonest[fold(label)] for label in column.labels).sorted()
 
 
 def _categorical(column: Column, rows: Ints) -> pd.Categorical:
@@ -103,7 +109,7 @@ def _conditions(table: Table, by: str | None, trial: Ints, delays: Floats) -> li
     name = table.require(by) if by else table.find("condition")
     if name is None or name == table.find("delay_ms") or not table[name].values:
         return [f"{delay:g} ms" for delay in delays]
-    column = table[name]
+    column = labels_of(table, name)
     remedy = "Give all of a respondent's events on a board one value."
     table.refuse(differs_within(column.codes, trial), name, "{} differs from the board's earlier rows", remedy)
     return [label or "(blank)" for label in column.labels[column.codes[first_rows(trial)]]]

@@ -18,6 +18,8 @@ from shortlist.runtime.errors import ShortlistError, listing
 
 Board = tuple[str, str]
 
+MOST_BOARDS, MOST_BOXES = 500, 100_000
+
 
 def catalogues(search: Search, products: Table) -> dict[Board, Table]:
     """Each board's rows of the products table. Without a `board` column, those that its events name."""
@@ -94,5 +96,12 @@ def choice_quality(
 
 
 def _boards(search: Search) -> Iterator[tuple[Board, pd.DataFrame]]:
-    for (category, board), touched in search.touched.groupby(BOARD, sort=False):
+    boards = search.touched.groupby(BOARD, sort=False)
+    boxes = (boards["product"].nunique() * boards["attribute"].nunique()).sum()
+    if boards.ngroups > MOST_BOARDS or boxes > MOST_BOXES:
+        raise ShortlistError(
+            f"The events name {boards.ngroups:,} boards with about {boxes:,} boxes. The limits are {MOST_BOARDS} and "
+            f"{MOST_BOXES:,}. Give a board, a product or an attribute the same name for every respondent."
+        )
+    for (category, board), touched in boards:
         yield (str(category), str(board)), touched

@@ -60,7 +60,7 @@ def value(
         raise ShortlistError("Rivals do not change who considers a product. Leave them out, or use a fit on choices.")
     stated, scale = _stated(first, base), PriceScale.of(attributes, price, level_prices)
     steps = _PriceSteps.of(required(scale) if extra_price else scale, stated, extra_price)
-    if scale and stated[scale.column] is None:
+    if scale and scale.amounts is not None and stated[scale.column] is None:
         stated[scale.column] = scale.cells[0]
     market = _Market(Lineup.of(rivals, attributes).profiles if choosing else None, stated, seed)
     switches = _switches(first, market, features, scale)
