@@ -136,3 +136,9 @@ def test_numbers_are_banded_and_variables_that_split_nobody_are_dropped():
     assert list(splits) == ["age"]
     assert OTHERS not in splits["age"]
     assert [members.sum() for members in splits["age"].values()] == [15, 15, 14, 16]
+
+
+def test_a_split_that_differs_from_another_by_one_person_is_dropped():
+    fit = known_evaluation(variables={"region": ["n"] * 30 + ["s"] * 30, "country": ["n"] * 31 + ["s"] * 29}).fit
+    assert list(groupings(fit, 1)) == ["region", "country"]
+    assert list(groupings(fit, 10)) == ["region"]

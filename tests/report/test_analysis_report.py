@@ -44,7 +44,7 @@ def everything_in(page):
 
 def test_the_findings_state_the_known_truth():
     said = opening(build_report(known_evaluation()))
-    assert "“screen” moves consideration most" in said
+    assert "Consideration depends most on “screen”" in said
     assert "50% screen out any product without “screen: color”" in said
     assert "35% screen out any product with “price: 300”" in said
     assert "77% have “screen” in their screening rule" in said
@@ -76,7 +76,7 @@ def test_named_products_get_the_simulators_shares_and_their_obstacle():
     evaluation = known_evaluation()
     page = build_report(evaluation, products=PRODUCTS, product="Ours")
     expected = simulate(evaluation.fit, PRODUCTS)["consideration"]
-    assert page.tables["The products"].frame["Consideration"].tolist() == expected.tolist()
+    assert page.tables["Every product's share"].frame["Consideration"].tolist() == expected.tolist()
     assert f"{expected[1]:.0%} would consider Ours" in opening(page)
     assert "reject Ours over “screen: mono”" in opening(page)
     assert "The best single change to Ours is “screen: mono to color”" in opening(page)

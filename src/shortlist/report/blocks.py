@@ -54,6 +54,9 @@ class Tiles:
         return Markup('<dl class="tiles">{}</dl>').format(Markup().join(tile.format(*each) for each in self.tiles))
 
 
+_LONG_TEXT = 40
+
+
 class _Cell(NamedTuple):
     text: str
     kind: str
@@ -93,6 +96,8 @@ class Table:
             kind, fills = "shade", np.nan_to_num(column.to_numpy(float)).clip(0)
         if name in self.bars:
             kind, fills = "number bar", fills / (fills.max(initial=0) or 1)
+        if not kind and max(map(len, map(str, column)), default=0) > _LONG_TEXT:
+            kind = "words"
         cells = zip(
             column.tolist(), self.row_specs or [self.specs.get(name, "")] * len(column), fills.tolist(), strict=True
         )

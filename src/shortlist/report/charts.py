@@ -145,11 +145,11 @@ class Bars(Chart):
         for label, rows in by_label.items():
             for line in textwrap.wrap(str(label), _PHONE_CHARACTERS, max_lines=3, placeholder="…"):
                 y += _LINE
-                marks.append(text_mark(line, 0, y - 3))
+                marks.append(text_mark(line, 0, y - 4))
             for row in rows:
                 marks += self._bar(row, series.index(row["series"]) if series else 0, scale, y + 7)
                 y += 14
-            y += 6
+            y += 7
         if self.dots:
             marks += [
                 text_mark(_tick_text(tick, self.spec), scale.percent(tick), y + 10, **_AXIS, text_anchor="middle")

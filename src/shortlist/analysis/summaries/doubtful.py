@@ -19,7 +19,7 @@ MEANINGS = {
     "always chooses none": "Turned down every product in every task that the model learned from.",
     "always the same position": "Took the same position in every task, which would rarely happen by accident.",
     "answers at random": "The model's likeliest account is that the answers do not depend on the products.",
-    "weak rule": "The rule fits no better than always yes or always no, or one of its verdicts is likely wrong.",
+    "weak rule": "The rule explains the answers little better than guessing, or than one answer throughout.",
     "below chance": f"Predicted less well than by guessing, over at least {FEWEST_SCORED} scored answers.",
 }
 

@@ -61,7 +61,7 @@ def observed_shares(data: Panel, effects: pd.DataFrame) -> Floats:
         own = np.flatnonzero(effects["attribute"] == attribute.name)
         level = pd.Index(effects["cell"].to_numpy()[own]).get_indexer(pd.Index(tasks.profiles.cells[:, column])) + 1
         rows, shown, taken = (np.bincount(level, total, len(own) + 1)[1:] for total in totals)
-        shares[own] = taken / np.where((rows >= FEWEST_OBSERVED) & (shown > 0), shown, np.nan)
+        shares[own] = taken / np.where(rows >= FEWEST_OBSERVED, shown, np.nan)
     return shares
 
 

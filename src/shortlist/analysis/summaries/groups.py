@@ -15,13 +15,20 @@ def groupings(fit: Fit, smallest: int) -> dict[str, dict[str, Bools]]:
     rules = fit.tables.get("rules", pd.DataFrame())
     variables = {"segment": rules["segment"]} if "segment" in rules else {}
     variables |= {str(name): _banded(column) for name, column in fit.sample.variables.items()}
-    splits = {name: groups_of(column, smallest) for name, column in variables.items()}
-    return {name: groups for name, groups in splits.items() if len(groups) > 1}
+    splits: dict[str, dict[str, Bools]] = {}
+    for name, column in variables.items():
+        groups = groups_of(column, smallest)
+        earlier = [members for split in splits.values() for members in split.values()]
+        # Two groups that differ by a few people would give those people away by subtraction.
+        gaps = (np.count_nonzero(members != other) for members in groups.values() for other in earlier)
+        if len(groups) > 1 and not any(0 < gap < smallest for gap in gaps):
+            splits[name] = groups
+    return splits
 
 
 def groups_of(column: "pd.Series[str]", smallest: int) -> dict[str, Bools]:
-    """The largest groups of at least `smallest` respondents, in order of name, and then all the others as one."""
-    codes, labels = pd.factorize(column.astype(object).replace("", None), sort=True, use_na_sentinel=False)
+    """The largest groups of at least `smallest` respondents, in their own order, and then all the others as one."""
+    codes, labels = pd.factorize(column.where(column != ""), sort=True, use_na_sentinel=False)
     sizes = np.bincount(codes)
     kept = [code for code in np.argsort(-sizes, kind="stable")[:MOST_GROUPS] if sizes[code] >= smallest]
     # A small remainder could be worked out from the total, so a group that could be shown joins it.
@@ -41,5 +48,4 @@ def _banded(column: "pd.Series[str]") -> "pd.Series[str]":
     cuts = np.unique([float(f"{cut:.2g}") for cut in numbers.quantile([0.25, 0.5, 0.75])])
     words = [f"{cut:,.10g}" for cut in cuts]
     names = [f"under {words[0]}", *map("{} to under {}".format, words, words[1:]), f"{words[-1]} or more"]
-    numbered = [f"{place}. {name}" for place, name in enumerate(names, 1)]
-    return pd.cut(numbers, [-np.inf, *cuts, np.inf], right=False, labels=numbered)
+    return pd.cut(numbers, [-np.inf, *cuts, np.inf], right=False, labels=names)

@@ -56,7 +56,7 @@ class Inclusion:
         """Of those who use the row's item, the share who also use the column's."""
         used = self.users(labels)
         both = (used.T * self.weights) @ used
-        shares = both / np.where(both.diagonal() > 0, both.diagonal(), np.nan)[:, None]
+        shares = both / both.diagonal()[:, None]
         np.fill_diagonal(shares, np.nan)
         return pd.DataFrame(shares, index=list(labels), columns=list(labels))
 

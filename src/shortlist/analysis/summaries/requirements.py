@@ -42,8 +42,8 @@ class Requirements:
             every = [(attribute, level) for attribute in fit.attributes for level in range(len(attribute.levels))]
             levels = [level for level in every if _name(level) in never.columns]
             names = [_name(level) for level in levels]
-            chances = (table.reindex(columns=names).fillna(0).to_numpy(np.float32) for table in (must, never))
-            return cls(levels, *chances, weights)  # type: ignore[call-arg]
+            chances = [table.reindex(columns=names).fillna(0).to_numpy(np.float32) for table in (must, never)]
+            return cls(levels, chances[0], chances[1], weights)
         if fit.screens is None:
             return None
         rule, first = distinct_rules(fit)
@@ -69,16 +69,12 @@ class Requirements:
         """The rows with a level that their respondent more likely than not finds unacceptable."""
         ruled_out = np.zeros(tasks.n_rows, bool)
         for column, attribute in enumerate(tasks.profiles.attributes):
-            table = np.zeros((len(self.weights), len(reported := self._places(attribute)) + 1), bool)
-            table[:, :-1] = self.unacceptable[:, reported] > 0.5
-            cells = pd.Index(self.shares["cell"].to_numpy()[reported])
-            # A level that is not listed finds the last column, which rules out nothing.
-            listed = cells.get_indexer(pd.Index(tasks.profiles.cells[:, column]))
-            ruled_out |= table[tasks.row_person, listed[tasks.row_profile]]
+            own = (self.shares["attribute"] == attribute.name).to_numpy()
+            listed = pd.Index(self.shares["cell"][own]).get_indexer(pd.Index(tasks.profiles.cells[:, column]))
+            # A level that is not listed finds the added last column, which rules out nothing.
+            likely = np.pad(self.unacceptable[:, own] > 0.5, ((0, 0), (0, 1)))
+            ruled_out |= likely[tasks.row_person, listed[tasks.row_profile]]
         return ruled_out
-
-    def _places(self, attribute: Attribute) -> list[int]:
-        return [place for place, (own, _) in enumerate(self.levels) if own.name == attribute.name]
 
 
 def _name(level: Level) -> str:

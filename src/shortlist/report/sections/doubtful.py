@@ -7,6 +7,9 @@ from shortlist.analysis.summaries.doubtful import MEANINGS
 from shortlist.report.blocks import Finding, Table, Text
 from shortlist.report.page import Block, Section
 from shortlist.report.sections.subject import Part, Subject, counted, percent
+from shortlist.runtime.arrays import Bools
+
+MOST_FLAGS = 8
 
 
 def doubtful(subject: Subject) -> Part:
@@ -17,32 +20,38 @@ def doubtful(subject: Subject) -> Part:
         "They are kept in every figure of this report."
     )
     if not count:
-        checks = Text(
-            "Nobody gave the same answer throughout, gave none, or was shown to be harder to predict than chance."
-        )
-        return Part(Section("Data quality", "No respondent's answers look doubtful", [checks]))
+        checks = "Nobody gave the same answer throughout, gave none, or was shown to be harder to predict than chance."
+        return Part(Section("Data quality", "No respondent's answers look doubtful", [Text(checks), *_flags(subject)]))
     if count < subject.smallest:
         headline = f"Results are doubtful for fewer than {subject.smallest} respondents"
-        return Part(Section("Data quality", headline, [], lead))
+        return Part(Section("Data quality", headline, _flags(subject), lead))
     headline = f"Results are doubtful for {counted(count, 'respondent')} ({percent(count / subject.n_people)})"
     counts = subject.doubts.sum().sort_values(ascending=False, kind="stable")
     frame = pd.DataFrame(
         {
             "Reason": counts.index.str.capitalize(),
-            "Meaning": counts.index.map(MEANINGS),
             "Respondents": counts.where(counts >= subject.smallest).to_numpy(),
+            "Meaning": counts.index.map(MEANINGS),
         }
     )
     note = "One person can have several reasons. "
     note += f"A dash is fewer than {subject.smallest}." if subject.for_client else "Find them under Respondents."
     blocks: list[Block] = [Table("Doubtful respondents", frame, note, {"Respondents": ",.0f"}, ["Respondents"])]
-    blocks += [Text(words) for words in _without_them(subject, anyone)]
+    blocks += [*map(Text, _without_them(subject, anyone)), *_flags(subject)]
     detail = f"The commonest reason is “{counts.index[0]}”. Nobody was dropped."
     return Part(Section("Data quality", headline, blocks, lead), trust=[Finding(headline + ".", detail)])
 
 
-def _without_them(subject: Subject, doubted: np.ndarray) -> list[str]:
-    if (~doubted).sum() < subject.smallest or subject.aspects is None or not subject.weights[~doubted].any():
+def _flags(subject: Subject) -> list[Block]:
+    counts = subject.flags[subject.flags != ""].str.split("; ").explode().value_counts()
+    counts = counts[counts >= subject.smallest].head(MOST_FLAGS)
+    frame = pd.DataFrame({"Flag": counts.index, "Respondents": counts.to_numpy()})
+    note = "These say how sure the model is of a person's fit. They cast no doubt on the answers."
+    return [Table("The model's other flags", frame, note, {"Respondents": ",.0f"}, half=True)] if len(frame) else []
+
+
+def _without_them(subject: Subject, doubted: Bools) -> list[str]:
+    if (~doubted).sum() < subject.smallest or subject.aspects is None:
         return []
     if (common := subject.common(subject.aspects)).empty:
         return []

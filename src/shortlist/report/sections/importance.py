@@ -1,11 +1,12 @@
 """Which attributes matter most."""
 
+import numpy as np
 import pandas as pd
 
 from shortlist.report.blocks import Finding, Table
 from shortlist.report.charts import Bars
 from shortlist.report.page import Block, Section
-from shortlist.report.sections.subject import MOST_BARS, Part, Subject, listed, next_come, percent, points
+from shortlist.report.sections.subject import MOST_BARS, Part, Subject, listed, next_come, percent, points, runners_up
 
 # Swings closer than this, relative to the larger, are too close to rank in a headline.
 CLOSE = 0.1
@@ -25,7 +26,20 @@ def importance(subject: Subject) -> Part | None:
     )
     blocks = [_swing_chart(subject, ranked), _level_chart(subject, ranked), *_additive_charts(subject)]
     section = Section("Importances", headline, [*blocks, _level_table(subject)], lead)
-    return Part(section, [Finding(headline + ".", _evidence(subject, ranked))])
+    return Part(section, [Finding(headline + ".", _evidence(subject, ranked)), *_first_concern(subject)])
+
+
+def _first_concern(subject: Subject) -> list[Finding]:
+    """Where people trade off rather than screen, the attribute that each of them weighs most."""
+    if "weights" not in subject.fit.tables or (subject.aspects is not None and subject.most_screen):
+        return []
+    weights = subject.attribute_weights
+    shares = np.bincount(weights.to_numpy().argmax(axis=1), subject.weights, weights.shape[1])
+    table = pd.DataFrame({"label": weights.columns, "share": shares}).sort_values("share", ascending=False)
+    headline = (
+        f"{percent(table['share'].iloc[0])} give more weight to “{table['label'].iloc[0]}” than to anything else."
+    )
+    return [Finding(headline, runners_up(table, "share"))]
 
 
 def _headline(subject: Subject, ranked: pd.DataFrame) -> str:
@@ -35,7 +49,7 @@ def _headline(subject: Subject, ranked: pd.DataFrame) -> str:
         return f"In this model, no attribute moves {subject.measure} by much"
     if len(leaders) > 3:
         return f"No one attribute dominates: {len(leaders)} move {subject.measure} about equally"
-    return f"{listed(leaders)} move{'s' * (len(leaders) == 1)} {subject.measure} most"
+    return f"{subject.measure.capitalize()} depends most on {listed(leaders)}"
 
 
 def _evidence(subject: Subject, ranked: pd.DataFrame) -> str:
@@ -49,7 +63,7 @@ def _evidence(subject: Subject, ranked: pd.DataFrame) -> str:
     # A cautious model, or an unbalanced design, can tell a different story from a plain count.
     if abs(high - low - top["swing"]) > DISAGREEMENT:
         words += f" (a plain count of the answers gives {percent(low)} and {percent(high)})"
-    following = [f"“{row['attribute']}” ({points(row['swing'])})" for row in rest]
+    following = [f"“{row['attribute']}” ({points(row['swing'])})" for row in rest if row["swing"] >= 0.005]
     return f"{words}. {next_come(following)}".strip()
 
 
@@ -79,8 +93,8 @@ def _level_chart(subject: Subject, ranked: pd.DataFrame) -> Bars:
 def _additive_charts(subject: Subject) -> list[Block]:
     if "weights" not in subject.fit.tables:
         return []
-    weights = subject.fit.weights[[attribute.name for attribute in subject.fit.attributes]]
-    means = pd.Series(subject.weights @ weights.fillna(0).to_numpy(), weights.columns).sort_values(ascending=False)
+    weights = subject.attribute_weights
+    means = pd.Series(subject.weights @ weights.to_numpy(), weights.columns).sort_values(ascending=False)
     frame = pd.DataFrame({"label": means.index, "value": means.to_numpy()}).head(MOST_BARS)
     note = "Each person's range of partworths, as a share of all their ranges, averaged. Opposite tastes both count."
     charts: list[Block] = [Bars("Importance to the individual", frame, note)]

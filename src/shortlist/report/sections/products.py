@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+import numpy as np
 import pandas as pd
 
 from shortlist.market.products import Lineup
@@ -13,6 +14,7 @@ from shortlist.report.page import Block, Section
 from shortlist.report.sections.subject import MOST_BARS, Part, Subject, listed, percent
 
 MOST_CHARTED = 20
+MOST_DESCRIBED = 8
 
 
 def product_shares(subject: Subject) -> Part | None:
@@ -29,8 +31,10 @@ def product_shares(subject: Subject) -> Part | None:
         note = f"Share of people{among}. Lines are 95% intervals."
         note += " The rest would choose none." if among and subject.fit.has_none else ""
         blocks.append(Bars(f"{name} of each product", frame[~frame["quiet"] | _leading(frame)], note))
-    blocks += [Text(f"{row.product}: {row.flags}.", caution=True) for row in table[table["flags"] != ""].itertuples()]
-    blocks.append(_specifications(lineup, table, measures))
+    blocks.append(_specifications(lineup, subject.ours, half=len(measures) == 1))
+    flagged = table[table["flags"] != ""].head(MOST_DESCRIBED)
+    blocks += [Text(f"{row.product}: {row.flags}.", caution=True) for row in flagged.itertuples()]
+    blocks.append(_share_table(table, measures))
 
     own = table.iloc[subject.ours]
     value, low, high = own[list(list(measures.values())[-1])]
@@ -48,13 +52,24 @@ def _leading(frame: pd.DataFrame) -> "pd.Series[bool]":
     return frame["value"].rank(ascending=False, method="first") <= MOST_CHARTED
 
 
-def _specifications(lineup: Lineup, table: pd.DataFrame, measures: dict[str, tuple[str, str, str]]) -> Table:
-    levels = lineup.profiles.to_frame()
-    words = [", ".join(f"{name}: {level}" for name, level in row.items()) for row in levels.to_dict("records")]
-    shares = {name: table[columns[0]] for name, columns in measures.items()}
-    frame = pd.DataFrame({"Product": lineup.ids, **shares, "Description": words})
-    specs = dict.fromkeys(measures, ".1%")
-    return Table("The products", frame, specs=specs, half=len(measures) == 1, folded=len(frame) > MOST_BARS)
+def _specifications(lineup: Lineup, ours: int, half: bool) -> Table:
+    rows = np.argsort(np.arange(len(lineup)) != ours, kind="stable")[:MOST_DESCRIBED]
+    frame = lineup.profiles.take(rows).to_frame().set_axis(lineup.ids[rows].tolist()).T
+    note = f"The first {len(rows)} of {len(lineup):,} products." if len(rows) < len(lineup) else ""
+    frame = frame.reset_index(names="Attribute", allow_duplicates=True)
+    return Table("The products side by side", frame, note, half=half and len(rows) <= 4)
+
+
+def _share_table(table: pd.DataFrame, measures: dict[str, tuple[str, str, str]]) -> Table:
+    names = {
+        column: name + end
+        for name, columns in measures.items()
+        for column, end in zip(columns, ("", ", low", ", high"), strict=True)
+    }
+    frame = table[["product", *names, "flags"]].rename(columns={"product": "Product", "flags": "Cautions"} | names)
+    return Table(
+        "Every product's share", frame, "With 95% intervals.", dict.fromkeys(names.values(), ".1%"), folded=True
+    )
 
 
 def why_not_us(subject: Subject) -> Part | None:

@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 
 from shortlist.analysis.summaries.requirements import Requirements
+from shortlist.data.panel import Panel
 from shortlist.report.blocks import Finding, Table, Text
 from shortlist.report.charts import Bars, Plot
 from shortlist.report.page import Block, Section
-from shortlist.report.sections.subject import NOTABLE, Part, Subject, percent, runners_up
+from shortlist.report.sections.subject import NOTABLE, TAKEN, Part, Subject, percent, runners_up
 
 FEWEST_CHECKED = 30
 MOST_CUT_OFFS = 4
@@ -104,11 +105,15 @@ def _table(shares: pd.DataFrame) -> Table:
     return Table("Must-haves and unacceptables at every level", frame, "", dict.fromkeys(numbers, ".0%"), folded=True)
 
 
+def _evidence(subject: Subject) -> Panel:
+    """Consideration answers test a screen directly, so they are used wherever some were held out."""
+    data = subject.evaluation.data
+    return data.screening if data.screening is not None and data.screening.holdout.any() else data
+
+
 def _held_out_rates(subject: Subject, found: Requirements) -> tuple[float, float] | None:
     """How often people took the held-out products that broke one of their requirements, and the other products."""
-    if subject.evaluation.method != "holdout":
-        return None
-    scored = subject.evaluation.scored
+    scored = _evidence(subject).validation()
     ruled_out = found.ruled_out(scored.tasks)
     sides = (ruled_out, ~ruled_out)
     people = (np.count_nonzero(np.bincount(scored.tasks.row_person[side])) for side in sides)
@@ -121,13 +126,13 @@ def _check(subject: Subject, broken: float, kept: float, is_soft: bool) -> Findi
     verdict = "are soft" if is_soft else "hold up" if broken <= kept / 5 else "mostly hold"
     return Finding(
         f"Must-haves and unacceptables {verdict}.",
-        f"Of the held-out products that broke one of a person's own, {percent(broken)} were still {subject.taken}, "
-        f"against {percent(kept)} of the rest.",
+        f"Of the held-out products that broke one of a person's own, {percent(broken)} were still "
+        f"{TAKEN[_evidence(subject).kind]}, against {percent(kept)} of the rest.",
     )
 
 
 def _check_chart(subject: Subject, broken: float, kept: float) -> Bars:
     labels = ["Products that break one of the person's own", "All other products"]
     frame = pd.DataFrame({"label": labels, "value": [broken, kept], "quiet": [False, True]})
-    note = f"Share {subject.taken}, in answers that the model never saw."
+    note = f"Share {TAKEN[_evidence(subject).kind]}, in answers that the model never saw."
     return Bars("Do people keep to their must-haves?", frame, note, most=1)

@@ -3,7 +3,7 @@
 import json
 import zlib
 from base64 import b64encode
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -83,12 +83,8 @@ def _people(subject: Subject, people: Ints) -> list[Any]:
     table = fit.tables["rules"].iloc[people] if "rules" in fit.tables else pd.DataFrame(index=people)
     doubts = subject.doubts.iloc[people]
     reasons = [doubts.columns[row].tolist() if row.any() else [] for row in doubts.to_numpy(bool)]
-    flagged = next((own for own in fit.tables.values() if "flags" in own and "respondent" in own), None)
-    flags = [""] * len(people) if flagged is None else flagged["flags"].iloc[people].fillna("").tolist()
-    phrases = [
-        "; ".join(dict.fromkeys([*own, *(flag for flag in text.split("; ") if flag not in ("", "weak"))]))
-        for own, text in zip(reasons, flags, strict=True)
-    ]
+    flags = subject.flags.iloc[people].tolist()
+    phrases = ["; ".join(filter(None, [*own, text])) for own, text in zip(reasons, flags, strict=True)]
     hits = subject.evaluation.scores.per_respondent["hit_rate"].to_numpy()[people]
     texts = table["rule"].fillna("").tolist() if "rule" in table else _priorities(subject, people)
     rates = [None if np.isnan(rate) else round(100 * rate) for rate in hits.tolist()]
@@ -99,8 +95,7 @@ def _people(subject: Subject, people: Ints) -> list[Any]:
 def _priorities(subject: Subject, people: Ints) -> list[str]:
     if "weights" not in subject.fit.tables:
         return [""] * len(people)
-    names = [attribute.name for attribute in subject.fit.attributes]
-    weights = subject.fit.weights.iloc[people][names].fillna(0).to_numpy()
+    names, weights = subject.attribute_weights.columns.tolist(), subject.attribute_weights.to_numpy()[people]
     tops = np.argsort(-weights, axis=1, kind="stable")[:, :3]
     return [", ".join(f"{names[k]} {row[k]:.0%}" for k in top) for row, top in zip(weights, tops, strict=True)]
 
@@ -128,7 +123,7 @@ def _answers(panel: Panel, people: Ints, rules: RulePredictor | None, chances: F
     rows, tasks = panel.tasks.rows_of(own), panel.tasks.take(own)
     used, profile = np.unique(tasks.row_profile, return_inverse=True)
     profiles = tasks.profiles.take(used)
-    tasks = type(tasks)(tasks.kind, profiles, profile, tasks.starts, tasks.person - people[0], tasks.has_none)
+    tasks = replace(tasks, profiles=profiles, row_profile=profile, person=tasks.person - people[0])
     marks: list[Bools] = [
         panel.chosen[rows],
         panel.holdout[own][tasks.row_task],

@@ -13,6 +13,7 @@ from shortlist.report.sections.subject import Part, Subject, listed, percent
 from shortlist.runtime.arrays import Bools
 
 MOST_TRAITS = 5
+LARGE_SEGMENT = 0.1
 FEWEST_COMPARED = 20
 # Many gaps are searched, so one must be this many standard errors wide to be called a finding.
 GAP_STRENGTH = 3.3
@@ -37,7 +38,12 @@ def segments(subject: Subject) -> Part | None:
         blocks.append(Bars("How people decide", subject.share_bars(frame), "Share of respondents, by likeliest style."))
         phrases = [f"{percent(shares[name])} {_STYLES[name]}" for name in frame.index if name in _STYLES]
         findings += [Finding(phrases[0] + ".", listed(phrases[1:]) + "." * (len(phrases) > 1))] if phrases else []
-    blocks += _latent(subject)
+    if len(latent := _latent(subject)):
+        note = "Groups of respondents with similar rules."
+        blocks.append(Table("Segments that the model found", latent, note, {"Share": ".0%"}, ["Share"], half=True))
+    if len(large := latent[latent["Share"] >= LARGE_SEGMENT]) > 1 and subject.most_screen:
+        described = [f"{percent(share)}: {words}." for _, words, share in large.head(3).itertuples(index=False)]
+        findings.append(Finding(f"The rules fall into {len(large)} main segments.", " ".join(described)))
     splits, gaps = groupings(subject.fit, subject.smallest), []
     if splits:
         traits, meaning = _traits(subject)
@@ -54,17 +60,14 @@ def segments(subject: Subject) -> Part | None:
     return Part(section, findings, [] if subject.most_screen else [Finding("The rules are only a rough summary.", few)])
 
 
-def _latent(subject: Subject) -> Iterator[Block]:
-    table = subject.fit.tables.get("segments", pd.DataFrame())
-    if len(table) < 2:
-        return
+def _latent(subject: Subject) -> pd.DataFrame:
+    """The model's own segments that may be shown, if it found more than one."""
+    columns = ["segment", "description", "share"]
+    table = subject.fit.tables.get("segments", pd.DataFrame(columns=columns))[columns].astype({"segment": str})
+    shown = (table["share"] * subject.n_people >= subject.smallest - 0.5) & (len(table) > 1)
     if "segment" in subject.fit.tables.get("rules", ()):
-        table = table[table["segment"].astype(str).isin(groups_of(subject.fit.rules["segment"], subject.smallest))]
-    table = table[table["share"] * subject.n_people >= subject.smallest]
-    if len(table):
-        frame = table[["segment", "description", "share"]].astype({"segment": str}).rename(columns=str.capitalize)
-        note = "Groups of respondents with similar rules."
-        yield Table("Segments that the model found", frame, note, {"Share": ".0%"}, ["Share"], half=True)
+        shown &= table["segment"].isin(groups_of(subject.fit.rules["segment"], subject.smallest))
+    return table[shown].rename(columns=str.capitalize)
 
 
 def _traits(subject: Subject) -> tuple[pd.DataFrame, str]:
@@ -73,7 +76,7 @@ def _traits(subject: Subject) -> tuple[pd.DataFrame, str]:
         labels = common["label"].head(MOST_TRAITS).tolist()
         return pd.DataFrame(subject.aspects.users(labels), columns=labels, dtype=float), "look for"
     if "weights" in subject.fit.tables:
-        weights = subject.fit.weights[[attribute.name for attribute in subject.fit.attributes]].fillna(0)
+        weights = subject.attribute_weights
         return weights[weights.mean().nlargest(MOST_TRAITS).index], "care about"
     return pd.DataFrame(index=range(subject.n_people)), ""
 

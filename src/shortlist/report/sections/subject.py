@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from shortlist.analysis.summaries.doubtful import doubts
+from shortlist.analysis.summaries.doubtful import MEANINGS, doubts
 from shortlist.analysis.summaries.effects import level_effects, observed_shares, swings
 from shortlist.analysis.summaries.inclusion import Inclusion, aspect_inclusion
 from shortlist.analysis.summaries.requirements import Requirements
@@ -23,6 +23,7 @@ MOST_BARS = 10
 # A share below this is not worth a finding.
 NOTABLE = 0.05
 Z_95 = 1.96
+TAKEN = {"consideration": "considered", "choice": "chosen"}
 
 
 @dataclass(frozen=True)
@@ -70,7 +71,7 @@ class Subject:
 
     @property
     def taken(self) -> str:
-        return "chosen" if self.is_choice else "considered"
+        return TAKEN[self.evaluation.data.kind]
 
     @property
     def least_share(self) -> float:
@@ -108,6 +109,19 @@ class Subject:
         return None if self.fit.screens is None else aspect_inclusion(self.fit, self.fit.screens)
 
     @cached_property
+    def attribute_weights(self) -> pd.DataFrame:
+        return self.fit.weights[[attribute.name for attribute in self.fit.attributes]].fillna(0)
+
+    @cached_property
+    def flags(self) -> "pd.Series[str]":
+        """The model's own remarks on each respondent, apart from those that `doubts` puts in its own words."""
+        flagged = [table["flags"] for table in self.fit.tables.values() if "flags" in table and "respondent" in table]
+        texts = flagged[0].fillna("") if flagged else pd.Series([""] * self.n_people)
+        known = {"weak", *MEANINGS}
+        others = {text: "; ".join(flag for flag in text.split("; ") if flag not in known) for text in texts.unique()}
+        return texts.map(others)
+
+    @cached_property
     def doubts(self) -> pd.DataFrame:
         return doubts(self.evaluation)
 
@@ -125,7 +139,7 @@ class Subject:
     def common(self, inclusion: Inclusion, fewest: int = 1) -> pd.DataFrame:
         """The items that enough respondents use to be shown, commonest first."""
         table = inclusion.first_order
-        return table[(table["respondents"] >= max(self.smallest, fewest)) & (table["share"] > 0)]
+        return table[table["respondents"] >= max(self.smallest, fewest)]
 
     def sampling_margin(self, shares: Floats) -> Floats:
         """Half the 95% interval of shares of respondents, widened for unequal weights."""

@@ -6,7 +6,7 @@ import numpy as np
 
 from shortlist.report.blocks import Finding, Findings, Text, Tile, Tiles
 from shortlist.report.page import Block, Section
-from shortlist.report.sections.subject import Part, Subject, counted, percent, points
+from shortlist.report.sections.subject import Part, Subject, counted, percent
 from shortlist.report.sections.validation import beats_guessing
 
 MOST_FINDINGS = 7
@@ -53,8 +53,8 @@ def _tiles(subject: Subject) -> Tiles:
         label = "of tasks ended with a product chosen" if subject.is_choice else "of the products shown were considered"
         tiles.append(Tile(percent(rate), label))
     for top in subject.swings.head(1).to_dict("records"):
-        label = f"of {subject.measure} from the best “{top['attribute']}” rather than the worst"
-        tiles.append(Tile("+" + points(top["swing"]), label))
+        label = f"{subject.measure} when “{top['attribute']}” goes from {top['worst']} to {top['best']}"
+        tiles.append(Tile(f"{percent(top['low'])} → {percent(top['high'])}", label))
     if subject.requirements is not None and subject.most_screen:
         # From each level's own probability, only a lower bound on "any level" follows.
         surest = subject.requirements.unacceptable.max(axis=1, initial=0)

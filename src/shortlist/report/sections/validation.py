@@ -126,7 +126,7 @@ def _profile_shares(subject: Subject) -> pd.DataFrame:
         return pd.DataFrame()
     scored = subject.evaluation.scored
     profile, weights = scored.tasks.row_profile, subject.weights[scored.tasks.row_person]
-    judges = np.bincount(profile, weights > 0)
+    judges = np.bincount(profile)
     kept = np.flatnonzero(judges >= max(FEWEST_PER_PROFILE, subject.smallest))
     chances, total = subject.evaluation.probabilities, np.bincount(profile, weights)[kept]
     values = {"x": chances, "y": scored.chosen.astype(float)}
