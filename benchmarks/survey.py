@@ -171,7 +171,7 @@ def pilot(folder):
     agreement = (true == found).mean(axis=1)
     print(
         f"| `analyze` on that pilot | recovers their rules | {(agreement == 1).sum()} of {len(rules)} exactly; "
-        f"they judge {agreement.mean():.1%} of new profiles as the true rules do (rejecting all: {1 - true.mean():.1%}) |"
+        f"they judge {agreement.mean():.1%} of new profiles as the truth does (rejecting all: {1 - true.mean():.1%}) |"
     )
 
 

@@ -48,7 +48,7 @@ export class Draft {
   constructor(view, token) {
     this.token = token;
     const local = recall(`draft ${token}`);
-    const isNewer = local?.page === view.number && local.revision > view.revision;
+    const isNewer = local && local.page === view.number && local.revision > view.revision;
     this.latest = isNewer ? local : { page: view.number, revision: view.revision, answer: view.draft };
   }
 
