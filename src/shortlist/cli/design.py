@@ -18,7 +18,7 @@ StudyFile = Annotated[Path, typer.Argument(metavar="STUDY", help="The study file
 
 # Each column's heading, its format, and what it means.
 _DESIGN_COLUMNS = {
-    "repeats": ("repeats", ".0f", "profiles shown more than once"),
+    "repeats": ("repeats", ".0f", "how often one person sees a profile again"),
     "balance": ("balance", ".0%", "the rarest level's count over the commonest's, in the least even attribute"),
     "d_efficiency": ("D-efficiency", ".1%", "100% is the most possible; blank if too short to fit every level alone"),
     "overlap": ("overlap", ".0%", "how often two alternatives of a task share a level"),

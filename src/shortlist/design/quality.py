@@ -24,10 +24,12 @@ def quality_of(profiles: Profiles, parts: dict[str, Ints]) -> pd.DataFrame:
     patterns = {size: Patterns(levels.tolist(), size) for size in (2, 3)}
     table = []
     for name, shown in parts.items():
-        sets = {name: shown}
+        measures = _measures(profiles.codes[shown], levels, patterns)
+        table.append({"part": name if len(shown) == 1 else f"{name}, each version"} | measures)
         if len(shown) > 1:
-            sets = {f"{name}, each version": shown, f"{name}, all versions": shown.reshape(1, -1, shown.shape[2])}
-        table += [{"part": part} | _measures(profiles.codes[rows], levels, patterns) for part, rows in sets.items()]
+            pooled = _measures(profiles.codes[shown.reshape(1, -1, shown.shape[2])], levels, patterns)
+            # A profile that two people see is no repeat.
+            table.append({"part": f"{name}, all versions"} | pooled | {"repeats": np.nan})
     return pd.DataFrame(table)
 
 
