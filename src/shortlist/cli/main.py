@@ -1,5 +1,7 @@
 """The `shortlist` command."""
 
+import gc
+import io
 import sys
 
 import typer
@@ -18,8 +20,14 @@ def shortlist() -> None:
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A level that the terminal cannot show must not end the run.
+        sys.stdout.reconfigure(errors="replace")
     try:
         app()
     except ShortlistError as refusal:
         print(f"Error: {refusal}", file=sys.stderr)
         sys.exit(2)
+    finally:
+        # Spares the last collection of everything that Numba and pandas loaded: a few tenths of a second.
+        gc.freeze()

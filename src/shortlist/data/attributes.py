@@ -1,6 +1,7 @@
 """Attributes and their levels."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -36,11 +37,18 @@ class Attribute:
         """How `Profiles` holds each level: its number if numeric, else its position."""
         return np.array(self.values if self.kind == "numeric" else range(len(self.levels)), dtype=np.float64)
 
+    @cached_property
+    def _cell_of(self) -> dict[str | float, float]:
+        return dict(zip(self.levels, self.cells.tolist(), strict=True))
+
+    @cached_property
+    def _label_of(self) -> dict[float, str]:
+        return dict(zip(self.cells.tolist(), self.levels, strict=True))
+
     def cell(self, level: str | float) -> float:
         """The cell for a level's label or, on a numeric attribute, for any number."""
-        if level in self.levels:
-            position = self.levels.index(level)
-            return self.values[position] if self.kind == "numeric" else float(position)
+        if level in self._cell_of:
+            return self._cell_of[level]
         if self.kind == "numeric":
             try:
                 if np.isfinite(number := float(level)):
@@ -51,8 +59,4 @@ class Attribute:
 
     def label(self, cell: float) -> str:
         """The text for a cell; empty where the attribute was not shown."""
-        if np.isnan(cell):
-            return ""
-        if self.kind != "numeric":
-            return self.levels[int(cell)]
-        return self.levels[self.values.index(cell)] if cell in self.values else f"{cell:.12g}"
+        return "" if np.isnan(cell) else self._label_of.get(cell, f"{cell:.12g}")

@@ -42,12 +42,13 @@ class Auto(Pooled):
         """The first gives the partworths and the last the rules."""
         members: dict[str, Hierarchical]
         if data.kind == "consideration":
-            members = {"hb-additive": HBAdditive(robust=True), "hb-screened": HBScreened(), "hb-doc": HBDOC()}
+            additive = HBAdditive(robust=True, heavy_tails=True)
+            members = {"hb-additive": additive, "hb-screened": HBScreened(), "hb-doc": HBDOC()}
         else:
-            members = {"hb-screened (soft)": HBScreened(penalty=_SOFT_PENALTY), "hb-screened": HBScreened()}
             # Beside consideration answers, a model without a screen would ignore half of the evidence.
-            if data.screening is None:
-                members = {"hb-logit": HBLogit(robust=True), **members}
+            members = {} if data.screening else {"hb-logit": HBLogit(robust=True, heavy_tails=True)}
+            members["hb-screened (soft)"] = HBScreened(heavy_tails=True, penalty=_SOFT_PENALTY)
+            members["hb-screened"] = HBScreened(heavy_tails=True)
         shared = {setting.name: getattr(self, setting.name) for setting in fields(Pooled)}
         seeds = np.random.SeedSequence(self.seed).generate_state(len(members)).tolist()
         return {

@@ -14,9 +14,9 @@ from shortlist.runtime.arrays import Floats, Ints
 from shortlist.runtime.parallel import run_all
 
 # How far a person's own record may move their weights from the sample's: 0 is not at all, 1 is Bayes' rule.
-_TRUSTS = (0.0, 0.15, 0.3, 0.6)
+_TRUST = 0.1
 # A member starts with this share of the answers to its credit, since estimated leave-one-out flatters some.
-_EVEN_SHARE = 0.01
+_EVEN_SHARE = 0.001
 _GOLDEN = (5**0.5 - 1) / 2
 
 
@@ -32,7 +32,6 @@ class Blend(Predictor):
 
     members: dict[str, HierarchyPredictor]
     shares: Floats
-    trust: float
     weights: Floats
     random_evidence: Floats
     rules_from: str
@@ -48,20 +47,14 @@ class Blend(Predictor):
         partworths_from: str,
         styles_from: str,
     ) -> "Blend":
-        left_out, person = _left_out(members, data), data.tasks.person
-        shares = stacking_weights(left_out)
-        records = _records(left_out, data)
-        # Each answer is judged under the weights that the person's other answers would give.
-        others = records[person] - np.log(left_out)
-        fits = [np.log(np.vecdot(_weights(shares, others, trust), left_out)).sum() for trust in _TRUSTS]
-        trust = _TRUSTS[int(np.argmax(fits))]
-        empty = np.empty(0)
-        return cls(members, shares, trust, empty, empty, rules_from, partworths_from, styles_from)._weighted(
-            left_out, data
-        )
+        left_out, unset = _left_out(members, data), np.empty(0)
+        blend = cls(members, stacking_weights(left_out), unset, unset, rules_from, partworths_from, styles_from)
+        return blend._weighted(left_out, data)
 
     def _weighted(self, left_out: Floats, data: Panel) -> "Blend":
-        weights = _weights(self.shares, _records(left_out, data), self.trust)
+        records = _records(left_out, data)
+        weights = self.shares * np.exp(np.maximum(_TRUST * (records - records.max(axis=1, keepdims=True)), -30))
+        weights /= weights.sum(axis=1, keepdims=True)
         ratios = _guessing(data) / (left_out @ self.shares)
         return replace(self, weights=weights, random_evidence=_records(ratios[:, None], data)[:, 0])
 
@@ -120,7 +113,7 @@ def stacking_weights(likelihoods: Floats) -> Floats:
     """The mix of the columns that gives the rows the greatest likelihood, by EM."""
     count, members = likelihoods.shape
     weights = np.full(members, 1 / members)
-    for _ in range(100):
+    for _ in range(300):
         weights = weights * (likelihoods.T @ (1 / (likelihoods @ weights))) + _EVEN_SHARE * count + 1
         weights /= weights.sum()
     return weights
@@ -133,11 +126,6 @@ def _left_out(members: dict[str, HierarchyPredictor], data: Panel) -> Floats:
 def _records(left_out: Floats, data: Panel) -> Floats:
     """The log likelihood of each person's answers under each member."""
     return np.column_stack([np.bincount(data.tasks.person, np.log(column), data.n_people) for column in left_out.T])
-
-
-def _weights(shares: Floats, records: Floats, trust: float) -> Floats:
-    weights = shares * np.exp(np.maximum(trust * (records - records.max(axis=1, keepdims=True)), -30))
-    return np.asarray(weights / weights.sum(axis=1, keepdims=True))
 
 
 def _guessing(data: Panel) -> Floats:

@@ -37,7 +37,8 @@ class WithScreen(Hierarchical):
 
     def _prior(self, structure: Structure) -> Prior:
         prior = super()._prior(structure)
-        return prior if self.penalty is None else prior.pinned(structure.link.penalty, self.penalty)
+        column = [column.role for column in structure.columns].index("penalty")
+        return prior if self.penalty is None else prior.pinned(column, self.penalty)
 
     def _sampler(self, evidence: Evidence) -> HierarchySampler:
         return replace(super()._sampler(evidence), segments=self.segments, screen_strength=self.prior_strength)

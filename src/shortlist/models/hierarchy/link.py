@@ -1,61 +1,81 @@
 """From a person's unconstrained parameters to the coefficients that the likelihood uses."""
 
-from collections.abc import Callable
+import math
 
 import numpy as np
-from scipy.special import expit
 
 from shortlist.models.hierarchy.coding import Column
 from shortlist.models.hierarchy.likelihood import LAPSE, PENALTY
-from shortlist.runtime.arrays import Floats
+from shortlist.runtime.arrays import Floats, Ints
+from shortlist.runtime.compiled import kernel
 
-# Carries a gradient in the coefficients back to the parameters.
-Pullback = Callable[[Floats], Floats]
+_PLAIN, _POSITIVE, _HEAVY, _PROBABILITY, _SCALE = range(5)
+# A heavy-tailed partworth is b × sqrt(_CORE + b²): nearly flat around zero, and quadratic far from it.
+_CORE = 0.1
 
 
 class Link:
     """Steps and the screen's penalty are made positive, and the lapse rate a probability.
 
-    `columns` lists the partworths first. `positions` says which of `width` coefficients each of them is.
+    `columns` lists the partworths first. A personal scale multiplies them all.
     """
 
     def __init__(self, columns: tuple[Column, ...], n_features: int) -> None:
         roles = [column.role for column in columns]
         self.n_features = n_features
-        self.steps = np.flatnonzero([role == "step" for role in roles])
-        self.penalty, self.lapse, self.scale = (
-            roles.index(role) if role in roles else None for role in ("penalty", "lapse", "scale")
-        )
+        shapes = {"heavy": _HEAVY, "step": _POSITIVE, "penalty": _POSITIVE, "lapse": _PROBABILITY, "scale": _SCALE}
+        self.shapes = np.array([shapes.get(role, _PLAIN) for role in roles], np.int64)
+        places = {"penalty": PENALTY, "lapse": LAPSE}
+        self.places = np.array([places.get(role, column) for column, role in enumerate(roles)], np.int64)
+        self.scale = roles.index("scale") if "scale" in roles else -1
 
-    def __call__(self, parameters: Floats) -> tuple[Floats, Pullback]:
-        count = self.n_features
-        coefficients = np.zeros((len(parameters), count + 2))
-        coefficients[:, :count] = parameters[:, :count]
-        if len(self.steps):
-            coefficients[:, self.steps] = np.logaddexp(0, parameters[:, self.steps])
-        if self.scale is not None:
-            scale = np.exp(parameters[:, self.scale, None])
-            coefficients *= scale
-        if self.penalty is not None:
-            coefficients[:, PENALTY] = np.logaddexp(0, parameters[:, self.penalty])
-        if self.lapse is not None:
-            coefficients[:, LAPSE] = expit(parameters[:, self.lapse])
+    def __call__(self, parameters: Floats) -> tuple[Floats, Floats]:
+        """The coefficients, and each one's derivative in its own parameter."""
+        return _forward(parameters, self.shapes, self.places, self.n_features, self.scale)
 
-        def pullback(slope: Floats) -> Floats:
-            gradient = np.empty_like(parameters)
-            gradient[:, :count] = slope[:, :count]
-            if self.scale is not None:
-                gradient[:, :count] *= scale
-                gradient[:, self.scale] = np.vecdot(slope[:, :count], coefficients[:, :count])
-            if len(self.steps):
-                gradient[:, self.steps] *= expit(parameters[:, self.steps])
-            if self.penalty is not None:
-                gradient[:, self.penalty] = slope[:, PENALTY] * expit(parameters[:, self.penalty])
-            if self.lapse is not None:
-                gradient[:, self.lapse] = slope[:, LAPSE] * coefficients[:, LAPSE] * (1 - coefficients[:, LAPSE])
-            return gradient
+    def pull_back(self, slope: Floats, coefficients: Floats, derivatives: Floats) -> Floats:
+        """A gradient in the coefficients as one in the parameters, written over `derivatives`."""
+        _backward(slope, coefficients, derivatives, self.places, self.scale)
+        return derivatives
 
-        return coefficients, pullback
+
+@kernel
+def _forward(parameters: Floats, shapes: Ints, places: Ints, n_features: int, scale: int) -> tuple[Floats, Floats]:
+    people, size = parameters.shape
+    coefficients, derivatives = np.empty((people, n_features + 2)), np.empty((people, size))
+    for person in range(people):
+        multiplier = math.exp(parameters[person, scale]) if scale >= 0 else 1.0
+        coefficients[person, PENALTY] = coefficients[person, LAPSE] = 0
+        for column in range(size):
+            value, derivative, shape = parameters[person, column], 1.0, shapes[column]
+            if shape == _HEAVY:
+                root = math.sqrt(_CORE + value * value)
+                value, derivative = value * root, root + value * value / root
+            elif shape == _SCALE:
+                continue
+            elif shape != _PLAIN:
+                small = math.exp(-abs(value))
+                chance = (1 if value > 0 else small) / (1 + small)
+                if shape == _POSITIVE:
+                    value, derivative = max(value, 0.0) + math.log(1 + small), chance
+                else:
+                    value, derivative = chance, chance * (1 - chance)
+            factor = multiplier if column < n_features else 1.0
+            coefficients[person, places[column]], derivatives[person, column] = factor * value, factor * derivative
+    return coefficients, derivatives
+
+
+@kernel
+def _backward(slope: Floats, coefficients: Floats, derivatives: Floats, places: Ints, scale: int) -> None:
+    for person in range(len(slope)):
+        for column in range(len(places)):
+            if column != scale:
+                derivatives[person, column] *= slope[person, places[column]]
+        if scale >= 0:
+            total = 0.0
+            for column in range(slope.shape[1] - 2):
+                total += slope[person, column] * coefficients[person, column]
+            derivatives[person, scale] = total
 
 
 class CompensatoryLink(Link):
@@ -72,10 +92,10 @@ class CompensatoryLink(Link):
         self.owner = np.array([column.attribute for column in columns[1:n_features]], dtype=np.int64)
         self.varying = len(set(self.owner))
 
-    def __call__(self, parameters: Floats) -> tuple[Floats, Pullback]:
-        coefficients, pullback = super().__call__(parameters)
+    def __call__(self, parameters: Floats) -> tuple[Floats, Floats]:
+        coefficients, derivatives = super().__call__(parameters)
         importance = np.ptp(self.worths @ coefficients[:, : self.n_features].T, axis=0)
         middle = importance.sum(axis=0) / max(self.varying, 1)
-        owned = importance[self.owner]
+        owned = np.maximum(importance[self.owner], 1e-12)
         coefficients[:, 1 : self.n_features] *= (np.clip(owned, middle / self.reach, middle * self.reach) / owned).T
-        return coefficients, pullback
+        return coefficients, derivatives

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Literal
 
@@ -124,7 +124,8 @@ class WithPartworths(Hierarchical):
 
     Under `coding="linear"` an attribute with an order has one slope; under "partworth" it may bend.
     Utility never falls along the attributes in `higher_is_better`, nor rises along those in `lower_is_better`.
-    With `robust`, each person has their own consistency and their own rate of random answers.
+    With `robust`, each person has their own scale and rate of random answers. With `heavy_tails`, people may
+    ignore many attributes and care very much about a few.
     """
 
     covariance: Literal["shrunk", "diagonal", "full"] = "shrunk"
@@ -132,6 +133,7 @@ class WithPartworths(Hierarchical):
     higher_is_better: tuple[str, ...] = ()
     lower_is_better: tuple[str, ...] = ()
     robust: bool = False
+    heavy_tails: bool = False
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -153,7 +155,10 @@ class WithPartworths(Hierarchical):
         for name in directions:
             if data.attributes[data.tasks.profiles.column(name)].kind == "nominal":
                 raise ShortlistError(f"{name!r} has no order to constrain. List its levels in order in a study file.")
-        return Structure(data.attributes, *code(merged(data).tasks, self.coding, directions))
+        coding, columns = code(merged(data).tasks, self.coding, directions)
+        if self.heavy_tails:
+            columns = tuple(replace(column, role="heavy") if column.role == "effect" else column for column in columns)
+        return Structure(data.attributes, coding, columns)
 
     def _population(self, prior: Prior) -> Callable[[np.random.Generator], Population]:
         if self.covariance == "full":

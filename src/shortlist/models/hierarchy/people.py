@@ -61,9 +61,9 @@ class Evidence:
         )
 
     def likelihood(self, people: People, parameters: Floats) -> tuple[Floats, Floats]:
-        coefficients, pullback = self.structure.link(parameters)
+        coefficients, derivatives = self.structure.link(parameters)
         log_likelihood, slope = self.lanes.evaluate(coefficients, people.cell_fails, people.utility)
-        return log_likelihood, pullback(slope)
+        return log_likelihood, self.structure.link.pull_back(slope, coefficients, derivatives)
 
     def move_screens(self, people: People, odds: Odds, rng: np.random.Generator) -> None:
         assert self.rows and people.screens

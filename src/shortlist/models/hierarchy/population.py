@@ -21,13 +21,14 @@ Likelihood = Callable[[Floats], tuple[Floats, Floats]]
 PRIORS: dict[Role, tuple[float, float, float]] = {
     "constant": (0, 3, 2),
     "effect": (0, 0.7, 0.4),
+    "heavy": (0, 0.7, 0.4),
     "bend": (0, 0.2, 0.1),
     "step": (-0.5, 1.5, 1),
     "penalty": (4, 1.5, 1),
     "lapse": (-4, 1.5, 1),
-    "scale": (0, 0.1, 0.4),
+    "scale": (0, 0.3, 0.4),
 }
-LEARNED_ROLES = ("effect", "bend")
+LEARNED_ROLES = ("effect", "heavy", "bend")
 FACTORS = 4
 _FACTOR_SCALE = 0.25
 # The shape of the inverse-gamma priors on learned scales: low, so that the sample decides.
@@ -53,7 +54,7 @@ class Prior:
         groups = (np.flatnonzero([column.role == role for column in columns]) for role in LEARNED_ROLES)
         return cls(centre, width * mean_scale, width * spread_scale, tuple(group for group in groups if len(group)))
 
-    def pinned(self, column: int | None, value: float) -> "Prior":
+    def pinned(self, column: int, value: float) -> "Prior":
         """The same prior with one column's mean held close to a value."""
         pin = np.arange(len(self.centre)) == column
         return replace(self, centre=np.where(pin, value, self.centre), mean_scale=np.where(pin, 0.05, self.mean_scale))

@@ -10,7 +10,7 @@ from shortlist.models.hierarchy.screen_space import ScreenSpace
 from shortlist.runtime.arrays import Floats, Ints, group_of
 
 # How many people's worth of weight the sample-wide probabilities have in each segment's.
-_SEGMENT_PULL = 8.0
+SEGMENT_PULL = 8.0
 _FREE_REJECTION = 0.4
 _SMALLEST = 1e-12
 
@@ -73,7 +73,7 @@ class ScreenPrior:
     def update(self, screens: Screens, rng: np.random.Generator) -> None:
         layout = self.layout
         counts = layout.tally(screens, self.odds, self.shares, rng)
-        pull = _SEGMENT_PULL * self.weight
+        pull = SEGMENT_PULL * self.weight
         tables = count_tables(counts, pull * self.common, rng)
         self.common = layout.dirichlet(self.strength * self.weight * layout.base + tables, rng)
         self.probabilities = layout.dirichlet(pull * self.common + counts, rng)
