@@ -64,8 +64,8 @@ class LexicographicPredictor(Predictor):
     def features(self, tasks: Tasks, keys: Floats) -> Floats:
         radices = np.array([2] * len(self.aspects) or [len(merit) for merit in self.merits], float)
         features = np.empty((tasks.n_rows, 3))
-        layout = (np.array(part, np.int64) for part in (tasks.starts, tasks.person, tasks.row_profile))
-        apply_orders(keys, radices, np.require(self.orders, np.int32, "CW"), *layout, features)
+        starts, person, shown = (np.array(part, np.int64) for part in (tasks.starts, tasks.person, tasks.row_profile))
+        apply_orders(keys, radices, np.require(self.orders, np.int32, ["C", "W"]), starts, person, shown, features)
         return features
 
     def draws(self, tasks: Tasks, count: int) -> Floats:

@@ -129,7 +129,7 @@ class Logit(Model):
         prior = self._prior(coded)
         coefficients = prior.personal(coded.differences)
         perfect = np.concatenate(run_all(_separated, coded.differences.shards(), "Checking for separation"))
-        worths = [
+        worths: list[Floats] = [
             coefficients @ coded.level_features(column, attribute.cells[reported_levels(attribute)]).T
             for column, attribute in enumerate(data.attributes)
         ]

@@ -1,16 +1,18 @@
 """Choosing among one respondent's candidate patterns: greedily, or by branch and bound."""
 
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
 from shortlist.models.patterns.growth import ASPECT, PARENT, SIZE, Candidates
 from shortlist.runtime.arrays import Bits, Floats, Ints
 from shortlist.runtime.bits import popcount
-from shortlist.runtime.compiled import inlined, kernel
+from shortlist.runtime.compiled import inlined
 
 # Sums closer than this are equal.
 TOLERANCE = 1e-10
+# Numba compiles a function once more for each literal argument. This zero is no literal.
+ZERO = cast(int, np.int64(0))
 
 
 class Pool(NamedTuple):
@@ -26,7 +28,7 @@ class Pool(NamedTuple):
     count_positive: bool
 
 
-@kernel
+@inlined
 def tabulate(worths: Floats, first: int, count: int, table: Floats) -> None:
     """The total worth of each subset of each eight rows, so that a set is weighed a byte at a time."""
     for byte in range((count + 7) >> 3):
@@ -67,7 +69,7 @@ def _sample_fit(links: Ints, pattern: int, pool: Pool, matched: Bits) -> int:
     return fit
 
 
-@kernel
+@inlined
 def best_pattern(
     found: Candidates,
     order: Ints,
@@ -87,13 +89,13 @@ def best_pattern(
     `order` lists the patterns allowed, by falling `reach`: the considered rows that each matches.
     """
     sets, links, common, _ = found
-    words = len(yes)
+    words, first_yes = len(yes), open_rows[0] & yes[0]
     best, tied, shortest = floor + 2 * TOLERANCE, 0, 0
     for pattern in order:
         if reach[pattern] * top_worth < best - TOLERANCE:
             break
-        hits = 0
-        for word in range(words):
+        hits = popcount(sets[pattern, 0] & first_yes)
+        for word in range(1, words):
             hits += popcount(sets[pattern, word] & open_rows[word] & yes[word])
         if hits == 0 or hits * top_worth < best - TOLERANCE:
             continue
@@ -126,15 +128,16 @@ def further_gain(open_worth: float, most: float, penalty: float) -> float:
     return float(whole * (most - penalty) + (rest if rest > 0 else 0.0))
 
 
-@kernel
+@inlined
 def branch_and_bound(
     sets: Bits,
     order: Ints,
+    reach: Ints,
     table: Floats,
+    top_worth: float,
     yes: Bits,
     rows: Bits,
     penalty: float,
-    most: float,
     budget: int,
     rule: Ints,
     length: int,
@@ -146,8 +149,7 @@ def branch_and_bound(
 
     Return the best rule's length and value, and the gap: how much better a rule could be, 0 once that is disproved.
     Each depth keeps on the `stack` the patterns that could still beat the best rule, with the worth that each `adds`
-    on considered rows, and tries them from the largest down. None adds more than `most`.
-    `budget` counts the patterns weighed.
+    on considered rows, and tries them from the largest down. `budget` counts the patterns weighed.
     """
     words, deepest = len(yes), len(rule)
     open_rows = np.empty((deepest + 1, words), np.uint64)
@@ -155,11 +157,13 @@ def branch_and_bound(
     values, open_worth = np.empty(deepest + 1, np.float64), np.empty(deepest + 1, np.float64)
     for word in range(words):
         open_rows[0, word] = rows[word]
-    for place in range(len(order)):
-        stack[place] = order[place]
-    # The patterns that depth d may draw on are stack[first:ends[d]], and its own list follows them.
+    useful, most = 0, reach[order[0]] * top_worth
+    while useful < len(order) and reach[order[useful]] * top_worth > penalty:
+        stack[useful] = order[useful]
+        useful += 1
+    # The patterns that depth d may draw on are stack[starts[d]:ends[d]], and its own list follows them.
     starts = np.empty(deepest + 2, np.int64)
-    starts[0], ends[0] = 0, len(order)
+    starts[0], ends[0] = 0, useful
     depth, values[0], entering, unproved = 0, 0.0, True, -np.inf
     while depth >= 0:
         if entering:
@@ -176,9 +180,11 @@ def branch_and_bound(
                 unproved = bound if bound > unproved else unproved
                 depth -= 1
                 continue
+            first_yes = open_rows[depth, 0] & yes[0]
             for place in range(starts[depth], ends[depth]):
-                pattern, added, lost = stack[place], 0.0, 0.0
-                for word in range(words):
+                pattern, lost = stack[place], 0.0
+                added = weigh(table, ZERO, sets[pattern, 0] & first_yes)
+                for word in range(1, words):
                     added += weigh(table, word, sets[pattern, word] & open_rows[depth, word] & yes[word])
                 if added <= penalty + TOLERANCE:
                     continue

@@ -4,7 +4,6 @@ A pattern is held as the bit set of the respondent's rows that it matches. Patte
 once, under the shortest and then the commonest of them.
 """
 
-from math import sqrt
 from typing import NamedTuple
 
 import numpy as np
@@ -73,12 +72,13 @@ def grow_all(
     max_size: int,
     penalty: float,
     shrinkage: float,
+    top_worth: float,
     slack: int,
 ) -> int:
     """List, by size, every pattern that an optimal rule could hold. Return their number, or 0 if they overflow.
 
     A pattern is of use only if its considered rows could repay the penalty or make it the best single pattern.
-    That stays true for any sample shrinkage up to `shrinkage`, with any `slack` rows left out.
+    That stays true with any `slack` rows left out. No row is worth more than `top_worth`.
     """
     sets, links, common, slots = found
     words, room, mask = len(yes), len(sets) - 1, len(slots) - 1
@@ -94,9 +94,11 @@ def grow_all(
                 parent_no += popcount(sets[parent, word] & no[word])
             if parent_no == 0 or parent_yes < needed or count > room:
                 continue
-            for aspect in range(links[parent, NEXT], len(aspects)):
-                hits = 0
-                for word in range(words):
+            # Most respondents' rows fill one word, so the hottest loops take the first word apart.
+            first_yes = sets[parent, 0] & yes[0]
+            for aspect in range(np.uint64(links[parent, NEXT]), np.uint64(len(aspects))):
+                hits = popcount(first_yes & aspects[aspect, 0])
+                for word in range(1, words):
                     hits += popcount(sets[parent, word] & aspects[aspect, word] & yes[word])
                 if hits < needed:
                     continue
@@ -120,15 +122,15 @@ def grow_all(
                     twin = slots[slot] - 1
                 if twin < 0:
                     twin, slots[slot] = count, count + 1
-                    links[twin, SIZE], links[twin, NEXT], links[twin, SLOT] = size, aspect + 1, slot
+                    links[twin, SIZE], links[twin, NEXT], links[twin, SLOT] = size, len(aspects), slot
                     common[twin] = -np.inf
-                    sure_gain = (hits - slack) * (1 - shrinkage) - alarms * (1 + shrinkage)
-                    while needed * (1 + shrinkage) < sure_gain and needed * (1 + shrinkage) <= penalty:
+                    sure_gain = (hits - slack) * (1 - shrinkage) - alarms * (1 + shrinkage) - 1e-6
+                    while needed * top_worth < sure_gain and needed * top_worth <= penalty:
                         needed += 1
                     count += 1
                 if twin >= level_end:
-                    if aspect + 1 < links[twin, NEXT]:
-                        links[twin, NEXT] = aspect + 1
+                    if np.int64(aspect) < links[twin, NEXT]:
+                        links[twin, NEXT] = np.int64(aspect) + 1
                     if common[parent] + commonness[aspect] > common[twin]:
                         common[twin] = common[parent] + commonness[aspect]
                         links[twin, PARENT], links[twin, ASPECT] = parent, aspect
@@ -142,7 +144,14 @@ def grow_all(
 
 @kernel
 def grow_promising(
-    found: Candidates, aspects: Bits, commonness: Floats, yes: Bits, no: Bits, max_size: int, alarm_cost: float
+    found: Candidates,
+    aspects: Bits,
+    commonness: Floats,
+    yes: Bits,
+    no: Bits,
+    max_size: int,
+    alarm_cost: float,
+    penalty: float,
 ) -> int:
     """A beam search, for when there are too many patterns to list. Return the number found.
 
@@ -172,9 +181,10 @@ def grow_promising(
                 parent_no = 0
                 for word in range(words):
                     parent_no += popcount(sets[parent, word] & no[word])
+                first_yes, first_no = sets[parent, 0] & left[0], sets[parent, 0] & no[0]
                 for aspect in range(len(aspects)):
-                    hits = alarms = 0
-                    for word in range(words):
+                    hits, alarms = popcount(first_yes & aspects[aspect, 0]), popcount(first_no & aspects[aspect, 0])
+                    for word in range(1, words):
                         rows = sets[parent, word] & aspects[aspect, word]
                         hits += popcount(rows & left[word])
                         alarms += popcount(rows & no[word])
@@ -184,20 +194,19 @@ def grow_promising(
                     place, worth = 0, hits - alarm_cost * alarms + 1e-6 * usual
                     if worth <= merit[0]:
                         matched = hits + alarms
-                        spread = sqrt(matched * (all_yes + all_no - matched))
-                        place, worth = worst, (hits * all_no - alarms * all_yes) / spread + 1e-6 * usual
+                        excess, spread = float(hits * all_no - alarms * all_yes), matched * (all_yes + all_no - matched)
+                        place, worth = worst, excess * abs(excess) / spread + 1e-6 * usual
                         if filled <= BEAM_WIDTH:
                             place = filled
                         elif worth <= merit[worst]:
                             continue
                         known = False
                         for other in range(count, count + filled):
-                            same = True
-                            for word in range(words):
-                                if sets[other, word] != sets[parent, word] & aspects[aspect, word]:
-                                    same = False
-                                    break
-                            known |= same
+                            if sets[other, 0] == sets[parent, 0] & aspects[aspect, 0]:
+                                same = True
+                                for word in range(1, words):
+                                    same &= sets[other, word] == sets[parent, word] & aspects[aspect, word]
+                                known |= same
                         if known:
                             continue
                     pattern = count + place
@@ -206,7 +215,7 @@ def grow_promising(
                     links[pattern, PARENT], links[pattern, ASPECT], links[pattern, SIZE] = parent, aspect, size
                     common[pattern], merit[place] = usual, worth
                     filled += place == filled
-                    for other in range(1, filled):
+                    for other in range(1, filled if filled > BEAM_WIDTH else 1):
                         if merit[other] < merit[worst]:
                             worst = other
             if merit[0] == -np.inf:
@@ -215,7 +224,7 @@ def grow_promising(
                 best, best_gain = count, merit[0]
             first, end = count, count + filled
             count = end
-        if best_gain < 0.5:
+        if best_gain < 0.5 or best_gain < penalty - 0.5:
             break
         for word in range(words):
             left[word] &= ~sets[best, word]

@@ -21,14 +21,13 @@ def solve_relaxed(solver: Solver, shard: Shard) -> Solved:
         if not yes.any():
             rules.append(())
             continue
-        common, count = answers.commonness[person], 0
+        common, worths, count = answers.commonness[person], shard.worths[first : first + rows], 0
         if rows <= plan.most_rows_listed:
-            count = grow_all(found, aspects, common, yes, no, size, penalty, plan.shrinkage, 0)
+            count = grow_all(found, aspects, common, yes, no, size, penalty, plan.shrinkage, worths.max(), 0)
         listed[person] = count > 0
-        count = count or grow_promising(found, aspects, common, yes, no, size, plan.alarm_cost)
+        count = count or grow_promising(found, aspects, common, yes, no, size, plan.alarm_cost, penalty)
         patterns = undominated(found.sets[:count], yes, no)
         matches = np.unpackbits(found.sets[patterns].view(np.uint8), axis=1, count=rows, bitorder="little").view(bool)
-        worths = shard.worths[first : first + rows]
         weights = _weights(matches, worths, penalty, plan.least_patterns)
         chosen, values[person] = _rounded(weights, matches, worths, penalty, plan.least_patterns)
         rules.append(tuple(_spelled(found, pattern) for pattern in patterns[chosen]))
@@ -73,7 +72,7 @@ def _weights(matches: Bools, worths: Floats, penalty: float, least_patterns: int
         len(floors), floors, ceilings, constraints.nnz, constraints.indptr, constraints.indices, constraints.data
     )
     highs.run()
-    return np.round(highs.getSolution().col_value[:count], 9)
+    return np.array(highs.getSolution().col_value[:count]).round(9)
 
 
 def _rounded(weights: Floats, matches: Bools, worths: Floats, penalty: float, least: int) -> tuple[Ints, float]:

@@ -84,7 +84,7 @@ class Search:
         return self._solutions(run_all(work, self._all_shards, "Solving linear programmes"))
 
     def cross_validate(self, settings: Sequence[Setting], who: Bools, node_budget: int = 0) -> tuple[list[Trials], str]:
-        """The trials of each setting among these respondents, and the name of the method."""
+        """The trials of each setting, given by rising size, among these respondents, and the method's name."""
         part = self.data.take_people(who)
         person, folds = part.tasks.person, task_folds(part, FOLDS, self.seed)
         solver = self._solver(settings, FOLDS, MAX_CANDIDATES, node_budget)
@@ -172,6 +172,7 @@ class Search:
             most_rows_listed=self._most_rows if listable else (_LISTING_ODDS * max_candidates).bit_length() - 1,
             budget=node_budget,
             n_folds=n_folds,
+            least_penalty=float(min(setting.penalty for setting in settings)),
         )
         use_pool = self.positive_only or not self._shared_design
         return Solver(self.aspects, self._evidence, use_pool, plan, max_candidates)

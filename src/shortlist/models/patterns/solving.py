@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shortlist.models.patterns.cover import TOLERANCE, Pool, best_pattern, branch_and_bound, tabulate, weigh
+from shortlist.models.patterns.cover import TOLERANCE, ZERO, Pool, best_pattern, branch_and_bound, tabulate, weigh
 from shortlist.models.patterns.growth import ASPECT, PARENT, SIZE, Candidates, grow_all, grow_promising, pack_rows
 from shortlist.runtime.arrays import Bits, Bools, Floats, Ints
 from shortlist.runtime.bits import popcount
@@ -31,7 +31,8 @@ class Answers(NamedTuple):
 class Plan(NamedTuple):
     """The settings to solve under, an entry each, and the limits that they share.
 
-    Neighbours with one size share a greedy path. With no folds, the one setting is fitted to all rows.
+    Sizes must not fall. Those of one size share a greedy path.
+    With no folds, the one setting is fitted to all rows.
     """
 
     sizes: Ints
@@ -44,6 +45,7 @@ class Plan(NamedTuple):
     most_rows_listed: int
     budget: int
     n_folds: int
+    least_penalty: float
 
 
 class Outcome(NamedTuple):
@@ -111,14 +113,22 @@ def _hide(answers: Answers, row: int, pool: Pool) -> None:
 def solve_people(answers: Answers, plan: Plan, whole_pool: Pool, found: Candidates, outcome: Outcome) -> int:
     """Fill in the outcome, and return how much of `spelled` is used."""
     starts, held, considered, worths, folds, commonness, _, _ = answers
-    sizes, penalties, max_patterns, exact, shrinkage, alarm_cost, least_patterns, most_rows, budget, n_folds = plan
+    (
+        sizes,
+        penalties,
+        max_patterns,
+        exact,
+        shrinkage,
+        alarm_cost,
+        least_patterns,
+        most_rows,
+        budget,
+        n_folds,
+        penalty,
+    ) = plan
     sets, links, _, _ = found
     room, words, settings, pooled = len(sets), sets.shape[1], len(sizes), len(whole_pool.yes)
-    least_size, max_size, penalty = sizes[0], sizes[0], penalties[0]
-    for setting in range(settings):
-        least_size = sizes[setting] if sizes[setting] < least_size else least_size
-        max_size = sizes[setting] if sizes[setting] > max_size else max_size
-        penalty = penalties[setting] if penalties[setting] < penalty else penalty
+    least_size, max_size = sizes[0], sizes[-1]
 
     aspects = np.empty((held.shape[1], words), np.uint64)
     all_yes, all_no, yes = np.empty(words, np.uint64), np.empty(words, np.uint64), np.empty(words, np.uint64)
@@ -136,15 +146,20 @@ def solve_people(answers: Answers, plan: Plan, whole_pool: Pool, found: Candidat
     for person in range(len(starts) - 1):
         first, count = starts[person], starts[person + 1] - starts[person]
         pack_rows(held, considered, first, count, aspects, all_yes, all_no)
-        usual, top_worth = commonness[person], 1 + shrinkage
+        usual, top_worth = commonness[person], 0.0
+        for row in range(first, first + count):
+            top_worth = worths[row] if worths[row] > top_worth else top_worth
         tabulate(worths, first, count, table)
-        listable, alone, patterns = count <= most_rows, False, np.int64(0)
+        listable, alone, patterns = count <= most_rows, False, ZERO
         if n_folds and listable and count <= MOST_LEAVE_ONE_OUT_ROWS:
-            patterns = grow_all(found, aspects, usual, all_yes, all_no, max_size, penalty, shrinkage, np.int64(1))
+            patterns = grow_all(
+                found, aspects, usual, all_yes, all_no, max_size, penalty, shrinkage, top_worth, ZERO + 1
+            )
             listable = patterns > 0
             alone = listable and patterns * count * words <= MOST_LEAVE_ONE_OUT_WORK
         outcome.left_out_alone[person] = alone
 
+        # A listing from all the rows serves every fold of one row. Otherwise each fold grows its own patterns.
         for fold in range(count if alone else n_folds if n_folds else 1):
             for word in range(words):
                 rows[word] = all_yes[word] | all_no[word]
@@ -158,20 +173,20 @@ def solve_people(answers: Answers, plan: Plan, whole_pool: Pool, found: Candidat
             for word in range(words):
                 yes[word], no[word] = all_yes[word] & rows[word], all_no[word] & rows[word]
             if not alone:
-                patterns = np.int64(0)
+                patterns = ZERO
                 if listable:
-                    patterns = grow_all(found, aspects, usual, yes, no, max_size, penalty, shrinkage, np.int64(0))
+                    patterns = grow_all(found, aspects, usual, yes, no, max_size, penalty, shrinkage, top_worth, ZERO)
                 listable = patterns > 0
                 if not listable:
-                    patterns = grow_promising(found, aspects, usual, yes, no, max_size, alarm_cost)
+                    patterns = grow_promising(found, aspects, usual, yes, no, max_size, alarm_cost, penalty)
             if fold == 0 or not alone:
                 _rank(found, patterns, all_yes if alone else yes, least_size, reach, orders, lengths)
 
-            steps = np.int64(0)
+            steps = ZERO
             for setting in range(settings):
                 order = orders[sizes[setting], : lengths[sizes[setting]]]
                 if setting == 0 or sizes[setting] != sizes[setting - 1]:
-                    steps = np.int64(0)
+                    steps = ZERO
                     while steps < count:
                         _unmatched(sets, path, steps, steps, rows, left)
                         floor = -np.inf if steps < least_patterns else penalty
@@ -181,7 +196,8 @@ def solve_people(answers: Answers, plan: Plan, whole_pool: Pool, found: Candidat
                         if path[steps] < 0:
                             break
                         steps += 1
-                length, value, gap = np.int64(0), 0.0, 0.0
+                # Each setting's greedy rule is the start of that path.
+                length, value, gap = ZERO, 0.0, 0.0
                 while length < steps and length < max_patterns[setting]:
                     if length >= least_patterns and gains[length] <= penalties[setting] + TOLERANCE:
                         break
@@ -189,24 +205,9 @@ def solve_people(answers: Answers, plan: Plan, whole_pool: Pool, found: Candidat
                     value += gains[length] - penalties[setting]
                     length += 1
                 if exact[setting] and (length or not least_patterns):
-                    greedy_value, useful = value, 0
-                    while useful < len(order) and reach[order[useful]] * top_worth > penalties[setting]:
-                        useful += 1
-                    most = reach[order[0]] * top_worth
+                    greedy_value, cost = value, penalties[setting]
                     length, value, gap = branch_and_bound(
-                        sets,
-                        order[:useful],
-                        table,
-                        yes,
-                        rows,
-                        penalties[setting],
-                        most,
-                        budget,
-                        rule,
-                        length,
-                        value,
-                        stack,
-                        adds,
+                        sets, order, reach, table, top_worth, yes, rows, cost, budget, rule, length, value, stack, adds
                     )
                     # The search ignores ties, so each pattern is now picked again, given the others.
                     for place in range(length if value > greedy_value else 0):
@@ -225,11 +226,8 @@ def solve_people(answers: Answers, plan: Plan, whole_pool: Pool, found: Candidat
                     for row in range(out_from, out_to):
                         if alone or folds[first + row] == fold:
                             verdict = outcome.verdicts[setting, first + row]
-                            verdict[0], verdict[1], verdict[2] = (
-                                _passes(links, rule, length, held, first + row),
-                                hits,
-                                alarms,
-                            )
+                            verdict[0] = _passes(links, rule, length, held, first + row)
+                            verdict[1], verdict[2] = hits, alarms
                     continue
                 value = -penalties[setting] * length
                 for word in range(words):
