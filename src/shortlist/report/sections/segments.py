@@ -42,8 +42,9 @@ def segments(subject: Subject) -> Part | None:
         note = "Groups of respondents with similar rules."
         blocks.append(Table("Segments that the model found", latent, note, {"Share": ".0%"}, ["Share"], half=True))
     if len(large := latent[latent["Share"] >= LARGE_SEGMENT]) > 1 and subject.most_screen:
-        described = [f"{percent(share)}: {words}." for _, words, share in large.head(3).itertuples(index=False)]
-        findings.append(Finding(f"The rules fall into {len(large)} main segments.", " ".join(described)))
+        words = str(large["Description"].iloc[large["Share"].argmax()])
+        detail = f"They hold {listed(list(map(percent, large['Share'])))}. The largest: {words[:1].lower()}{words[1:]}."
+        findings.append(Finding(f"The rules fall into {len(large)} main segments.", detail))
     splits, gaps = groupings(subject.fit, subject.smallest), []
     if splits:
         traits, meaning = _traits(subject)
