@@ -68,7 +68,7 @@ def test_an_earlier_fit_lets_the_interview_stop_early(serve, tmp_path):
     survey = "conditions = { a.weight = 0, b = {} }\n" + survey.replace(CONSIDER, CONSIDER + 'conditions = "a"\n')
     with pytest.raises(ShortlistError, match=r"no file 'earlier\.zip'"):
         serve(survey)
-    save_fit(HBDOC(chains=1, warmup=50, sweeps=50, max_sweeps=50).fit(panel), tmp_path / "earlier.zip")
+    save_fit(HBDOC(chains=2, warmup=50, sweeps=50, max_sweeps=50).fit(panel), tmp_path / "earlier.zip")
     server = serve(survey)
     wants_red(Visitor(server))
     assert 6 <= len(tables_of(server)["responses"].query("condition == 'b'")) < 18

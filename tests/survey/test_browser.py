@@ -129,13 +129,14 @@ def test_browsing_previews_lists_and_allows_changes_of_mind(serve, visit):
 
 
 def test_choices_can_hide_the_attribute_names(serve, visit):
-    server = serve(page("choice", attribute_names="false"), PRODUCTS.replace("alternatives = 3", "alternatives = 2"))
+    pairs = PRODUCTS.replace("alternatives = 3", "alternatives = 2").replace("choice_tasks = 3", "choice_tasks = 5")
+    server = serve(page("choice", attribute_names="false"), pairs)
     person = visit(server.url, "phone")
     assert "frame" not in person.main.inner_text()
     person.press(".button.primary")
     expect(person.page.get_by_role("alert")).to_contain_text("make a choice")
     person.finish()
-    assert len(tables_of(server)["choices"]) == 8
+    assert len(tables_of(server)["choices"]) == 12
 
 
 def test_a_cell_stays_covered_until_its_delay_is_over(serve, visit):
@@ -160,7 +161,6 @@ def test_a_reload_the_back_button_and_another_device_keep_the_work(serve, visit)
     expect(person.reload().page.locator(".tile.consider, .tile.reject")).to_have_count(6)
     person.submit()
 
-    person.page.clock.set_system_time(0)  # The wall clock plays no part.
     person.open_cell(0)
     person.reload().open_cell(4)
     person.page.goto(f"{server.url}health")
