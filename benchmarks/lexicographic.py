@@ -29,7 +29,9 @@ def fewest_errors(signs):
 
 def exact_against_brute_force(people=1_000, checked=50):
     attributes = tuple(sl.Attribute(f"a{at}", ("0", "1", "2"), "ordered", better="higher") for at in range(8))
-    data = sl.synthesize("additive", people, attributes, answers=24, holdout=0, alternatives=2).panel
+    data = sl.synthesize(
+        "additive", respondents=people, attributes=attributes, answers=24, holdout=0, alternatives=2
+    ).panel
     merits, folds = [np.arange(3)] * 8, np.zeros(len(data.tasks), np.int64)
     fit, whole = quickest(lambda: sl.Lexicographic().fit(data))
     _, orders = quickest(lambda: OrderSearch.of(data, merits, folds, False).run(True, NO_FOLD))

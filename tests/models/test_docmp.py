@@ -198,6 +198,14 @@ def test_one_answer_on_attributes_that_never_vary(model):
     assert model.fit(data).rules["rule"].tolist() == ["EVERYTHING", "NOTHING"]
 
 
+@pytest.mark.parametrize("model", [DOCMP(), DOCMP(max_candidates=1), DOCMP(solver="lp", pattern_penalty=2), LADDOC()])
+def test_hidden_attributes_never_lead_to_a_pattern_that_contradicts_itself(model):
+    cells = drawn(MIXED, 40, np.random.default_rng(0)).cells.copy()
+    cells[:10, 0] = cells[10:20, 2] = np.nan
+    fit = model.fit(Panel.from_grid(Profiles(MIXED, cells), np.isnan(cells[:, [0, 2]].T)))
+    assert (fit.rules["n_patterns"] > 0).all()
+
+
 @given(st.integers(0, 999), st.integers(1, 3))
 def test_lad_takes_the_positive_pattern_that_covers_most_then_the_shortest(seed, size):
     data = coin_flips(seed, 14, people=3)

@@ -85,12 +85,11 @@ class _Simplifier:
             # Most patterns share nothing, which one look shows: some other pattern has to leave the rest alone.
             if not candidates or not self._covered(rest, [other & ~field for other in others]):
                 continue
-            let_in = 0
-            while candidates:
-                level = candidates & -candidates
-                candidates ^= level
-                if self._covered(rest | field ^ level, others):
-                    let_in |= level
+            # Levels that every other pattern treats alike get in together or not at all.
+            groups = [candidates]
+            for other in others:
+                groups = [part for group in groups for part in (group & other, group & ~other) if part]
+            let_in = sum(group for group in groups if self._covered(rest | field ^ group, others))
             if self.attributes[column].kind == "numeric":
                 let_in = _adjoining(let_in, field ^ rejected)
             cube ^= let_in
@@ -135,8 +134,8 @@ class _Simplifier:
 
     def _rejected(self, condition: Condition) -> int:
         attribute = attribute_named(condition.attribute, self.attributes)
-        levels = np.flatnonzero(~condition.accepts(attribute, attribute.cells)).tolist()
-        return int(sum(1 << level for level in levels) << self.offsets[self.attributes.index(attribute)])
+        levels = np.packbits(~condition.accepts(attribute, attribute.cells), bitorder="little")
+        return int.from_bytes(levels.tobytes(), "little") << int(self.offsets[self.attributes.index(attribute)])
 
     def _pattern(self, cube: int) -> tuple[tuple[int, tuple[tuple[int, int], ...]], Pattern]:
         """The pattern, after the key that sorts it."""
@@ -144,17 +143,18 @@ class _Simplifier:
         return (len(parts), parts), Pattern(tuple(condition for part in parts for condition in self.conditions(*part)))
 
     def _conditions(self, column: int, rejected: int) -> tuple[Condition, ...]:
-        attribute, levels = self.attributes[column], rejected >> self.offsets[column]
-        accepted = np.array([not levels >> level & 1 for level in range(len(attribute.levels))])
-        return _written(attribute, accepted)
+        count = len(self.attributes[column].levels)
+        packed = np.frombuffer((rejected >> self.offsets[column]).to_bytes(count // 8 + 1, "little"), np.uint8)
+        return _written(self.attributes[column], np.unpackbits(packed, count=count, bitorder="little") == 0)
 
 
 def _adjoining(levels: int, accepted: int) -> int:
     """Those of the levels that extend an accepted range. Ranges apart stay apart, for the numbers between them."""
-    grown = accepted
-    while edge := (grown << 1 | grown >> 1) & levels & ~grown:
-        grown |= edge
-    return grown ^ accepted
+    below, top = (accepted & -accepted) - 1, accepted.bit_length()
+    first = (below & ~levels).bit_length()
+    above = ~levels >> top
+    end = top + (above & -above).bit_length() - 1
+    return levels & (1 << end) - (1 << first)
 
 
 def _written(attribute: Attribute, accepted: Bools) -> tuple[Condition, ...]:
@@ -163,7 +163,7 @@ def _written(attribute: Attribute, accepted: Bools) -> tuple[Condition, ...]:
     low, high = np.flatnonzero(accepted)[[0, -1]]
     if attribute.kind != "numeric" or low == high:
         return (Condition.accepting(attribute, accepted),)
-    holes = [attribute.levels[level] for level in range(low, high) if not accepted[level]]
+    holes = [attribute.levels[level] for level in low + np.flatnonzero(~accepted[low:high])]
     bounds = [Condition.accepting(attribute, side) for side in (positions >= low, positions <= high) if not side.all()]
     gaps = [Condition(attribute.name, "!=" if len(holes) == 1 else "NOT IN", tuple(holes))] if holes else []
     return (*bounds, *gaps)

@@ -7,12 +7,13 @@ import numpy as np
 from shortlist.models.patterns.growth import ASPECT, PARENT, SIZE, Candidates
 from shortlist.runtime.arrays import Bits, Floats, Ints
 from shortlist.runtime.bits import popcount
-from shortlist.runtime.compiled import inlined
+from shortlist.runtime.compiled import inlined, kernel
 
 # Sums closer than this are equal.
 TOLERANCE = 1e-10
 # Numba compiles a function once more for each literal argument. This zero is no literal.
 ZERO = cast(int, np.int64(0))
+_MOST_DEPTH = 512
 
 
 class Pool(NamedTuple):
@@ -69,7 +70,7 @@ def _sample_fit(links: Ints, pattern: int, pool: Pool, matched: Bits) -> int:
     return fit
 
 
-@inlined
+@kernel
 def best_pattern(
     found: Candidates,
     order: Ints,
@@ -151,7 +152,7 @@ def branch_and_bound(
     Each depth keeps on the `stack` the patterns that could still beat the best rule, with the worth that each `adds`
     on considered rows, and tries them from the largest down. `budget` counts the patterns weighed.
     """
-    words, deepest = len(yes), len(rule)
+    words, deepest = len(yes), len(rule) if len(rule) < _MOST_DEPTH else _MOST_DEPTH
     open_rows = np.empty((deepest + 1, words), np.uint64)
     path, ends = np.empty(deepest + 1, np.int64), np.empty(deepest + 2, np.int64)
     values, open_worth = np.empty(deepest + 1, np.float64), np.empty(deepest + 1, np.float64)

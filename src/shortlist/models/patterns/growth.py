@@ -1,10 +1,11 @@
 """Growing one respondent's candidate patterns, an aspect at a time.
 
 A pattern is held as the bit set of the respondent's rows that it matches. Patterns that match the same rows count
-once, under the shortest and then the commonest of them.
+once, under the shortest and then the commonest of them. If some profiles hide an attribute, `aspects` has a second
+half: the rows that have each aspect and show it.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -62,6 +63,15 @@ def _start(found: Candidates, yes: Bits, no: Bits) -> None:
     found.links[0, SIZE] = found.links[0, NEXT] = 0
 
 
+@inlined
+def _only_hidden(sets: Bits, parent: int, aspects: Bits, aspect: Any) -> bool:
+    """Whether the aspect would keep only rows that do not show its attribute, as a contradiction does."""
+    hidden = True
+    for word in range(sets.shape[1]):
+        hidden &= sets[parent, word] & aspects[len(aspects) // 2 + aspect, word] == 0
+    return hidden
+
+
 @kernel
 def grow_all(
     found: Candidates,
@@ -82,6 +92,7 @@ def grow_all(
     """
     sets, links, common, slots = found
     words, room, mask = len(yes), len(sets) - 1, len(slots) - 1
+    partial = len(aspects) > len(commonness)
     _start(found, yes, no)
     count, level_start, needed, size = 1, 0, 1, 0
     while size < max_size and level_start < count <= room:
@@ -96,7 +107,7 @@ def grow_all(
                 continue
             # Most respondents' rows fill one word, so the hottest loops take the first word apart.
             first_yes = sets[parent, 0] & yes[0]
-            for aspect in range(np.uint64(links[parent, NEXT]), np.uint64(len(aspects))):
+            for aspect in range(np.uint64(links[parent, NEXT]), np.uint64(len(commonness))):
                 hits = popcount(first_yes & aspects[aspect, 0])
                 for word in range(1, words):
                     hits += popcount(sets[parent, word] & aspects[aspect, word] & yes[word])
@@ -108,7 +119,7 @@ def grow_all(
                     alarms += popcount(rows & no[word])
                     key = (key ^ rows) * _SCRAMBLE
                     key ^= key >> np.uint64(32)
-                if alarms == parent_no:
+                if alarms == parent_no or (partial and _only_hidden(sets, parent, aspects, np.int64(aspect))):
                     continue
                 slot = np.int64(key >> np.uint64(1)) & mask
                 twin = slots[slot] - 1
@@ -122,7 +133,7 @@ def grow_all(
                     twin = slots[slot] - 1
                 if twin < 0:
                     twin, slots[slot] = count, count + 1
-                    links[twin, SIZE], links[twin, NEXT], links[twin, SLOT] = size, len(aspects), slot
+                    links[twin, SIZE], links[twin, NEXT], links[twin, SLOT] = size, len(commonness), slot
                     common[twin] = -np.inf
                     sure_gain = (hits - slack) * (1 - shrinkage) - alarms * (1 + shrinkage) - 1e-6
                     while needed * top_worth < sure_gain and needed * top_worth <= penalty:
@@ -160,6 +171,7 @@ def grow_promising(
     """
     sets, links, common, _ = found
     words = len(yes)
+    partial = len(aspects) > len(commonness)
     _start(found, yes, no)
     left = np.empty(words, np.uint64)
     merit = np.empty(BEAM_WIDTH + 1, np.float64)
@@ -182,13 +194,13 @@ def grow_promising(
                 for word in range(words):
                     parent_no += popcount(sets[parent, word] & no[word])
                 first_yes, first_no = sets[parent, 0] & left[0], sets[parent, 0] & no[0]
-                for aspect in range(len(aspects)):
+                for aspect in range(len(commonness)):
                     hits, alarms = popcount(first_yes & aspects[aspect, 0]), popcount(first_no & aspects[aspect, 0])
                     for word in range(1, words):
                         rows = sets[parent, word] & aspects[aspect, word]
                         hits += popcount(rows & left[word])
                         alarms += popcount(rows & no[word])
-                    if hits == 0 or alarms == parent_no:
+                    if hits == 0 or alarms == parent_no or (partial and _only_hidden(sets, parent, aspects, aspect)):
                         continue
                     usual = common[parent] + commonness[aspect]
                     place, worth = 0, hits - alarm_cost * alarms + 1e-6 * usual

@@ -13,7 +13,7 @@ from shortlist.runtime.arrays import Bits, Bools, Floats, Ints
 def solve_relaxed(solver: Solver, shard: Shard) -> Solved:
     plan, answers, found = solver.plan, solver.answers(shard), solver.room(shard)
     size, penalty, words = int(plan.sizes[0]), float(plan.penalties[0]), found.sets.shape[1]
-    aspects, (yes, no) = np.empty((len(solver.aspects), words), np.uint64), np.empty((2, words), np.uint64)
+    aspects, (yes, no) = np.empty((answers.held.shape[1], words), np.uint64), np.empty((2, words), np.uint64)
     rules: list[Spelling] = []
     values, listed = np.zeros(len(shard.people)), np.ones(len(shard.people), bool)
     for person, (first, rows) in enumerate(zip(shard.starts, np.diff(shard.starts), strict=False)):

@@ -57,6 +57,8 @@ class Solver:
         hidden = self.use_pool and self.plan.n_folds
         spans = self.evidence.spans(shard.shown) if hidden else np.zeros((len(shard.shown), 2), np.int64)
         held, commonness = self.aspects.held(shard.codes), self.evidence.commonness(shard.people)
+        if (shard.codes < 0).any():
+            held = np.hstack([held, held & (shard.codes[:, self.aspects.columns] >= 0)])
         return Answers(
             shard.starts, held, shard.considered, shard.worths, shard.folds, commonness, spans, self.evidence.places
         )

@@ -141,7 +141,7 @@ def solve_people(answers: Answers, plan: Plan, whole_pool: Pool, found: Candidat
     reach, ties = np.empty(room, np.int64), np.empty(room, np.int64)
     orders, lengths = np.empty((max_size + 1, room), np.int64), np.empty(max_size + 1, np.int64)
     stack, adds = np.empty(12 * room, np.int64), np.empty(12 * room, np.float64)
-    used = 0
+    used = ZERO
 
     for person in range(len(starts) - 1):
         first, count = starts[person], starts[person + 1] - starts[person]
