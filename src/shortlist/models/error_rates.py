@@ -51,12 +51,6 @@ class Trials:
     def hit_rate(self) -> float:
         return float(np.mean(self.passed == self.considered))
 
-    @property
-    def log_loss(self) -> float:
-        if_passed, if_failed = self.rates(self.records)
-        yes = np.where(self.passed, if_passed, if_failed)
-        return float(-np.log(np.where(self.considered, yes, 1 - yes)).mean())
-
     def rates(self, records: Ints, own_weight: float = 0.0) -> tuple[Floats, Floats]:
         """The chance of considering a profile that passes, and one that fails, for rules with these records.
 
