@@ -48,7 +48,8 @@ class Auto(Pooled):
             # Beside consideration answers, a model without a screen would ignore half of the evidence.
             members = {} if data.screening else {"hb-logit": HBLogit(robust=True, heavy_tails=True)}
             members["hb-screened (soft)"] = HBScreened(heavy_tails=True, penalty=_SOFT_PENALTY)
-            members["hb-screened"] = HBScreened(heavy_tails=True)
+            # Heavy tails can stand in for a screen, so the member that gives the rules goes without them.
+            members["hb-screened"] = HBScreened()
         shared = {setting.name: getattr(self, setting.name) for setting in fields(Pooled)}
         seeds = np.random.SeedSequence(self.seed).generate_state(len(members)).tolist()
         return {
@@ -60,8 +61,7 @@ class Auto(Pooled):
         probes = _probes(learners.tasks, np.random.default_rng(self.seed))
         sampled = [self._sample(learners, probes, member) for member in members.values()]
         predictors = dict(zip(members, (predictor for predictor, _ in sampled), strict=True))
-        first, *_, last = members
-        blend = Blend.of(predictors, learners, rules_from=last, partworths_from=first, styles_from="hb-screened")
+        blend = Blend.of(predictors, learners)
 
         errors = np.array([self._error(probes, predictor) for predictor in predictors.values()])
         shares = blend.weights.mean(axis=0)
@@ -83,7 +83,7 @@ class Auto(Pooled):
             blend.personal_tables(data) | {"blend": table},
             notes=notes,
             posterior=sampled[-1][1].population,
-            kinds=answerable(predictors[last], data),
+            kinds=answerable(predictors[blend.rules_from], data),
         )
 
     def _sample(self, data: Panel, probes: Tasks, member: Hierarchical) -> tuple[HierarchyPredictor, Draws]:

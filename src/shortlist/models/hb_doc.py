@@ -9,6 +9,9 @@ from shortlist.models.hierarchy.people import Evidence
 from shortlist.models.hierarchy.population import Prior
 from shortlist.models.hierarchy.sampler import HierarchySampler
 from shortlist.models.hierarchy.structure import Structure
+from shortlist.runtime.errors import ShortlistError
+
+_MOST = 20
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,6 +34,9 @@ class WithScreen(Hierarchical):
         self._require_positive("max_patterns", "segments", "pattern_size", "prior_strength")
         if self.penalty is not None:
             self._require_positive("penalty")
+        for name in ("max_patterns", "segments"):
+            if getattr(self, name) > _MOST:
+                raise ShortlistError(f"{name} can be at most {_MOST}, not {getattr(self, name)}.")
 
     def _with_screen(self, structure: Structure, data: Panel) -> Structure:
         return structure.with_screen(self.max_patterns, self.pattern_size, joint=data.screening is not None)

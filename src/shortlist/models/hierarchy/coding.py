@@ -77,7 +77,7 @@ def code(tasks: Tasks, name: CodingName, directions: dict[str, int]) -> tuple[Co
         if len(np.unique(cells[~np.isnan(cells)])) < 2:
             points, table, labels = np.zeros(1), np.zeros((1, 0)), []
         elif not direction and (
-            attribute.kind == "nominal" or len(attribute.levels) == 2 and attribute.kind != "numeric"
+            attribute.kind == "nominal" or (len(attribute.levels) == 2 and attribute.kind != "numeric")
         ):
             points, table, labels = _levels(attribute)
         else:

@@ -18,12 +18,15 @@ from shortlist.models.hierarchy.segments import aligned, commonest_segment
 from shortlist.models.hierarchy.structure import Structure
 from shortlist.models.mcmc.chains import Snapshot, draw_major, spread_evenly
 from shortlist.models.partworths import additive_tables, reported_levels
+from shortlist.rules.screens import AnyOf
 from shortlist.runtime.arrays import Bits, Floats, Ints
 
 # A cut-off lies anywhere between two tested values, so draws take turns at this many places for it.
 _CUT_PLACES = 8
 _CELLS_AT_ONCE = 2_000_000
 _POPULATION_DRAWS = 16
+_FEW_DRAWS = 50
+_FAIR_PART = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,10 +67,6 @@ class HierarchyPredictor(Predictor):
     def draws(self, tasks: Tasks, count: int) -> Floats:
         return self._draws(tasks, count, self.lacks_none and tasks.kind == "consideration")
 
-    def passes(self, tasks: Tasks, count: int) -> Floats:
-        """1 where a row passes the screen, as (draws, rows)."""
-        return self._draws(tasks, count, True)
-
     def _draws(self, tasks: Tasks, count: int, screen_only: bool) -> Floats:
         tasks, bands = tasks.compact(), self.structure.bands
         features = self.structure.features(tasks.profiles, tasks.kind)
@@ -91,21 +90,23 @@ class HierarchyPredictor(Predictor):
         return result.T
 
     def mean(self, tasks: Tasks) -> Floats:
-        pieces = np.array_split(np.arange(len(tasks)), self._piece_count(tasks))
+        pieces = self._pieces(tasks)
         means = [self.draws(tasks.take(piece), self.n_draws).mean(axis=0, dtype=np.float64) for piece in pieces]
         return np.concatenate(means)
 
     def left_out(self, data: Panel) -> Floats:
         """The probability of each answer given the person's other answers, by importance sampling."""
         parts = []
-        for piece in np.array_split(np.arange(len(data.tasks)), self._piece_count(data.tasks)):
+        for piece in self._pieces(data.tasks):
             part = data.take_tasks(piece)
             likelihood = np.maximum(part.answer_probability(self.draws(part.tasks, self.n_draws)), 1e-6)
             parts.append(1 / np.mean(1 / likelihood, axis=0, dtype=np.float64))
         return np.concatenate(parts)
 
-    def _piece_count(self, tasks: Tasks) -> int:
-        return min(1 + tasks.n_rows * self.n_draws // _CELLS_AT_ONCE, max(len(tasks), 1))
+    def _pieces(self, tasks: Tasks) -> list[Ints]:
+        """The tasks in runs whose draws fit in little memory."""
+        count = min(1 + tasks.n_rows * self.n_draws // _CELLS_AT_ONCE, max(len(tasks), 1))
+        return np.array_split(np.arange(len(tasks)), count)
 
     def newcomers(self, panel: Panel) -> "HierarchyPredictor":
         return replace(
@@ -113,11 +114,23 @@ class HierarchyPredictor(Predictor):
         )
 
     def personal_tables(self, panel: Panel) -> dict[str, pd.DataFrame]:
-        return self.screen_tables(panel) | self.partworth_tables(panel)
+        return (self.screen_tables(panel)[0] if self.structure.bands else {}) | self.partworth_tables(panel)
 
-    def screen_tables(self, panel: Panel) -> dict[str, pd.DataFrame]:
-        bands = self.structure.bands
-        return screen_tables(panel, bands, self.screens, self.segment) if bands else {}
+    def screen_tables(self, panel: Panel) -> tuple[dict[str, pd.DataFrame], list[AnyOf]]:
+        """The tables about screens, and each person's most probable rule."""
+        assert self.structure.bands
+        return screen_tables(panel, self.structure.bands, self.screens, self.segment)
+
+    def screen_in_use(self, panel: Panel) -> Floats:
+        """The probability that each person's screen rules out a fair part of the products that they saw."""
+        count = min(self.n_draws, _FEW_DRAWS)
+        failed = np.zeros((count, panel.n_people))
+        for piece in self._pieces(panel.tasks):
+            tasks = panel.tasks.take(piece)
+            for total, passed in zip(failed, self._draws(tasks, count, True), strict=True):
+                total += np.bincount(tasks.row_person, 1 - passed, panel.n_people)
+        share = failed / np.maximum(np.diff(panel.row_starts), 1)
+        return np.asarray(((share > _FAIR_PART) & (share < 1)).mean(axis=0))
 
     def partworth_tables(self, panel: Panel) -> dict[str, pd.DataFrame]:
         coding, attributes = self.structure.coding, self.structure.attributes

@@ -15,7 +15,7 @@ from shortlist.models.hierarchy.segments import describe_segments
 from shortlist.models.hierarchy.structure import merged
 from shortlist.models.partworths import reported_levels
 from shortlist.models.rule_predictor import rules_table
-from shortlist.rules.screens import EVERYTHING, NOTHING, AnyOf, Condition, Pattern, Rule
+from shortlist.rules.screens import EVERYTHING, NOTHING, AnyOf, Condition, Pattern
 from shortlist.rules.simplify import simplest
 from shortlist.runtime.arrays import Bits, Bools, Floats, Ints
 from shortlist.runtime.parallel import run_all
@@ -31,8 +31,10 @@ _ROW_COST, _CONDITION_COST = 2.5, 1.5
 _UNUSED = np.uint64(2**64 - 1)
 
 
-def screen_tables(data: Panel, bands: Bands, screens: Bits, segment: Ints) -> dict[str, pd.DataFrame]:
-    """`screens` is (person, conjunction, word, draw)."""
+def screen_tables(
+    data: Panel, bands: Bands, screens: Bits, segment: Ints
+) -> tuple[dict[str, pd.DataFrame], list[AnyOf]]:
+    """The tables, and each person's best rule. `screens` is (person, conjunction, word, draw)."""
     answers, step = merged(data), max(_DRAWS_AT_ONCE // screens.shape[-1], 1)
     held = pack(bands.holds(bands.positions(answers.tasks.profiles)))[answers.tasks.row_profile]
     shares = [
@@ -48,8 +50,8 @@ def screen_tables(data: Panel, bands: Bands, screens: Bits, segment: Ints) -> di
         for name, values in (("must_haves", must_have), ("unacceptables", unacceptable))
     }
     numbers, segments = describe_segments(segment, data.sample.weights, tables["unacceptables"].iloc[:, 1:])
-    rules = _rules(data, bands, candidates, chances).assign(segment=numbers)
-    return {"rules": rules} | tables | {"segments": segments}
+    rules, best = _rules(data, bands, candidates, chances)
+    return {"rules": rules.assign(segment=numbers)} | tables | {"segments": segments}, best
 
 
 def _summarise(bands: Bands, share: tuple[Bits, Bits, Ints]) -> tuple[Bits, Floats, Floats, Floats]:
@@ -128,13 +130,13 @@ def _level_table(data: Panel, bands: Bands, values: Floats) -> pd.DataFrame:
     return pd.DataFrame({"respondent": data.sample.ids} | columns)
 
 
-def _rules(data: Panel, bands: Bands, candidates: Bits, chances: Floats) -> pd.DataFrame:
+def _rules(data: Panel, bands: Bands, candidates: Bits, chances: Floats) -> tuple[pd.DataFrame, list[AnyOf]]:
     answers = data.screening or data
     asked, liked = np.diff(answers.row_starts), np.bincount(answers.tasks.row_person, answers.chosen, data.n_people)
     read = _Reader(data.attributes, bands)
     best, confidence, others = [], [], []
     for person, (screens, probabilities) in enumerate(zip(candidates.tolist(), chances.tolist(), strict=True)):
-        found: dict[tuple[str, Rule], float] = {}
+        found: dict[tuple[str, AnyOf], float] = {}
         for screen, probability in zip(screens, probabilities, strict=True):
             if probability:
                 rule = read(screen)
@@ -152,9 +154,8 @@ def _rules(data: Panel, bands: Bands, candidates: Bits, chances: Floats) -> pd.D
     table = rules_table(
         data, best, np.array(confidence), {"cannot tell which rule": np.array(confidence) < UNSURE_BELOW}
     )
-    return table.join(
-        pd.DataFrame(others, columns=["runner_up", "runner_up_probability", "third", "third_probability"])
-    )
+    columns = ["runner_up", "runner_up_probability", "third", "third_probability"]
+    return table.join(pd.DataFrame(others, columns=columns)), best
 
 
 class _Reader:
@@ -162,17 +163,18 @@ class _Reader:
 
     def __init__(self, attributes: tuple[Attribute, ...], bands: Bands) -> None:
         self.attributes, self.bands = attributes, bands
-        self.rules: dict[frozenset[tuple[int, ...]], tuple[str, Rule]] = {}
+        self.rules: dict[frozenset[tuple[int, ...]], tuple[str, AnyOf]] = {}
         self.conditions: dict[tuple[int, int], Condition] = {}
         self.fields = [
             (int(first), (1 << int(width)) - 1)
             for first, width in zip(bands.starts, np.diff(bands.starts), strict=False)
         ]
 
-    def __call__(self, screen: list[list[int]]) -> tuple[str, Rule]:
+    def __call__(self, screen: list[list[int]]) -> tuple[str, AnyOf]:
         key = frozenset(tuple(words) for words in screen if min(words) != _UNUSED)
         if key not in self.rules:
             rule = simplest(AnyOf(tuple(map(self._pattern, sorted(key)))), self.attributes)
+            assert isinstance(rule, AnyOf)
             self.rules[key] = str(rule), rule
         return self.rules[key]
 

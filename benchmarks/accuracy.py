@@ -1,0 +1,79 @@
+"""Held-out scores on the reference files beside the best peer's, and how well stated confidence holds.
+
+`python benchmarks/accuracy.py` scores `auto` and the additive model. `... priors` varies hb-doc's priors.
+"""
+
+import sys
+
+import numpy as np
+import pandas as pd
+from peers import SHARED
+
+import shortlist as sl
+from shortlist.data.tasks import Tasks
+from shortlist.models.evaluation import evaluate
+from shortlist.synthetic.panels import synthesize
+
+
+def scores():
+    peers = pd.read_csv(SHARED / "peers.csv").groupby("file")
+    print("| File | Best peer's log loss | `auto` | Ratio | Peer's hit rate | `auto` | Its rules alone "
+          "| Calibration error | Additive model's ratio |\n" + "|---" * 9 + "|")  # fmt: skip
+    for path in [*sorted(SHARED.glob("consideration/*.csv")), *sorted(SHARED.glob("choices/*.csv"))]:
+        data, peer = sl.read(path), peers.get_group(path.stem)
+        auto = evaluate(sl.Auto(), data)
+        additive = evaluate(sl.HBLogit() if data.kind == "choice" else sl.HBAdditive(), data)
+        best, own = peer["log_loss"].min(), auto.scores
+        rules = f"{auto.rule_scores['hit_rate']:.1%}" if auto.rule_scores else ""
+        print(
+            f"| {path.stem} | {best:.4f} | {own['log_loss']:.4f} | {own['log_loss'] / best:.3f} "
+            f"| {peer['hit_rate'].max():.1%} | {own['hit_rate']:.1%} | {rules} | {own['calibration_error']:.3f} "
+            f"| {additive.scores['log_loss'] / best:.3f} |",
+            flush=True,
+        )
+
+
+def confidence():
+    """A rule is right if it agrees with the true one on 2,000 random profiles."""
+    simulation = synthesize("doc", respondents=1500, seed=5)
+    fit, rng = sl.Auto().fit(simulation.panel), np.random.default_rng(0)
+    new = sl.Profiles.from_codes(fit.attributes, rng.integers(2, size=(2000, len(fit.attributes))))
+    truth = simulation.people.truth(Tasks.grid(new, np.arange(len(fit.sample)))).reshape(-1, len(new))
+    right = [(rule.matches(new) == own).all() for rule, own in zip(fit.screens, truth, strict=True)]
+    bins = pd.cut(fit.rules["confidence"], [0, 0.2, 0.5, 0.7, 0.9, 1], include_lowest=True)
+    print("\n| Mean stated probability | Rules that are right | People |\n|---|---|---|")
+    for _, group in fit.rules.assign(right=right).groupby(bins):
+        print(f"| {group['confidence'].mean():.0%} | {group['right'].mean():.0%} | {len(group)} |")
+
+
+def styles():
+    kinds = {"doc": 0.4, "additive": 0.3, "screened": 0.2, "random": 0.1}
+    simulation = synthesize(kinds, respondents=500, seed=5)
+    table = pd.crosstab(simulation.people.kinds, sl.Auto().fit(simulation.panel).rules["style"])
+    print(f"\n| True kind | {' | '.join(table.columns)} |\n" + "|---" * (1 + table.shape[1]) + "|")
+    for kind, counts in table.iterrows():
+        print(f"| {kind} | {' | '.join(map(str, counts))} |")
+
+
+def priors():
+    changes = [{"seed": 1}, {"pattern_size": 1}, {"pattern_size": 4}, {"prior_strength": 0.5}, {"prior_strength": 20},
+               {"prior_width": 0.5}, {"prior_width": 2}, {"segments": 1}, {"max_patterns": 2}]  # fmt: skip
+    names = ("sim_rules", "computers", "pizza")
+    columns = []
+    for name in names:
+        data = sl.read(SHARED / "consideration" / f"{name}.csv")
+        runs = [evaluate(sl.HBDOC(warmup=200, max_sweeps=400, **change), data) for change in [{}, *changes]]
+        shares = [run.fit.tables["unacceptables"].iloc[:, 1:].mean() for run in runs]
+        columns.append([
+            f"{run.scores['log_loss']:.4f}, {100 * (share - shares[0]).abs().max():.1f}"
+            for run, share in zip(runs, shares, strict=True)
+        ])  # fmt: skip
+    print("Log loss, and the largest change in the share who rule out a level, in points.\n")
+    print(f"| Setting | {' | '.join(names)} |\n" + "|---" * 4 + "|")
+    for change, *cells in zip([{}, *changes], *columns, strict=True):
+        print(f"| {''.join(f'`{key}={value}`' for key, value in change.items()) or 'defaults'} | {' | '.join(cells)} |")
+
+
+if __name__ == "__main__":
+    for part in sys.argv[1:] or ("scores", "confidence", "styles"):
+        {"scores": scores, "confidence": confidence, "styles": styles, "priors": priors}[part]()
