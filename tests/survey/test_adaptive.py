@@ -45,6 +45,7 @@ def test_the_prior_learns_from_the_calibration_answers_of_real_completions(serve
     monkeypatch.setattr(Interviewer, "refreshed", lambda self, panel: learned.append(panel) or refresh(self, panel))
     server = serve(ADAPTIVE + "conditions.fixed = {}\n" + CONSIDER + VALIDATION)
     interviews = server.flow.interviews
+    learned.clear()
     Visitor(server, preview=server.flow.secrets["preview"]).finish()
     Visitor(server).go_to("validation")
     for number in range(11):

@@ -37,6 +37,8 @@ def serve(
     seed: Annotated[int, typer.Option(min=0, metavar="N", help="Fixes the conditions' order and the shuffles.")] = 0,
 ) -> None:
     """Run a study's survey on the web."""
+    from threadpoolctl import threadpool_limits
+
     from shortlist.jobs.serve import serve_study
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)
@@ -49,6 +51,7 @@ def serve(
             f"Answers go to {server.flow.database.name}. Keep the last two links private. Stop with Ctrl+C.",
         )
         sys.stdout.flush()
+        threadpool_limits(1)  # Requests run side by side already.
         gc.freeze()  # Otherwise each full collection walks every imported library while respondents wait.
         server.thread.join()
         raise typer.Exit(1)

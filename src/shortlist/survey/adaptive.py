@@ -2,7 +2,9 @@
 
 import json
 import logging
+import os
 from concurrent.futures import Future, ThreadPoolExecutor
+from threading import Semaphore
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -42,6 +44,8 @@ class Interviews:
         self._first = {name: self._interviewer(task, seed) for name, task in self._tasks.items()}
         self._current = dict(self._first)
         self._learned_from = 0
+        # More threads than cores would only take turns from the ones that store answers.
+        self._thinkers = Semaphore(min(os.cpu_count() or 1, 4))
         self._learner = ThreadPoolExecutor(1, "survey-prior")
         self._learning: Future[None] | None = None
         self.learn_soon()
@@ -64,8 +68,10 @@ class Interviews:
             stop_at=task.adaptive.stop_at,
             seed=seed,
         )
-        # The first call compiles, which no respondent should wait for.
-        interviewer.next_profile(profiles_of(category, []), np.zeros(0, bool), seed)
+        # The first calls compile, which no respondent should wait for.
+        sample = profiles_of(category, [product["levels"] for product in design["products"][:2]])
+        rehearsal = Panel.from_grid(sample, np.eye(len(sample), dtype=bool))
+        interviewer.refreshed(rehearsal).next_profile(sample, rehearsal.chosen[: len(sample)], seed)
         return interviewer
 
     def next_page(self, name: str, turn: Turn, asked: list[tuple[Json, Json]]) -> Json | None:
@@ -76,7 +82,8 @@ class Interviews:
         category = task.category_in(self._materials)
         profiles = profiles_of(category, [shown["products"][0]["levels"] for shown, _ in asked])
         considered = np.array([answer["marks"][0] for _, answer in asked], bool)
-        profile = self._current[name].next_profile(profiles, considered, turn.random.getrandbits(30) + len(asked))
+        with self._thinkers:
+            profile = self._current[name].next_profile(profiles, considered, turn.random.getrandbits(30))
         if profile is None:
             return None
         return task.page(self._materials, stored_products(category, profile, [f"A{len(asked) + 1}"]), "adaptive", most)

@@ -15,7 +15,7 @@ class Condition(Section):
 
     format: Format = "evaluate-all"
     delay_ms: Delay = 0
-    weight: int = Field(1, ge=0, le=100)
+    weight: int = Field(default=1, ge=0, le=100)
 
 
 class Quota(Section):

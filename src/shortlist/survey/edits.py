@@ -18,9 +18,8 @@ from shortlist.survey.store.tables import pages, respondents
 
 def is_live(connection: Connection, task: str) -> bool:
     """Whether anyone has seen this page, other than in a preview."""
-    return (
-        connection.scalar(select(pages.c.task).join(respondents).where(pages.c.task == task, IS_REAL).limit(1)) == task
-    )
+    seen = select(pages.c.task).join(respondents).where(pages.c.task == task, IS_REAL)
+    return connection.scalar(seen.limit(1)) is not None
 
 
 def record_facts(connection: Connection, study: Path, by_page: dict[str, Json], by_condition: dict[str, Json]) -> None:

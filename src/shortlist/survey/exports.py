@@ -78,7 +78,7 @@ class _Collector:
             self.parts[name].append(pd.DataFrame(part))
 
     def lay_out(self, name: str, table: pd.DataFrame, conditions: pd.Series) -> pd.DataFrame:
-        columns = {}
+        columns: dict[str, pd.Series] = {}
         for column in COLUMNS[name].split():
             if column == "levels":
                 columns |= self._attributes(table["levels"])

@@ -85,7 +85,7 @@ def category_facts(category: Category, languages: Sequence[str]) -> Json:
         "price": price and {"base": price.base, "increment": price.increment},
     }
     for language in languages:
-        facts[f"price.display.{language}"] = in_language(price and price.display, language)
+        facts[f"price.display.{language}"] = in_language(price.display if price else None, language)
     for attribute in category.attributes:
         key, spec = f"attributes.{attribute.name}", category.spec.attributes[attribute.name]
         facts[f"{key}.levels"] = list(attribute.levels)

@@ -44,7 +44,7 @@ class Population:
         return pd.concat(tables, ignore_index=True)
 
 
-@dataclass(frozen=True)
+@dataclass
 class SimulatedPlayer:
     population: Population
     number: int

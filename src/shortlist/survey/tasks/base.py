@@ -120,7 +120,7 @@ class ProductTask(Task):
         return materials.study.category(self.category)
 
     def check(self, materials: Materials, earlier: Sequence[Task]) -> None:
-        self.category_in(materials).attributes  # noqa: B018  (It refuses a category that lacks levels.)
+        self.category_in(materials)
 
     def facts(self, materials: Materials, languages: Sequence[str]) -> Json:
         category = self.category_in(materials)

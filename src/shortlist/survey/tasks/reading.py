@@ -47,7 +47,6 @@ class Features(ProductTask):
     attributes: Labels = ()
 
     def check(self, materials: Materials, earlier: Sequence[Task]) -> None:
-        super().check(materials, earlier)
         known = [attribute.name for attribute in self.category_in(materials).attributes]
         for name in self.attributes:
             if name not in known:
