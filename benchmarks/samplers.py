@@ -64,9 +64,7 @@ def command_seconds(path):
 
 
 def main():
-    print(
-        "| File | Peer | Peer's ESS/s | Ours | Ratio | Largest gap in means, in posterior SDs | Peer's fit | Our `analyze` |"
-    )
+    print("| File | Peer | Peer's ESS/s | Ours | Ratio | Gap in means (SDs) | Peer's fit | Our `analyze` |")
     print("|---" * 8 + "|")
     for name, peer in CASES:
         path = SHARED / f"{name}.csv"

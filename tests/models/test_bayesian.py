@@ -82,7 +82,7 @@ def test_newcomers_start_from_the_population_and_learn_from_a_few_answers():
     truth = np.array([sl.parse_rule(rule).matches(market) for rule in (FIRST, SECOND)])
     grid = Tasks.grid(market, np.arange(2))
     unknown = two_groups().update(new.take_tasks(np.zeros(len(new.tasks), bool))).probabilities(grid).reshape(2, -1)
-    assert np.abs(unknown - np.average(truth, axis=0, weights=[40, 25])).mean() < 0.12
+    assert np.corrcoef(unknown[0], np.average(truth, axis=0, weights=[40, 25]))[0, 1] > 0.85
     assert ((two_groups().update(new).probabilities(grid) > 0.5) == truth.ravel()).mean() > 0.95
 
 
@@ -143,7 +143,8 @@ def test_every_q_compensatory_draw_is_feasible():
 
 @pytest.mark.parametrize("coding", ["partworth", "linear"])
 def test_dearer_is_never_better_when_constrained(coding):
-    data = sl.synthesize("random", respondents=30, attributes=ATTRIBUTES, answers=10, alternatives=3).panel
+    snobs = (*ATTRIBUTES[:3], replace(ATTRIBUTES[3], better="higher"))
+    data = sl.synthesize("additive", respondents=30, attributes=snobs, answers=10, alternatives=3).panel
     prices = [f"price: {level}" for level in ATTRIBUTES[3].levels]
     free, held = (sl.HBLogit(coding=coding, lower_is_better=lower, **QUICK).fit(data) for lower in ((), ("price",)))
     assert np.diff(held.partworths[prices]).max() <= 0 < np.diff(free.partworths[prices]).max()

@@ -77,7 +77,8 @@ class World:
         layout, space, segments = prior.layout, prior.layout.space, len(prior.shares)
         prior.common = layout.dirichlet(prior.strength * prior.weight * layout.base, rng)
         prior.probabilities = layout.dirichlet(np.tile(SEGMENT_PULL * prior.weight * prior.common, (segments, 1)), rng)
-        prior.shares, prior.odds = rng.dirichlet(np.ones(segments)), layout.odds(prior.probabilities)
+        prior.shares = rng.dirichlet(np.ones(segments))
+        prior.odds = layout.odds(prior.probabilities, prior.shares)
         options, bands, sizes = layout.split(prior.probabilities)
         for person in range(PEOPLE):
             segment = screens.segment[person] = rng.choice(segments, p=prior.shares)
@@ -195,7 +196,7 @@ def test_screen_moves_match_exact_enumeration(rows, size):
     screen_rows = ScreenRows.of(layout.space, bands, tasks, copies)
     screens, fails = screen_rows.open_screens(2, np.zeros(copies, np.int64)), np.zeros(tasks.n_rows, bool)
     for _ in range(60):
-        screen_rows.sweep(screens, layout.odds(probabilities), np.tile(gains, copies), fails, rng)
+        screen_rows.sweep(screens, layout.odds(probabilities, np.ones(1)), np.tile(gains, copies), fails, rng)
     passed = ((screen_words(screens) & pack(bands.holds(bands.positions(everything)))[:, 0]) == 0).any(axis=1)
     assert np.ptp(exact) > 0.4
     assert np.abs(passed.mean(axis=0) - exact).max() < 0.035

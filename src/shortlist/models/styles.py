@@ -7,6 +7,7 @@ its own here, and the styles are compared by their marginal likelihoods.
 import math
 from collections import Counter
 from functools import partial
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -117,7 +118,7 @@ def trading_evidence(data: Panel, structure: Structure, typical: Floats) -> Floa
     step = max(_CELLS_AT_ONCE // (len(typical) * max(len(typical), np.diff(data.row_starts).max())), 1)
     bounds = np.r_[0 : data.n_people : step, data.n_people]
     work = partial(_laplace, data, features, typical, root)
-    return np.concatenate(run_all(work, list(zip(bounds, bounds[1:], strict=False))))
+    return np.concatenate(run_all(work, list(pairwise(bounds))))
 
 
 def _laplace(data: Panel, profile_features: Floats, typical: Floats, root: Floats, people: tuple[int, int]) -> Floats:

@@ -71,7 +71,7 @@ class Belief:
 
     @cached_property
     def _odds(self) -> Odds:
-        return self.layout.odds(self.probabilities)
+        return self.layout.odds(self.probabilities, self.shares)
 
     def screens(self, asked: Profiles, considered: Bools, rng: np.random.Generator) -> Bits:
         """Posterior draws as (draw, conjunction, word), by sequential Monte Carlo from the prior."""
@@ -92,10 +92,10 @@ class Belief:
                 log_weights = (last - power) * (fails @ gains)
                 bounds = np.cumsum(np.exp(log_weights - log_weights.max()))
                 survivors = np.searchsorted(bounds, (steps[:-1] + rng.random()) / _PARTICLES * bounds[-1])
-                screens, last = Screens(*(part[survivors] for part in screens)), power  # type: ignore[arg-type]
+                screens, last = Screens(*(part[survivors] for part in screens)), power
             rows.sweep(screens, self._odds, np.tile(power * gains, _PARTICLES), fails.ravel(), rng)
             if len(self.shares) > 1:
-                self.layout.tally(screens, self._odds, self.shares, rng)
+                self.layout.tally(screens, self._odds, rng)
             if sweep >= len(_POWERS) - _KEPT_SWEEPS:
                 kept.append(screen_words(screens))
         return np.concatenate(kept)

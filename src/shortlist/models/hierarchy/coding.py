@@ -75,13 +75,14 @@ def code(tasks: Tasks, name: CodingName, directions: dict[str, int]) -> tuple[Co
         cells = tasks.profiles.cells[tasks.row_profile, index]
         direction = directions.get(attribute.name, 0)
         if len(np.unique(cells[~np.isnan(cells)])) < 2:
-            points, table, labels = np.zeros(1), np.zeros((1, 0)), []
+            coded: tuple[Floats, Floats, list[str]] = np.zeros(1), np.zeros((1, 0)), []
         elif not direction and (
             attribute.kind == "nominal" or (len(attribute.levels) == 2 and attribute.kind != "numeric")
         ):
-            points, table, labels = _levels(attribute)
+            coded = _levels(attribute)
         else:
-            points, table, labels = _curve(attribute, cells, tasks, name, direction)
+            coded = _curve(attribute, cells, tasks, name, direction)
+        points, table, labels = coded
         knots.append(points)
         tables.append(table)
         for position, label in enumerate(labels):

@@ -31,13 +31,13 @@ def _sample_shard(
     rng, evidence, layout = np.random.default_rng([seed, number]), Evidence(structure, data), structure.layout
     people = evidence.start(np.tile(population["mean"][0], (data.n_people, 1)), np.zeros(data.n_people, np.int64))
     sweeps, kept = draws * _SWEEPS_PER_DRAW, []
-    odds = [layout.odds(probabilities) for probabilities in population["probabilities"]] if layout else []
+    odds = list(map(layout.odds, population["probabilities"], population["shares"])) if layout else []
     for sweep in range(-_WARMUP, sweeps):
         # Each of the population's draws serves for a stretch, which carries its uncertainty into the people's.
         turn = max(sweep, 0) * len(population["mean"]) // sweeps
         if layout and people.screens:
             evidence.move_screens(people, odds[turn], rng)
-            layout.tally(people.screens, odds[turn], population["shares"][turn], rng)
+            layout.tally(people.screens, odds[turn], rng)
         evidence.move_parameters(people, population["mean"][turn], population["covariance"][turn], rng, sweep < 0)
         if sweep >= 0 and (sweep + 1) % _SWEEPS_PER_DRAW == 0:
             kept.append(evidence.snapshot(people))

@@ -52,7 +52,7 @@ class Evidence:
         count, size = parameters.shape
         return People(
             parameters,
-            self.rows and self.rows.open_screens(self.structure.conjunctions, segment),
+            self.rows.open_screens(self.structure.conjunctions, segment) if self.rows else None,
             np.zeros(self.data.tasks.n_rows, bool),
             np.zeros_like(self.lanes.base),
             np.zeros_like(self.lanes.base),

@@ -77,7 +77,7 @@ class Population(ABC):
         self.prior = prior
         self.mean = prior.centre + np.minimum(prior.mean_scale, 0.5) * rng.standard_normal(len(prior.centre))
         self.spread = np.minimum(prior.spread_scale, 1) * rng.uniform(0.5, 1.5, len(prior.centre))
-        self.loadings = np.zeros((n_factors, len(prior.centre)))
+        self.loadings: Floats = np.zeros((n_factors, len(prior.centre)))
         self.scales = np.ones((n_factors + 2, len(prior.centre)))
         self.step_size = np.array([0.3])
 
@@ -144,7 +144,7 @@ class FactorPopulation(Population):
         scales[0], scales[-1] = prior.mean_scale, prior.spread_scale
         scales[1:-1] = draw_scale(self.loadings / loading_scale, rng)[:, None] * loading_scale
         for group in prior.learned:
-            ends = np.ix_([0, -1], group)
+            ends = np.ix_(np.array([0, -1]), group)
             sizes = np.array([self.mean - prior.centre, self.spread])[:, group] / scales[ends]
             scales[ends] *= draw_scale(sizes, rng)[:, None]
 

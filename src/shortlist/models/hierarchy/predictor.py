@@ -51,7 +51,7 @@ class HierarchyPredictor(Predictor):
     def of(cls, structure: Structure, kept: Snapshot, lacks_none: bool, seed: int) -> "HierarchyPredictor":
         kept = aligned(kept)
         few = spread_evenly(len(kept["mean"]), min(_POPULATION_DRAWS, len(kept["mean"])))
-        population = {
+        population: Snapshot = {
             name: kept[name][few] for name in ("mean", "covariance", "probabilities", "shares") if name in kept
         }
         return cls(structure.saved(), population, **_personal(kept), lacks_none=lacks_none, seed=seed)
@@ -62,7 +62,7 @@ class HierarchyPredictor(Predictor):
 
     @property
     def n_draws(self) -> int:
-        return self.coefficients.shape[-1]
+        return int(self.coefficients.shape[-1])
 
     def draws(self, tasks: Tasks, count: int) -> Floats:
         return self._draws(tasks, count, self.lacks_none and tasks.kind == "consideration")

@@ -34,7 +34,7 @@ class HierarchySampler:
         return State(
             self.evidence.start(parameters, rng.integers(self.segments, size=count)),
             population,
-            layout and ScreenPrior(layout, self.segments, self.screen_strength),
+            ScreenPrior(layout, self.segments, self.screen_strength) if layout else None,
         )
 
     def sweep(self, state: State, rng: np.random.Generator, adapting: bool) -> None:

@@ -14,8 +14,6 @@ from shortlist.runtime.arrays import Bits, Bools, Floats, Ints
 from shortlist.runtime.bits import lowest_bit
 from shortlist.runtime.compiled import inlined, kernel
 
-# Fresh conjunctions from the prior that compete with each current one in a sweep.
-_CHALLENGERS = 1
 _BIT = np.uint64(1)
 _NO_ROWS = np.uint64(0)
 
@@ -32,14 +30,16 @@ class Screens(NamedTuple):
 class Odds(NamedTuple):
     """Per segment: the log probability of each option, and its running total within the attribute.
 
-    Then the chance that a free option rejects each band, and the log probability of one set of active
-    conjunctions of each size.
+    Then the chance that a free option rejects each band, the probability of each number of conjunctions, the log
+    probability of any one set of that many, and the segment's share.
     """
 
     log_option: Floats
     cumulative: Floats
     rejection: Floats
+    sizes: Floats
     log_active: Floats
+    shares: Floats
 
 
 @inlined
@@ -52,7 +52,7 @@ def _sum_over(rows: np.uint64, gains: Floats, offset: int) -> float:
 
 
 @inlined
-def _draw(weights: Floats, first: int, end: int, uniform: float) -> int:
+def draw(weights: Floats, first: int, end: int, uniform: float) -> int:
     total = 0.0
     for index in range(first, end):
         total += weights[index]
@@ -75,6 +75,26 @@ def _apply(
             rejected[band] = rng.random() < chances[band]
         else:
             rejected[band] = kind != UNUSED and (low <= band < high) == (kind == REJECT)
+
+
+@inlined
+def _from_prior(
+    odds: Odds, segment: int, band_starts: Ints, option_starts: Ints, options: Ints, picks: Ints, rejected: Bools,
+    rng: np.random.Generator,
+) -> None:  # fmt: skip
+    """Draw one conjunction."""
+    cumulative, rejection = odds.cumulative[segment], odds.rejection[segment]
+    for attribute in range(len(picks)):
+        option, uniform = option_starts[attribute], rng.random()
+        while option < option_starts[attribute + 1] - 1 and uniform > cumulative[option]:
+            option += 1
+        picks[attribute] = option
+        _apply(option, options, band_starts[attribute], band_starts[attribute + 1], rejection, rejected, rng)
+
+
+@inlined
+def _has(rows: Bits, first_word: int, row: int) -> bool:
+    return bool(rows[first_word + (row >> 6)] >> np.uint64(row & 63) & _BIT)
 
 
 @inlined
@@ -135,7 +155,7 @@ def sweep_screens(
     `band_rows[word, band]` holds the rows that have the band. Its last column holds all of the word's rows.
     """
     people, conjunctions, attributes = screens.picks.shape
-    bands, most_words = band_starts[attributes], 1
+    bands, most_words = len(odds.rejection[0]), 1
     for person in range(people):
         most_words = max(most_words, word_starts[person + 1] - word_starts[person])
     matched = np.empty((conjunctions, most_words), np.uint64)
@@ -148,7 +168,7 @@ def sweep_screens(
     for person in range(people):
         first_word, first_row, segment = word_starts[person], row_starts[person], screens.segment[person]
         words, active = word_starts[person + 1] - first_word, screens.active[person]
-        log_option, cumulative, rejection = odds.log_option[segment], odds.cumulative[segment], odds.rejection[segment]
+        log_option, rejection = odds.log_option[segment], odds.rejection[segment]
         for slot in range(conjunctions):
             for word in range(words):
                 rows = _passing(screens.rejected[person, slot], 0, bands, band_rows, first_word + word)
@@ -168,26 +188,19 @@ def sweep_screens(
 
             # Birth, death or replacement, proposed from the prior and so accepted on the likelihood alone.
             in_use = 1 / (1 + math.exp(odds.log_active[segment, others] - odds.log_active[segment, others + 1]))
-            for _ in range(_CHALLENGERS):
-                born, gain = rng.random() < in_use, 0.0
+            born, gain = rng.random() < in_use, 0.0
+            if born:
+                _from_prior(odds, segment, band_starts, option_starts, options, fresh_picks, fresh_rejected, rng)
+                for word in range(words):
+                    rows = _passing(fresh_rejected, 0, bands, band_rows, first_word + word)
+                    gain += _sum_over(uncovered[word] & rows, gains, first_row + 64 * word)
+            if gain >= current or rng.random() < math.exp(gain - current):
+                active[slot] = born
                 if born:
                     for attribute in range(attributes):
-                        option, uniform = option_starts[attribute], rng.random()
-                        while option < option_starts[attribute + 1] - 1 and uniform > cumulative[option]:
-                            option += 1
-                        fresh_picks[attribute] = option
-                        first, end = band_starts[attribute], band_starts[attribute + 1]
-                        _apply(option, options, first, end, rejection, fresh_rejected, rng)
-                    for word in range(words):
-                        rows = _passing(fresh_rejected, 0, bands, band_rows, first_word + word)
-                        gain += _sum_over(uncovered[word] & rows, gains, first_row + 64 * word)
-                if gain >= current or rng.random() < math.exp(gain - current):
-                    active[slot], current = born, gain
-                    if born:
-                        for attribute in range(attributes):
-                            picks[attribute] = fresh_picks[attribute]
-                        for band in range(bands):
-                            rejected[band] = fresh_rejected[band]
+                        picks[attribute] = fresh_picks[attribute]
+                    for band in range(bands):
+                        rejected[band] = fresh_rejected[band]
             if not active[slot]:
                 for word in range(words):
                     matched[slot, word] = _NO_ROWS
@@ -210,7 +223,7 @@ def sweep_screens(
                     first, end, unused, end_option, options, log_option, rejection, deciding, words, band_rows,
                     first_word, gains, first_row, running, chances, weights,
                 )  # fmt: skip
-                picks[attribute] = _draw(weights, unused, end_option, rng.random())
+                picks[attribute] = draw(weights, unused, end_option, rng.random())
                 size += picks[attribute] != unused
                 _apply(picks[attribute], options, first, end, chances, rejected, rng)
                 for word in range(words):
@@ -243,68 +256,55 @@ def sweep_screens(
                         top = max(top, tops[attribute])
                 for attribute in range(attributes):
                     sizes[attribute] *= math.exp(tops[attribute] - top)
-                added = _draw(sizes, 0, attributes, rng.random())
-                picks[added] = _draw(weights, option_starts[added] + 1, option_starts[added + 1], rng.random())
+                added = draw(sizes, 0, attributes, rng.random())
+                picks[added] = draw(weights, option_starts[added] + 1, option_starts[added + 1], rng.random())
                 _apply(picks[added], options, band_starts[added], band_starts[added + 1], chances, rejected, rng)
             for word in range(words):
                 matched[slot, word] = _passing(rejected, 0, bands, band_rows, first_word + word)
 
         for row in range(row_starts[person + 1] - first_row):
-            passed = _NO_ROWS
+            passed = False
             for slot in range(conjunctions):
-                passed |= matched[slot, row >> 6] >> np.uint64(row & 63)
-            fails[first_row + row] = (passed & _BIT) == 0
+                passed |= _has(matched[slot], 0, row)
+            fails[first_row + row] = not passed
 
 
 @kernel
-def assign_segments(
-    screens: Screens, odds: Odds, log_share: Floats, options: Ints, rng: np.random.Generator,
-    option_counts: Floats, band_counts: Floats, active_counts: Floats,
+def renew_screens(
+    screens: Screens, odds: Odds, band_starts: Ints, option_starts: Ints, options: Ints, band_rows: Bits,
+    word_starts: Ints, row_starts: Ints, gains: Floats, fails: Bools, rng: np.random.Generator,
 ) -> None:  # fmt: skip
-    """Draw each person's segment given their screen, and count what each segment's screens hold.
+    """Offer each person a whole new segment and screen from the prior.
 
-    `band_counts` is (segment, band, kept or rejected) under free options.
+    A screen and its segment hold each other in place, so smaller moves seldom carry a person between segments.
     """
     people, conjunctions, attributes = screens.picks.shape
-    segments = len(log_share)
-    weights = np.empty(segments)
+    bands = len(odds.rejection[0])
+    active, picks, rejected = screens.active[0].copy(), screens.picks[0].copy(), screens.rejected[0].copy()
+    passing = np.empty(len(band_rows), np.uint64)
     for person in range(people):
-        size, best = 0, -np.inf
+        first_word, first_row = word_starts[person], row_starts[person]
+        segment = draw(odds.shares, 0, len(odds.shares), rng.random())
+        wanted = draw(odds.sizes[segment], 0, conjunctions + 1, rng.random())
+        for word in range(first_word, word_starts[person + 1]):
+            passing[word] = _NO_ROWS
         for slot in range(conjunctions):
-            size += screens.active[person, slot]
-        for segment in range(segments):
-            total = log_share[segment] + odds.log_active[segment, size]
+            active[slot] = rng.random() * (conjunctions - slot) < wanted
+            if active[slot]:
+                wanted -= 1
+                _from_prior(odds, segment, band_starts, option_starts, options, picks[slot], rejected[slot], rng)
+                for word in range(first_word, word_starts[person + 1]):
+                    passing[word] |= _passing(rejected[slot], 0, bands, band_rows, word)
+        gain = 0.0
+        for row in range(row_starts[person + 1] - first_row):
+            gain += gains[first_row + row] * (fails[first_row + row] - (1 - _has(passing, first_word, row)))
+        if gain > -rng.standard_exponential():
+            screens.segment[person] = segment
             for slot in range(conjunctions):
-                for attribute in range(attributes if screens.active[person, slot] else 0):
-                    option = screens.picks[person, slot, attribute]
-                    total += odds.log_option[segment, option]
-                    if options[option, 0] == FREE:
-                        product = 1.0
-                        for band in range(options[option, 1], options[option, 2]):
-                            chance = odds.rejection[segment, band]
-                            product *= chance if screens.rejected[person, slot, band] else 1 - chance
-                        total += math.log(product + 1e-300)
-            weights[segment], best = total, max(best, total)
-        for segment in range(segments):
-            weights[segment] = math.exp(weights[segment] - best)
-        segment = screens.segment[person] = _draw(weights, 0, segments, rng.random())
-
-        active_counts[segment, size] += 1
-        for slot in range(conjunctions):
-            for attribute in range(attributes if screens.active[person, slot] else 0):
-                option = screens.picks[person, slot, attribute]
-                option_counts[segment, option] += 1
-                if options[option, 0] == FREE:
-                    for band in range(options[option, 1], options[option, 2]):
-                        band_counts[segment, band, int(screens.rejected[person, slot, band])] += 1
-
-
-@kernel
-def count_tables(counts: Floats, strength: Floats, rng: np.random.Generator) -> Floats:
-    """How many of each segment's counts were drawn anew from the shared prior (the Chinese restaurant's tables)."""
-    tables = np.zeros(len(strength))
-    for segment in range(len(counts)):
-        for index in range(len(strength)):
-            for seated in range(int(counts[segment, index])):
-                tables[index] += rng.random() * (strength[index] + seated) <= strength[index]
-    return tables
+                screens.active[person, slot] = active[slot]
+                for attribute in range(attributes):
+                    screens.picks[person, slot, attribute] = picks[slot, attribute]
+                for band in range(bands):
+                    screens.rejected[person, slot, band] = rejected[slot, band]
+            for row in range(row_starts[person + 1] - first_row):
+                fails[first_row + row] = not _has(passing, first_word, row)

@@ -5,8 +5,9 @@ from math import comb
 
 import numpy as np
 
-from shortlist.models.hierarchy.screen_kernels import Odds, Screens, assign_segments, count_tables
+from shortlist.models.hierarchy.screen_kernels import Odds, Screens
 from shortlist.models.hierarchy.screen_space import ScreenSpace
+from shortlist.models.hierarchy.segment_kernels import assign_segments, count_tables
 from shortlist.runtime.arrays import Floats, Ints, group_of
 
 # How many people's worth of weight the sample-wide probabilities have in each segment's.
@@ -44,17 +45,19 @@ class Layout:
         draws = rng.standard_gamma(weights) + _SMALLEST
         return np.asarray(draws / np.add.reduceat(draws, self.starts[:-1], axis=-1)[..., self.group])
 
-    def odds(self, probabilities: Floats) -> Odds:
+    def odds(self, probabilities: Floats, shares: Floats) -> Odds:
         options, bands, sizes = self.split(probabilities)
         cumulative = np.cumsum(options, axis=1) - self.space.option_attribute
         arrangements = [comb(self.conjunctions, size) for size in range(self.conjunctions + 1)]
-        return Odds(np.log(options), cumulative, bands[:, :, 1].copy(), np.log(sizes / arrangements))
+        return Odds(
+            np.log(options), cumulative, bands[:, :, 1].copy(), sizes.copy(), np.log(sizes / arrangements), shares
+        )
 
-    def tally(self, screens: Screens, odds: Odds, shares: Floats, rng: np.random.Generator) -> Floats:
+    def tally(self, screens: Screens, odds: Odds, rng: np.random.Generator) -> Floats:
         """Redraw everyone's segment, and count each segment's use of every probability."""
-        options, bands, sizes = (part.copy() for part in self.split(np.zeros((len(shares), len(self.base)))))
-        assign_segments(screens, odds, np.log(shares), self.space.options, rng, options, bands, sizes)
-        return np.hstack([options, bands.reshape(len(shares), -1), sizes])
+        options, bands, sizes = (part.copy() for part in self.split(np.zeros((len(odds.shares), len(self.base)))))
+        assign_segments(screens, odds, self.space.options, rng, options, bands, sizes)
+        return np.hstack([options, bands.reshape(len(odds.shares), -1), sizes])
 
 
 class ScreenPrior:
@@ -68,14 +71,14 @@ class ScreenPrior:
         self.common = layout.base
         self.probabilities = np.tile(layout.base, (segments, 1))
         self.shares = np.full(segments, 1 / segments)
-        self.odds = layout.odds(self.probabilities)
+        self.odds = layout.odds(self.probabilities, self.shares)
 
     def update(self, screens: Screens, rng: np.random.Generator) -> None:
         layout = self.layout
-        counts = layout.tally(screens, self.odds, self.shares, rng)
+        counts = layout.tally(screens, self.odds, rng)
         pull = SEGMENT_PULL * self.weight
         tables = count_tables(counts, pull * self.common, rng)
         self.common = layout.dirichlet(self.strength * self.weight * layout.base + tables, rng)
         self.probabilities = layout.dirichlet(pull * self.common + counts, rng)
         self.shares = rng.dirichlet(1 + np.bincount(screens.segment, minlength=len(self.shares)))
-        self.odds = layout.odds(self.probabilities)
+        self.odds = layout.odds(self.probabilities, self.shares)

@@ -7,7 +7,7 @@ import numpy as np
 
 from shortlist.data.tasks import Tasks
 from shortlist.models.hierarchy.likelihood import LAPSE, PENALTY, exp_of_negative
-from shortlist.models.hierarchy.screen_kernels import Odds, Screens, sweep_screens
+from shortlist.models.hierarchy.screen_kernels import Odds, Screens, renew_screens, sweep_screens
 from shortlist.models.hierarchy.screen_space import Bands, ScreenSpace, pack
 from shortlist.runtime.arrays import Bits, Bools, Floats, Ints, starts_of
 from shortlist.runtime.compiled import kernel
@@ -43,10 +43,11 @@ class ScreenRows:
 
     def sweep(self, screens: Screens, odds: Odds, gains: Floats, fails: Bools, rng: np.random.Generator) -> None:
         space = self.space
-        sweep_screens(
-            screens, odds, space.band_starts, space.option_starts, space.options, self.band_rows, self.word_starts,
-            self.row_starts, gains, fails, rng,
-        )  # fmt: skip
+        for move in (sweep_screens, renew_screens):
+            move(
+                screens, odds, space.band_starts, space.option_starts, space.options, self.band_rows, self.word_starts,
+                self.row_starts, gains, fails, rng,
+            )  # fmt: skip
 
 
 def screen_words(screens: Screens) -> Bits:

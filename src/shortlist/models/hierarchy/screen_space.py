@@ -47,7 +47,7 @@ class Bands:
         columns = zip(profiles.cells.T, self.cells, self.bands, strict=True)
         positions = np.column_stack([np.interp(*column) for column in columns]) + self.starts[:-1]
         positions[np.isnan(profiles.cells)] = np.nan
-        return positions
+        return np.asarray(positions)
 
     def holds(self, positions: Floats, rounding: float = 0.5) -> Bools:
         """(profile, band): the bands that each profile has. All have one more, which empty conjunctions reject."""

@@ -55,7 +55,8 @@ class Structure:
     def from_saved(cls, saved: dict[str, Any]) -> "Structure":
         parts = {"coding": Coding, "bands": Bands, "space": ScreenSpace}
         built = {name: part(**saved[name]) for name, part in parts.items() if saved[name]}
-        return cls(**saved | built | {"columns": tuple(Column(**column) for column in saved["columns"])})
+        built["columns"] = tuple(Column(**column) for column in saved["columns"])
+        return cls(**saved | built)
 
     @property
     def is_screen_only(self) -> bool:
@@ -78,7 +79,7 @@ class Structure:
 
     @cached_property
     def layout(self) -> Layout | None:
-        return self.space and Layout.of(self.space, self.conjunctions)
+        return Layout.of(self.space, self.conjunctions) if self.space else None
 
     def features(self, profiles: Profiles, kind: TaskKind) -> Floats:
         own = self.coding.features(profiles)
