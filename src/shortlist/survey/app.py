@@ -1,16 +1,19 @@
 """The survey's HTTP interface."""
 
+import asyncio
 import logging
 import re
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from hmac import compare_digest
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
 from fastapi import FastAPI, HTTPException, Request, Response
-from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import FileResponse, HTMLResponse, JSONResponse
 from fastapi.staticfiles import StaticFiles
 from pydantic import BaseModel, Field, ValidationError
+from pydantic_core import to_json
 from sqlalchemy import select
 from sqlalchemy.exc import SQLAlchemyError
 from starlette.requests import ClientDisconnect
@@ -23,6 +26,8 @@ from shortlist.survey.tasks.base import AnswerError
 
 LARGEST_BODY = 256 * 1024
 
+# Requests mostly wait for the disk. The slower it is, the more of them must share each flush.
+_REQUESTS_AT_ONCE = 200
 _STATIC = Path(__file__).parent / "static"
 # Brackets mean that a panel left its placeholder unfilled, which would make everyone the same person.
 _PANEL_ID = re.compile(r"[^\x00-\x1f\x7f{}\[\]]{1,200}")
@@ -69,7 +74,11 @@ def create_app(flow: Flow) -> FastAPI:
 
 
 def _add_survey(app: FastAPI, flow: Flow) -> None:
-    script = flow.script
+    script, threads = flow.script, ThreadPoolExecutor(_REQUESTS_AT_ONCE, "survey-request")
+
+    async def reply(work: Callable[..., Any], *arguments: Any) -> Response:
+        result = await asyncio.get_running_loop().run_in_executor(threads, work, *arguments)
+        return Response(to_json(result), media_type="application/json")
 
     @app.api_route("/", methods=["GET", "HEAD"])
     async def shell() -> Response:
@@ -83,18 +92,17 @@ def _add_survey(app: FastAPI, flow: Flow) -> None:
 
     @app.post("/api/start")
     async def start(request: Request) -> Response:
-        return JSONResponse(await run_in_threadpool(flow.start, _arrival(flow, await _body(request, Visit))))
+        return await reply(flow.start, _arrival(flow, await _body(request, Visit)))
 
     @app.post("/api/answer")
     async def answer(request: Request) -> Response:
         sent = await _body(request, Submission)
-        return JSONResponse(await run_in_threadpool(flow.answer, _token(request), sent.page, sent.answer))
+        return await reply(flow.answer, _token(request), sent.page, sent.answer)
 
     @app.post("/api/draft")
     async def draft(request: Request) -> Response:
         sent = await _body(request, Draft)
-        await run_in_threadpool(flow.save_draft, _token(request), sent.page, sent.revision, sent.answer)
-        return JSONResponse({})
+        return await reply(flow.save_draft, _token(request), sent.page, sent.revision, sent.answer)
 
     @app.get("/picture")
     async def picture(name: str) -> Response:

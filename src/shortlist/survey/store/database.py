@@ -19,7 +19,6 @@ Result = TypeVar("Result")
 Work = Callable[[Connection], Result]
 
 _VERSION_TABLE = "shortlist_version"
-_LARGEST_BATCH = 64
 _STUDY_LOCK = 0x53686F72
 
 
@@ -121,7 +120,7 @@ class Database:
 
     def _commit_waiting(self) -> None:
         """SQLite has one writer, so all who waited during the last commit share the next one's flush to disk."""
-        if batch := [self._waiting.popleft() for _ in range(min(len(self._waiting), _LARGEST_BATCH))]:
+        if batch := [self._waiting.popleft() for _ in range(len(self._waiting))]:
             self._commit(batch)
 
     def _commit(self, batch: list[tuple[Work[Any], Future[Any]]]) -> None:

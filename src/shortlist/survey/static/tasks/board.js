@@ -12,34 +12,36 @@ export function draw(view, page) {
   const { say } = page;
   const { looks, picks } = page.draft ?? { looks: [], picks: [] };
   // After a reload the clock goes on from the last event.
-  const origin = performance.now() - Math.max(looks.at(-1)?.[4] ?? 0, picks.at(-1)?.[1] ?? 0);
-  const clock = () => Math.round((performance.now() - origin) * 10) / 10;
+  let latest = Math.max(looks.at(-1)?.[4] ?? 0, picks.at(-1)?.[1] ?? 0);
+  const origin = performance.now() - latest;
+  // An event is timed by when it happened, which can be a frame before its handler runs.
+  const stamp = (event) => (latest = Math.max(latest, Math.round(((event?.timeStamp ?? performance.now()) - origin) * 10) / 10));
   const lineAt = (row, column) => view.products[column].lines.find((line) => line.attribute === view.rows[row]);
   const labelOf = (row) => view.products.map((_, column) => lineAt(row, column)).find(Boolean)?.label ?? view.rows[row];
   const cover = (row, column) => `${labelOf(row)} ${column + 1}`;
   let look = null;
 
-  function open(cell, row, column) {
+  function open(event, cell, row, column) {
     if (look?.cell === cell) return;
-    close();
+    close(event);
     if (looks.length >= view.most_looks) return page.notify(say("look_limit"));
-    const mine = (look = { cell, row, column, entered: clock(), shown: null });
+    const mine = (look = { cell, row, column, entered: stamp(event), shown: null });
     cell.className = "waiting";
     const reveal = () => {
       if (look !== mine) return;
-      if (clock() < mine.entered + view.delay_ms - HALF_FRAME_MS) return requestAnimationFrame(reveal);
+      if (performance.now() - origin < mine.entered + view.delay_ms - HALF_FRAME_MS) return requestAnimationFrame(reveal);
       cell.firstChild.textContent = lineAt(row, column)?.text ?? "–";
       cell.className = "open";
-      mine.shown = clock();
+      mine.shown = stamp();
     };
     reveal();
   }
 
-  function close() {
+  function close(event) {
     if (!look) return;
     const { cell, row, column, entered, shown } = look;
     look = null;
-    looks.push([row, column, entered, shown, clock()]);
+    looks.push([row, column, entered, shown, stamp(event)]);
     cell.firstChild.textContent = cover(row, column);
     cell.className = "";
     page.save({ looks, picks });
@@ -47,16 +49,17 @@ export function draw(view, page) {
 
   function cellAt(row, column) {
     let isTouch = false;
-    const leave = () => look?.cell === cell && close();
+    const enter = (event) => open(event, cell, row, column);
+    const leave = (event) => look?.cell === cell && close(event);
     const cell = element("td", {
       role: "gridcell",
       "aria-live": "polite",
-      onpointermove: (event) => event.pointerType === "mouse" && open(cell, row, column),
-      onpointerleave: (event) => event.pointerType === "mouse" && leave(),
+      onpointermove: (event) => event.pointerType === "mouse" && enter(event),
+      onpointerleave: (event) => event.pointerType === "mouse" && leave(event),
       // A tap opens only when it ends, so that a swipe to scroll opens nothing.
       onpointerdown: (event) => (isTouch = event.pointerType !== "mouse"),
-      onclick: () => (isTouch && look?.cell === cell ? close() : open(cell, row, column)),
-      onfocus: () => cell.matches(":focus-visible") && open(cell, row, column),
+      onclick: (event) => (isTouch && look?.cell === cell ? close(event) : enter(event)),
+      onfocus: (event) => cell.matches(":focus-visible") && enter(event),
       onblur: leave,
     }, element("span", {}, cover(row, column)));
     return cell;
@@ -65,7 +68,7 @@ export function draw(view, page) {
   function pick(column) {
     close();
     // At the limit the latest pick takes the place of the one before it, so the last still counts.
-    picks.splice(view.most_picks - 1, 1, [column, clock()]);
+    picks.splice(view.most_picks - 1, 1, [column, stamp()]);
     page.save({ looks, picks });
     page.notify("");
   }
