@@ -107,7 +107,7 @@ def chance(log_odds: Floats) -> Floats:
 def logistic_slopes(evidence: Floats, outcomes: Bools) -> Floats:
     """A logistic regression, shrunk a little toward a slope of 1 on the first column and 0 on the rest."""
     prior = np.eye(evidence.shape[1])[0]
-    slopes = np.zeros_like(prior)
+    slopes: Floats = np.zeros_like(prior)
     for _ in range(25):
         fitted = chance(evidence @ slopes)
         curvature = (evidence.T * (fitted * (1 - fitted))) @ evidence + _PRIOR_PRECISION * np.eye(len(prior))

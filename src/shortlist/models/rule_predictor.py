@@ -75,7 +75,10 @@ class RulePredictor(Predictor):
         ]
         passed = np.empty(tasks.n_rows, bool)
         _apply_rules(
-            *(np.array(part, np.int64) for part in (self.rule_starts, self.pattern_starts, self.members, self.needed)),
+            np.array(self.rule_starts, np.int64),
+            np.array(self.pattern_starts, np.int64),
+            np.array(self.members, np.int64),
+            np.array(self.needed, np.int64),
             columns,
             starts_of(np.array([len(verdict) for verdict in verdicts], np.int64)),
             np.concatenate([*verdicts, np.empty(0, bool)]),

@@ -35,7 +35,7 @@ def parse_order(text: str, attributes: Sequence[Attribute] | None = None) -> Ord
     scanner = Scanner(text, attributes)
     order: Order
     if scanner.text.startswith("("):
-        aspects = []
+        aspects: list[Condition] = []
         while not aspects or scanner.take(_THEN):
             scanner.expect(OPEN, "an aspect in brackets")
             aspects.append(scanner.condition())
