@@ -5,11 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from shortlist.readers.columns import Column, combine, differs_within, first_rows, fold
+from shortlist.readers.columns import Column, combine, differs_within, first_rows
 from shortlist.readers.layout import ids
 from shortlist.readers.privacy import pseudonym
 from shortlist.readers.table import Table
 from shortlist.runtime.arrays import Bools, Floats, Ints
+from shortlist.runtime.text import fold
 
 TRIAL = ["respondent", "category", "board"]
 BOARD = ["category", "board"]

@@ -10,11 +10,12 @@ from shortlist.data.panel import Panel
 from shortlist.models.base import Fit
 from shortlist.models.catalogue import Scale, rank_products
 from shortlist.models.registry import model
-from shortlist.readers.columns import fold, name_key
+from shortlist.readers.columns import name_key
 from shortlist.readers.products import read_products
 from shortlist.readers.table import Table
 from shortlist.runtime.arrays import Floats
 from shortlist.runtime.errors import ShortlistError, listing
+from shortlist.runtime.text import fold
 
 Board = tuple[str, str]
 

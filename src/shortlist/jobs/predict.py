@@ -5,11 +5,11 @@ from pathlib import Path
 import pandas as pd
 
 from shortlist.jobs.run_folder import open_run, run_categories
-from shortlist.readers.columns import fold
 from shortlist.readers.table import Table
 from shortlist.readers.tables import read_table
 from shortlist.runtime.errors import ShortlistError, listing
 from shortlist.runtime.files import check_table_path, write_table, written_files
+from shortlist.runtime.text import fold
 
 
 def predict(

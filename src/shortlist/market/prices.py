@@ -8,9 +8,10 @@ import numpy as np
 from shortlist.data.attributes import Attribute
 from shortlist.market.products import located
 from shortlist.market.space import options_of
-from shortlist.rules.text import attribute_named, fold
+from shortlist.rules.text import attribute_named
 from shortlist.runtime.arrays import Floats
 from shortlist.runtime.errors import ShortlistError, listing
+from shortlist.runtime.text import fold
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,7 +9,7 @@ import pandas as pd
 
 from shortlist.data.panel import Panel
 from shortlist.data.tasks import TaskKind
-from shortlist.readers.columns import fold, name_key, natural_order
+from shortlist.readers.columns import name_key, natural_order
 from shortlist.readers.declared import Declared
 from shortlist.readers.exports.formats import long_table, source_table
 from shortlist.readers.limits import MAX_CATEGORIES
@@ -22,6 +22,7 @@ from shortlist.readers.sifting import Answers, sift
 from shortlist.readers.table import Table
 from shortlist.readers.tables import Source
 from shortlist.runtime.errors import ShortlistError, listing
+from shortlist.runtime.text import fold
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 import numpy as np
 
-from shortlist.readers.columns import HEAD, Column, differs_within, fold, name_has, name_key
+from shortlist.readers.columns import HEAD, Column, differs_within, name_has, name_key
 from shortlist.readers.log import Log
 from shortlist.readers.options import ReadOptions
 from shortlist.readers.privacy import holds_addresses
@@ -12,6 +12,7 @@ from shortlist.readers.roles import Roles
 from shortlist.readers.table import Table
 from shortlist.runtime.arrays import Bools, Ints
 from shortlist.runtime.errors import ShortlistError
+from shortlist.runtime.text import fold
 
 
 def candidate_columns(

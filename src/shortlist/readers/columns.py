@@ -1,7 +1,6 @@
 """A column of text, held as its distinct labels and a code per row so that work is done once per label."""
 
 import re
-import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,20 +10,12 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from shortlist.runtime.arrays import Bools, Ints, Labels
+from shortlist.runtime.text import fold
 
 HEAD = 100_000
 """In a long table, the first rows often settle a question without a pass over the rest."""
 
 _DIGITS = re.compile(r"([0-9]+)")
-_TYPEWRITER = str.maketrans("‘’“”–—−", "''\"\"---")
-
-
-def fold(label: str) -> str:
-    """What is left of a label when case, spacing, typography and a closing full stop do not count."""
-    if not label.isascii():
-        label = unicodedata.normalize("NFKC", label).translate(_TYPEWRITER)
-    label = " ".join(label.split()).casefold()
-    return label.removesuffix(".") or label
 
 
 def name_key(name: str) -> str:

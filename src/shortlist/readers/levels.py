@@ -9,13 +9,14 @@ from difflib import get_close_matches
 import numpy as np
 
 from shortlist.data.attributes import Attribute, AttributeKind
-from shortlist.readers.columns import Column, fold, natural_order
+from shortlist.readers.columns import Column, natural_order
 from shortlist.readers.limits import MAX_LEVELS
 from shortlist.readers.log import Log
 from shortlist.readers.quantities import Quantities, number_label, parse_quantities
 from shortlist.readers.table import NO, NO_VALUE, YES, Table, code_key
 from shortlist.runtime.arrays import Floats
 from shortlist.runtime.errors import ShortlistError, listing
+from shortlist.runtime.text import fold
 
 ABSENT = "(empty)"
 """The other level of an attribute whose cells hold one mark or nothing."""

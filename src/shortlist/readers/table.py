@@ -6,10 +6,11 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pandas as pd
 
-from shortlist.readers.columns import Column, fold, name_key
+from shortlist.readers.columns import Column, name_key
 from shortlist.readers.quantities import AmbiguousMarkError, Quantities, parse_quantities
 from shortlist.runtime.arrays import Bools, Floats, Ints
 from shortlist.runtime.errors import ShortlistError, listing
+from shortlist.runtime.text import fold
 
 YES = frozenset({"1", "yes", "y", "true", "t", "ja", "j", "wahr", "oui", "vrai", "si", "sí", "sì"})
 NO = frozenset({"0", "no", "n", "false", "f", "nein", "falsch", "non", "faux", "nee"})

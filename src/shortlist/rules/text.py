@@ -8,6 +8,7 @@ from functools import lru_cache
 
 from shortlist.data.attributes import Attribute
 from shortlist.runtime.errors import ShortlistError, listing
+from shortlist.runtime.text import fold
 
 _KEYWORDS = frozenset({"AND", "OR", "NOT", "IN", "AT", "EVERYTHING", "NOTHING"})
 _PLAIN = re.compile(r"[\w$€£¥.+%/:-]+(?: [\w$€£¥.+%/:-]+)*")
@@ -19,11 +20,6 @@ def quote(label: str) -> str:
     if _PLAIN.fullmatch(label) and _KEYWORDS.isdisjoint(fold(label).upper().split()):
         return label
     return json.dumps(label, ensure_ascii=False)
-
-
-def fold(label: str) -> str:
-    """A label without the differences that typing makes: case, spacing and the shape of apostrophes."""
-    return " ".join(unicodedata.normalize("NFKC", label).casefold().replace("’", "'").split())
 
 
 def attribute_named(typed: str, attributes: Sequence[Attribute]) -> Attribute:

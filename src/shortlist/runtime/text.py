@@ -1,10 +1,20 @@
-"""Text files, however Windows or a spreadsheet saved them."""
+"""Text, however it was typed, and however Windows or a spreadsheet saved it."""
 
+import unicodedata
 from pathlib import Path
 
 from shortlist.runtime.errors import ShortlistError
 
 MAX_FILE_BYTES = 1 << 30
+_TYPEWRITER = str.maketrans("‘’“”–—−", "''\"\"---")
+
+
+def fold(label: str) -> str:
+    """What is left of a label when case, spacing, typography and a closing full stop do not count."""
+    if not label.isascii():
+        label = unicodedata.normalize("NFKC", label).translate(_TYPEWRITER)
+    label = " ".join(label.split()).casefold()
+    return label.removesuffix(".") or label
 
 
 def read_bytes(path: Path, most: int = MAX_FILE_BYTES) -> bytes:

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from shortlist.data.attributes import Attribute, AttributeKind
-from shortlist.rules.text import fold
+from shortlist.runtime.text import fold
 from shortlist.study.sections import MISPLACED, Label, Section
 from shortlist.study.texts import Text, in_language, number_text
 

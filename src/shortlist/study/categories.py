@@ -12,9 +12,9 @@ from shortlist.data.attributes import Attribute
 from shortlist.data.profiles import Profiles
 from shortlist.rules.parser import parse_rule
 from shortlist.rules.screens import AnyOf, Pattern
-from shortlist.rules.text import fold
 from shortlist.runtime.arrays import Bools, Floats
 from shortlist.runtime.errors import ShortlistError
+from shortlist.runtime.text import fold
 from shortlist.study.attributes import AttributeSpecs, Display
 from shortlist.study.sections import Labels, Section, refusal, suggestion
 from shortlist.study.texts import Text, in_language, number_text

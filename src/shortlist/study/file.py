@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic import Field
 
-from shortlist.rules.text import fold
+from shortlist.runtime.text import fold
 from shortlist.study.categories import Category, CategorySpec
 from shortlist.study.sections import SectionType, refusal, suggestion, validated
 from shortlist.study.syntax import read_toml

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from shortlist.readers.codes import missing_codes
-from shortlist.readers.columns import Column, first_rows, fold, name_key
+from shortlist.readers.columns import Column, first_rows, name_key
 from shortlist.readers.declared import Declared
 from shortlist.readers.layout import NONE_LABELS
 from shortlist.readers.options import ReadOptions
@@ -15,6 +15,7 @@ from shortlist.readers.table import Table, code_key
 from shortlist.readers.tables import read_table
 from shortlist.runtime.arrays import Bools, Ints
 from shortlist.runtime.errors import ShortlistError, listing
+from shortlist.runtime.text import fold
 
 NO_ANSWER, NONE = 0, -1
 """What `picks` gives where it cannot give an alternative's number."""

@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 
-from shortlist.readers.columns import Column, combine, differs_within, first_rows, fold
+from shortlist.readers.columns import Column, combine, differs_within, first_rows
 from shortlist.readers.layout import ids
 from shortlist.readers.log import Log
 from shortlist.readers.options import ReadOptions
@@ -14,6 +14,7 @@ from shortlist.readers.table import Table
 from shortlist.readers.tables import read_table
 from shortlist.runtime.arrays import Floats, Ints
 from shortlist.runtime.errors import ShortlistError, listing
+from shortlist.runtime.text import fold
 
 _DELAY = re.compile(r"(?:.*\W)?d=([0-9]{1,9})\b.*")
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from shortlist.readers.columns import Column, fold, name_key
+from shortlist.readers.columns import Column, name_key
 from shortlist.readers.exports.answer_columns import named_columns
 from shortlist.readers.exports.long import (
     NO_ANSWER,
@@ -23,6 +23,7 @@ from shortlist.readers.options import ReadOptions
 from shortlist.readers.table import Table
 from shortlist.runtime.arrays import Ints
 from shortlist.runtime.errors import ShortlistError, listing
+from shortlist.runtime.text import fold
 
 _FIELD = re.compile(r"([A-Za-z])[-.]([0-9]{1,3})[-.]([0-9]{1,3})(?:[-.]([0-9]{1,3}))?")
 _NOT_RESPONSES = {"1", "2", "8", "9", "12", "17", "survey preview", "survey test", "spam"}
