@@ -138,7 +138,7 @@ def test_people_who_are_all_alike_give_the_pooled_logit():
 def test_every_q_compensatory_draw_is_feasible():
     fit = sl.HBQCompensatory(q=2, **QUICK).fit(additive_people()[0])
     importances = np.abs(fit.predictor.coefficients[:, 1:4])
-    assert (importances.max(axis=1) / importances.min(axis=1)).max() == pytest.approx(2, rel=1e-3)
+    assert 1.5 < (importances.max(axis=1) / importances.min(axis=1)).max() <= 2
 
 
 @pytest.mark.parametrize("coding", ["partworth", "linear"])

@@ -123,9 +123,10 @@ class World:
             correlation = population.covariance[0, 1] / spread[0] / spread[1]
             values.append([correlation, correlation**2])
         if screens := state.people.screens:
-            recorded = self.sampler.population(state)
+            prior = state.screen_prior
+            options, _, sizes = prior.layout.split(prior.shares[None] @ prior.probabilities)
             used = (screens.rejected & screens.active[:, :, None]).mean(axis=(0, 1))
-            values += [recorded["screens_on"], recorded["conjunctions"], used, [screens.active.mean()]]
+            values += [options[0, prior.layout.space.option_starts[:-1]], sizes[0], used, [screens.active.mean()]]
             values.append([state.people.row_fails.mean(), screens.segment[0] == screens.segment[1]])
         return np.concatenate(values)
 
@@ -201,3 +202,18 @@ def test_screen_moves_match_exact_enumeration(rows, size):
     assert np.ptp(exact) > 0.4
     assert np.abs(passed.mean(axis=0) - exact).max() < 0.035
     assert (fails.reshape(copies, rows) == ~passed[:, shown]).all()
+
+
+@pytest.mark.parametrize(
+    "model",
+    [HBQCompensatory(robust=True), HBScreened(heavy_tails=True, higher_is_better=("size",))],
+    ids=lambda model: model.name,
+)
+def test_gradients_match_finite_differences(model):
+    world, rng = World(model, alternatives=3, none=True), np.random.default_rng(0)
+    people, evidence = world.sampler.start(rng).people, world.sampler.evidence
+    people.cell_fails[:] = rng.random(people.cell_fails.shape) < 0.3
+    gradient = evidence.likelihood(people, people.parameters)[1]
+    for column, step in enumerate(2e-3 * np.eye(gradient.shape[1])):
+        above, below = (evidence.likelihood(people, people.parameters + sign * step)[0] for sign in (1, -1))
+        assert gradient[:, column] == pytest.approx((above - below) / 4e-3, abs=0.02, rel=0.02)

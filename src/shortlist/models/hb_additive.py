@@ -1,6 +1,6 @@
 """Hierarchical Bayes partworths."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from shortlist.data.panel import Panel
 from shortlist.models.hierarchy.model import WithPartworths
@@ -30,6 +30,7 @@ class HBQCompensatory(WithPartworths):
     name = "hb-q-compensatory"
 
     q: float = 4.0
+    max_sweeps: int = 750
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -37,4 +38,4 @@ class HBQCompensatory(WithPartworths):
             raise ShortlistError(f"q must be at least 1, not {self.q}.")
 
     def _structure(self, data: Panel) -> Structure:
-        return replace(super()._structure(data), q=self.q)
+        return super()._structure(data).q_compensatory(self.q)

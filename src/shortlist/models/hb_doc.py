@@ -56,6 +56,11 @@ class HBDOC(WithScreen):
 
     name = "hb-doc"
 
+    def _sampler(self, evidence: Evidence) -> HierarchySampler:
+        # Left to learn freely, the prior gives everyone a second conjunction that passes almost nothing.
+        # That predicts as well, but makes every true rule look unlikely.
+        return replace(super()._sampler(evidence), count_weight=1 + evidence.data.n_people / 5)
+
     def _structure(self, data: Panel) -> Structure:
         return self._with_screen(Structure(data.attributes, Coding.constant_only(data.attributes), (CONSTANT,)), data)
 

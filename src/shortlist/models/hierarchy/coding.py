@@ -11,7 +11,7 @@ from shortlist.data.tasks import Tasks
 from shortlist.runtime.arrays import Floats
 
 CodingName = Literal["partworth", "linear"]
-Role = Literal["constant", "effect", "heavy", "bend", "step", "penalty", "lapse", "scale"]
+Role = Literal["constant", "effect", "heavy", "bend", "step", "sign", "penalty", "lapse", "scale"]
 
 MOST_KNOTS = 7
 # Straight lines continue this many tested ranges beyond the data.

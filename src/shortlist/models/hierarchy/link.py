@@ -1,6 +1,7 @@
 """From a person's unconstrained parameters to the coefficients that the likelihood uses."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from shortlist.models.hierarchy.likelihood import LAPSE, PENALTY
 from shortlist.runtime.arrays import Floats, Ints
 from shortlist.runtime.compiled import kernel
 
-_PLAIN, _POSITIVE, _HEAVY, _PROBABILITY, _SCALE = range(5)
+_PLAIN, _POSITIVE, _HEAVY, _PROBABILITY, _UNUSED = range(5)
 # A heavy-tailed partworth is b × sqrt(_CORE + b²): nearly flat around zero, and quadratic far from it.
 _CORE = 0.1
 
@@ -23,18 +24,21 @@ class Link:
     def __init__(self, columns: tuple[Column, ...], n_features: int) -> None:
         roles = [column.role for column in columns]
         self.n_features = n_features
-        shapes = {"heavy": _HEAVY, "step": _POSITIVE, "penalty": _POSITIVE, "lapse": _PROBABILITY, "scale": _SCALE}
+        shapes = {"heavy": _HEAVY, "step": _POSITIVE, "penalty": _POSITIVE, "lapse": _PROBABILITY, "scale": _UNUSED}
+        shapes["sign"] = _UNUSED
         self.shapes = np.array([shapes.get(role, _PLAIN) for role in roles], np.int64)
         places = {"penalty": PENALTY, "lapse": LAPSE}
-        self.places = np.array([places.get(role, column) for column, role in enumerate(roles)], np.int64)
+        self.places = np.array(
+            [places.get(role, min(column, n_features)) for column, role in enumerate(roles)], np.int64
+        )
         self.scale = roles.index("scale") if "scale" in roles else -1
 
-    def __call__(self, parameters: Floats) -> tuple[Floats, Floats]:
-        """The coefficients, and each one's derivative in its own parameter."""
+    def __call__(self, parameters: Floats) -> tuple[Floats, Any]:
+        """The coefficients, and the derivatives that `pull_back` needs."""
         return _forward(parameters, self.shapes, self.places, self.n_features, self.scale)
 
     def pull_back(self, slope: Floats, coefficients: Floats, derivatives: Floats) -> Floats:
-        """A gradient in the coefficients as one in the parameters, written over `derivatives`."""
+        """A gradient in the coefficients as one in the parameters, written over its inputs."""
         _backward(slope, coefficients, derivatives, self.places, self.scale)
         return derivatives
 
@@ -51,7 +55,8 @@ def _forward(parameters: Floats, shapes: Ints, places: Ints, n_features: int, sc
             if shape == _HEAVY:
                 root = math.sqrt(_CORE + value * value)
                 value, derivative = value * root, root + value * value / root
-            elif shape == _SCALE:
+            elif shape == _UNUSED:
+                derivatives[person, column] = 0
                 continue
             elif shape != _PLAIN:
                 small = math.exp(-abs(value))
@@ -69,33 +74,9 @@ def _forward(parameters: Floats, shapes: Ints, places: Ints, n_features: int, sc
 def _backward(slope: Floats, coefficients: Floats, derivatives: Floats, places: Ints, scale: int) -> None:
     for person in range(len(slope)):
         for column in range(len(places)):
-            if column != scale:
-                derivatives[person, column] *= slope[person, places[column]]
+            derivatives[person, column] *= slope[person, places[column]]
         if scale >= 0:
             total = 0.0
             for column in range(slope.shape[1] - 2):
                 total += slope[person, column] * coefficients[person, column]
             derivatives[person, scale] = total
-
-
-class CompensatoryLink(Link):
-    """Stretches or shrinks each attribute's partworths until no importance is over q times another.
-
-    Every parameter vector gives a feasible one, so no draw is lost to rejection. Gradients ignore the
-    stretching. That only shapes proposals: each is accepted on the exact likelihood.
-    """
-
-    def __init__(self, columns: tuple[Column, ...], n_features: int, worths: Floats, q: float) -> None:
-        """`worths` is (level, attribute, column): what each column adds to each level's utility."""
-        super().__init__(columns, n_features)
-        self.worths, self.reach = worths, np.sqrt(q)
-        self.owner = np.array([column.attribute for column in columns[1:n_features]], dtype=np.int64)
-        self.varying = len(set(self.owner))
-
-    def __call__(self, parameters: Floats) -> tuple[Floats, Floats]:
-        coefficients, derivatives = super().__call__(parameters)
-        importance = np.ptp(self.worths @ coefficients[:, : self.n_features].T, axis=0)
-        middle = importance.sum(axis=0) / max(self.varying, 1)
-        owned = np.maximum(importance[self.owner], 1e-12)
-        coefficients[:, 1 : self.n_features] *= (np.clip(owned, middle / self.reach, middle * self.reach) / owned).T
-        return coefficients, derivatives

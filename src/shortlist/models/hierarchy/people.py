@@ -16,6 +16,9 @@ from shortlist.runtime.arrays import Bools, Floats, Ints
 _LEAPS = 2
 # The weight of the newest sweep in the running estimate of the information.
 _FORGETTING = 0.05
+# The likelihood jumps where a sign changes. This much information holds signs still during the smooth moves.
+_HELD = 1e12
+_SIGN_MOVES = 3
 
 
 @dataclass
@@ -44,6 +47,7 @@ class Evidence:
             np.array(tasks.starts, np.int64), np.array(tasks.person, np.int64),
             np.array(tasks.has_none), np.array(self.data.chosen),
         )  # fmt: skip
+        self._held = np.diag(_HELD * structure.is_sign)
         self.rows = None
         if structure.space and structure.bands:
             self.rows = ScreenRows.of(structure.space, structure.bands, tasks, data.n_people)
@@ -57,7 +61,7 @@ class Evidence:
             np.zeros_like(self.lanes.base),
             np.zeros_like(self.lanes.base),
             np.full(count, 0.5),
-            np.eye(size) * 0.2 * len(self.data.tasks) / count,
+            np.eye(size) * 0.2 * len(self.data.tasks) / count + self._held,
         )
 
     def likelihood(self, people: People, parameters: Floats) -> tuple[Floats, Floats]:
@@ -88,10 +92,23 @@ class Evidence:
             return log_likelihood - np.vecdot(pull, offset) / 2, (slope + pull) @ root.T
 
         people.parameters = start + displace(target, len(mean), people.step_sizes, _LEAPS, rng, adapting) @ root
+        if self.structure.is_sign.any():
+            self._move_signs(people, mean, precision, rng)
         if adapting:
             # Over people and draws, the score's covariance is the Fisher information.
             _, slope = self.likelihood(people, people.parameters)
-            people.information += _FORGETTING * (slope.T @ slope / len(slope) - people.information)
+            people.information += _FORGETTING * (slope.T @ slope / len(slope) + self._held - people.information)
+
+    def _move_signs(self, people: People, mean: Floats, precision: Floats, rng: np.random.Generator) -> None:
+        """Propose one sign column per person from its prior given the rest, and accept on the likelihood."""
+        everyone, current = np.arange(len(people.parameters)), self.likelihood(people, people.parameters)[0]
+        for columns in rng.choice(np.flatnonzero(self.structure.is_sign), (_SIGN_MOVES, len(everyone))):
+            proposed, own = people.parameters.copy(), precision[columns, columns]
+            pull = np.vecdot(mean - proposed, precision[columns])
+            proposed[everyone, columns] += pull / own + rng.standard_normal(len(own)) / np.sqrt(own)
+            new = self.likelihood(people, proposed)[0]
+            accepted = new - current > -rng.standard_exponential(len(own))
+            people.parameters[accepted], current[accepted] = proposed[accepted], new[accepted]
 
     def snapshot(self, people: People) -> Snapshot:
         count, screens = len(people.parameters), people.screens

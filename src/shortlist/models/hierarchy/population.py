@@ -24,6 +24,7 @@ PRIORS: dict[Role, tuple[float, float, float]] = {
     "heavy": (0, 0.7, 0.4),
     "bend": (0, 0.2, 0.1),
     "step": (-0.5, 1.5, 1),
+    "sign": (0, 1.5, 1),
     "penalty": (4, 1.5, 1),
     "lapse": (-4, 1.5, 1),
     "scale": (0, 0.3, 0.4),
@@ -33,7 +34,7 @@ FACTORS = 4
 _FACTOR_SCALE = 0.25
 # The shape of the inverse-gamma priors on learned scales: low, so that the sample decides.
 _SCALE_SHAPE = 1.5
-_LEAPS = 3
+_LEAPS = 5
 
 
 @dataclass(frozen=True)

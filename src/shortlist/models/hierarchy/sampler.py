@@ -9,6 +9,7 @@ import numpy as np
 from shortlist.models.hierarchy.people import Evidence, People
 from shortlist.models.hierarchy.population import Population
 from shortlist.models.hierarchy.screen_prior import ScreenPrior
+from shortlist.models.hierarchy.screen_rows import share_ruling_out
 from shortlist.models.mcmc.chains import Snapshot
 from shortlist.runtime.arrays import Floats
 
@@ -26,6 +27,7 @@ class HierarchySampler:
     new_population: Callable[[np.random.Generator], Population]
     segments: int = 1
     screen_strength: float = 2.0
+    count_weight: float = 1.0
 
     def start(self, rng: np.random.Generator) -> State:
         population, count = self.new_population(rng), self.evidence.data.n_people
@@ -34,7 +36,7 @@ class HierarchySampler:
         return State(
             self.evidence.start(parameters, rng.integers(self.segments, size=count)),
             population,
-            ScreenPrior(layout, self.segments, self.screen_strength) if layout else None,
+            ScreenPrior(layout, self.segments, self.screen_strength, self.count_weight) if layout else None,
         )
 
     def sweep(self, state: State, rng: np.random.Generator, adapting: bool) -> None:
@@ -47,18 +49,23 @@ class HierarchySampler:
         people.parameters = population.update(people.parameters, likelihood, people.information, rng, adapting)
 
     def population(self, state: State) -> dict[str, Floats]:
-        """Segments and conjunctions swap places between draws, so screens are recorded summed over both."""
-        values = {"mean": state.population.mean.copy(), "sd": np.sqrt(np.diag(state.population.covariance))}
-        if prior := state.screen_prior:
-            options, _, sizes = prior.layout.split(prior.shares[None] @ prior.probabilities)
-            values["screens_on"] = 1 - options[0, prior.layout.space.option_starts[:-1]]
-            values["conjunctions"] = sizes @ np.arange(sizes.shape[1])
+        """Conjunctions and segments swap places, and a sign column's scale is arbitrary. So both are recorded by
+        what they do: the share of people with a positive sign, and the share who rule out some level of an attribute.
+        """
+        structure, population, screens = self.evidence.structure, state.population, state.people.screens
+        signs = structure.is_sign
+        values = {"mean": population.mean[~signs], "sd": np.sqrt(population.covariance.diagonal()[~signs])}
+        if signs.any():
+            values["prefers"] = (state.people.parameters[:, signs] > 0).mean(axis=0)
+        if screens and structure.space:
+            values["rules_out"] = share_ruling_out(screens, structure.space.band_starts)
         return values
 
     def labels(self) -> dict[str, list[str]]:
         structure = self.evidence.structure
-        columns, attributes = [c.label for c in structure.columns], [a.name for a in structure.attributes]
-        return {"mean": columns, "sd": columns, "screens_on": attributes, "conjunctions": [""]}
+        smooth = [column.label for column in structure.columns if column.role != "sign"]
+        signs = [column.label for column in structure.columns if column.role == "sign"]
+        return {"mean": smooth, "sd": smooth, "prefers": signs, "rules_out": [a.name for a in structure.attributes]}
 
     def snapshot(self, state: State) -> Snapshot:
         population, prior = state.population, state.screen_prior

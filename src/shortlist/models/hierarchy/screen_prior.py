@@ -63,10 +63,11 @@ class Layout:
 class ScreenPrior:
     """Segments' probabilities are Dirichlet around sample-wide ones, which are Dirichlet around the base."""
 
-    def __init__(self, layout: Layout, segments: int, strength: float) -> None:
+    def __init__(self, layout: Layout, segments: int, strength: float, count_weight: float) -> None:
         self.layout = layout
         # Attributes with many options need more weight in all, or rare options could never be tried.
         self.weight = np.maximum(np.diff(layout.starts) / 3, 1)[layout.group]
+        self.weight[-layout.conjunctions - 1 :] *= count_weight
         self.strength = strength
         self.common = layout.base
         self.probabilities = np.tile(layout.base, (segments, 1))

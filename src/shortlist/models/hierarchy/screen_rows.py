@@ -57,6 +57,23 @@ def screen_words(screens: Screens) -> Bits:
 
 
 @kernel
+def share_ruling_out(screens: Screens, band_starts: Ints) -> Floats:
+    """Per attribute, the share of people all of whose conjunctions reject one of its bands."""
+    people, conjunctions, attributes = screens.picks.shape
+    shares = np.zeros(attributes)
+    for person in range(people):
+        for attribute in range(attributes):
+            any_band = False
+            for band in range(band_starts[attribute], band_starts[attribute + 1]):
+                always = True
+                for slot in range(conjunctions):
+                    always &= screens.rejected[person, slot, band] | ~screens.active[person, slot]
+                any_band |= always
+            shares[attribute] += any_band / people
+    return shares
+
+
+@kernel
 def pass_gains(
     starts: Ints, person: Ints, has_none: Bools, chosen: Bools, row_cell: Ints, utility: Floats, fails: Bools,
     coefficients: Floats, rng: np.random.Generator,

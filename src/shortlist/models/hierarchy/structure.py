@@ -11,10 +11,11 @@ from shortlist.data.panel import Panel
 from shortlist.data.profiles import Profiles
 from shortlist.data.tasks import TaskKind, Tasks
 from shortlist.models.hierarchy.coding import Coding, Column, Role
-from shortlist.models.hierarchy.link import CompensatoryLink, Link
+from shortlist.models.hierarchy.compensatory import CompensatoryLink
+from shortlist.models.hierarchy.link import Link
 from shortlist.models.hierarchy.screen_prior import Layout
 from shortlist.models.hierarchy.screen_space import Bands, ScreenSpace
-from shortlist.runtime.arrays import Floats, starts_of
+from shortlist.runtime.arrays import Bools, Floats, starts_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +49,16 @@ class Structure:
             conjunctions=conjunctions,
         ).with_columns("penalty")
 
+    def q_compensatory(self, q: float) -> "Structure":
+        widths = [table.shape[1] for table in self.coding.tables]
+        lone = [c for c in self.columns if c.role in ("effect", "heavy") and widths[c.attribute] == 1]
+        sizes = [replace(c, role="step", label=f"size of {c.label}") if c in lone else c for c in self.columns]
+        return replace(self, columns=(*sizes, *(replace(column, role="sign") for column in lone)), q=q)
+
+    @cached_property
+    def is_sign(self) -> Bools:
+        return np.array([column.role == "sign" for column in self.columns])
+
     def saved(self) -> dict[str, Any]:
         return asdict(self) | {"attributes": self.attributes}
 
@@ -71,10 +82,10 @@ class Structure:
         if self.q is None:
             return Link(self.columns, self.n_features)
         most = max(len(knots) for knots in self.coding.knots)
-        worths = np.zeros((most, len(self.attributes), self.n_features))
+        worths = np.zeros((most, self.n_features))
         for index, (attribute, knots) in enumerate(zip(self.attributes, self.coding.knots, strict=True)):
             cells = np.resize(np.clip(knots, *attribute.cells[[0, -1]]), most)
-            worths[:, index, self.coding.span(index)] = self.coding.attribute_features(index, cells)
+            worths[:, self.coding.span(index)] = self.coding.attribute_features(index, cells)
         return CompensatoryLink(self.columns, self.n_features, worths, self.q)
 
     @cached_property
