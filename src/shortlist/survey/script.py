@@ -17,6 +17,8 @@ from shortlist.survey.store.database import Database, lock_study
 from shortlist.survey.store.records import Json, keep, recall
 from shortlist.survey.tasks.base import DesignedTask, Task
 
+_DESCRIBED_AHEAD = 500
+
 
 class Script:
     """Making one checks the study file, and touches no database."""
@@ -62,7 +64,12 @@ class Script:
         """Bind the study to a database, or refuse if that contradicts its answers. Gives the study's secrets."""
         # Designing takes a while, so it happens outside the transaction that other instances may wait for.
         fresh = self._fresh_designs() if None in database.write(self._designs_in_use).values() else {}
-        return database.write(lambda connection: self._attach(connection, fresh))
+        keys = database.write(lambda connection: self._attach(connection, fresh))
+        # Otherwise the first rush of respondents would all describe the same products at once.
+        for name, design in self.materials.designs.items():
+            for language in self.settings.languages:
+                self.materials.view(self.study.categories[name], design["products"][:_DESCRIBED_AHEAD], language)
+        return keys
 
     def _designed(self) -> list[tuple[DesignedTask, str]]:
         tasks = [task for task in self.settings.pages if isinstance(task, DesignedTask)]
