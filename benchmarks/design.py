@@ -75,7 +75,7 @@ def main(folder):
         seconds = []
         for _ in range(2):
             start = time.perf_counter()
-            subprocess.run([*command, "--out", folder / "design.csv"], capture_output=True, check=True, env=cold)
+            subprocess.run([*command, "--out", folder / f"{template}.csv"], capture_output=True, check=True, env=cold)
             seconds.append(time.perf_counter() - start)
         print(f"| {template} | {seconds[0]:.2f} | {seconds[1]:.2f} |")
 

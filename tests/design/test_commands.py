@@ -76,3 +76,15 @@ def test_the_electronics_template_has_the_papers_boards_and_pairs(tmp_path):
     assert all(part.category.allows(part.profiles).all() for part in design.categories.values())
     with pytest.raises(ShortlistError, match="is an input"):
         run("design", study.path, "--out", tmp_path / "catalogues" / "tv-budget.csv")
+
+
+def test_another_design_replaces_a_file_only_when_asked(tmp_path):
+    command = ["design", init_study(tmp_path), "--out", out := tmp_path / "design.csv"]
+    run(*command)
+    fielded = out.read_bytes()
+    assert "Wrote" in run(*command)
+    with pytest.raises(ShortlistError, match="--overwrite"):
+        run(*command, "--seed", 5)
+    assert out.read_bytes() == fielded
+    run(*command, "--seed", 5, "--overwrite")
+    assert out.read_bytes() != fielded

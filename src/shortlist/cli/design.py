@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from shortlist.cli.options import Category, OutFile, Scheduler, Seed
+from shortlist.cli.options import Category, OutFile, Overwrite, Scheduler, Seed
 from shortlist.cli.terminal import print_table, say, working
 from shortlist.runtime.errors import ShortlistError
 
@@ -62,12 +62,13 @@ def design(
         int | None, typer.Option(min=0, metavar="N", help="In place of the study file's seed, which is 0 by default.")
     ] = None,
     prices: Annotated[bool, typer.Option("--prices", help="Add each profile's full price as shown_price.")] = False,
+    overwrite: Overwrite = False,
 ) -> None:
     """Choose the profiles and choice tasks to show."""
     from shortlist.jobs.design import write_design
 
     with working(out):
-        made = write_design(study, out, seed, prices)
+        made = write_design(study, out, seed, prices, overwrite)
     table = made.diagnostics()
     table["d_efficiency"] = table["d_efficiency"].where(table["d_efficiency"] > 0)
     if not table["repeats"].any():

@@ -4,18 +4,25 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from shortlist.design.plan import StudyDesign, design_study
-from shortlist.runtime.files import check_table_path, write_table
+from shortlist.runtime.errors import ShortlistError
+from shortlist.runtime.files import check_table_path, new_file, write_table
 from shortlist.study.file import Study, read_study
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
-def write_design(path: Path, out: Path, seed: int | None, prices: bool) -> StudyDesign:
+def write_design(path: Path, out: Path, seed: int | None, prices: bool, overwrite: bool) -> StudyDesign:
     study = read_study(path)
     _check_out(study, out)
     design = design_study(study, seed=seed)
-    write_table(design.to_frame(prices), out)
+    with new_file(out) as scratch:
+        write_table(design.to_frame(prices), scratch)
+        # Answers mean nothing without the design that was fielded, and this file may be its only record.
+        if out.exists() and not overwrite and out.read_bytes() != scratch.read_bytes():
+            raise ShortlistError(
+                f"{out} exists and differs from this design. Give another name, or add --overwrite to replace it."
+            )
     return design
 
 
