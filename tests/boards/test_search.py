@@ -75,7 +75,8 @@ def test_measures_match_a_plain_count_in_any_row_order(looks, seed):
     assert trial["look_seconds"] == pytest.approx(0.45 * len(kept))
 
 
-def test_an_unclosed_box_lasts_until_the_next_event_and_the_last_choice_counts():
+def test_an_unclosed_box_lasts_until_the_next_event_and_the_last_choice_counts(monkeypatch):
+    monkeypatch.setenv("SHORTLIST_ID_KEY", "a secret")
     rows = [("open", "A", "x", 0), ("open", "B", "x", 900), ("choose", "B", "", 1400), ("choose", "A", "", 2000)]
     measured = measure_boards(pd.DataFrame(rows[::-1], columns=COLUMNS).assign(respondent="ann@example.org"))
     assert measured.looks["ms"].tolist() == [900, 500] and measured.trials["chosen"].item() == "A"
@@ -88,6 +89,14 @@ def test_labels_in_another_case_are_the_same_label():
     retyped.loc[0, ["event", "product", "attribute", "board", "condition"]] = ["Open", "a", "PRICE", "TV", "Quick"]
     pd.testing.assert_frame_equal(measure_boards(retyped).trials, measure_boards(events).trials)
     assert "1 of 1 visits to a board have no choose event." in measure_boards(events[:-1]).notes
+
+
+@pytest.mark.parametrize("stray", ["tv.", "TV .", "tv.."])
+def test_a_stray_full_stop_makes_no_new_board(stray):
+    events = visit([("A", "price", 300), ("B", "price", 300)]).assign(category="tv")
+    retyped = events.copy()
+    retyped.loc[0, "category"] = stray
+    pd.testing.assert_frame_equal(measure_boards(retyped).trials, measure_boards(events).trials)
 
 
 def test_a_product_that_nobody_opened_still_counts_in_the_board():

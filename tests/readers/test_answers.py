@@ -319,3 +319,17 @@ def test_choice_refusals(choices):
     )
     with pytest.raises(ShortlistError, match="more than 1,000 alternatives"):
         read(crowd)
+
+
+@pytest.mark.parametrize(
+    ("labels", "is_attribute"),
+    [("car,bus,rail", True), ("left,middle,right", False), ("Plan A,Plan B,Plan C", False), ("a,b,c", False)],
+)
+def test_alternatives_that_name_products_are_an_attribute(labels, is_attribute, choices):
+    table = choices.assign(alternative=np.array(labels.split(","))[choices.groupby(["respondent", "task"]).cumcount()])
+
+    def has_it(frame, **options):
+        return "alternative" in [attribute.name for attribute in read(frame, **options).attributes]
+
+    assert has_it(table) == is_attribute
+    assert not has_it(table.assign(mode=table["alternative"])) and not has_it(table, attributes="price")

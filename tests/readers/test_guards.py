@@ -88,3 +88,11 @@ def test_level_codes_are_not_taken_for_quantities(name, codes, choices):
         read(table)
     for kind in ("nominal", "ordered", "numeric"):
         assert {a.name: a.kind for a in read(table, **{kind: name}).attributes}[name] == kind
+
+
+@pytest.mark.parametrize("name", ["passengers", "comfort", "energy_efficiency"])
+def test_counts_and_scales_from_one_are_quantities(name, choices):
+    table = choices.assign(**{name: np.random.default_rng(0).choice([1, 2, 3], len(choices))})
+    assert {a.name: a.kind for a in read(table).attributes}[name] == "numeric"
+    with pytest.raises(ShortlistError, match="level codes or quantities"):
+        read(table.rename(columns={name: f"{name}_code"}))

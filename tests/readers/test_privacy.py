@@ -7,7 +7,9 @@ from typer.testing import CliRunner
 
 from shortlist.cli.main import app
 from shortlist.readers.answers import read
+from shortlist.readers.privacy import KEY_VARIABLE, stand_ins
 from shortlist.readers.questions import read_questions
+from shortlist.runtime.errors import ShortlistError
 
 PLANTED = ("Plantedname", "example.org", "192.0.2.")
 
@@ -61,8 +63,34 @@ def test_nothing_personal_reaches_any_output(layout, choices, saved, tmp_path):
     assert read(source, keep="RecipientEmail").sample.variables.iloc[0, 0].endswith("@example.org")
 
 
-def test_addresses_as_ids_get_stand_ins_that_predict_recognises(considered):
+def test_addresses_as_ids_get_stand_ins_that_predict_recognises(considered, monkeypatch):
+    monkeypatch.setenv(KEY_VARIABLE, "a secret")
     table = considered.assign(respondent=personal(considered["respondent"])["RecipientEmail"])
     panel = read(table)
     assert panel.n_people == len(read_questions(table, panel.attributes, panel.sample.ids).respondents) == 30
     assert read(table, keep="respondent").sample.ids[0] == "p1@example.org"
+
+
+def test_a_stand_in_cannot_be_guessed_without_the_users_key(tmp_path, monkeypatch):
+    def as_user(name, *arguments):
+        (tmp_path / name).mkdir(exist_ok=True)
+        monkeypatch.setattr("pathlib.Path.home", lambda: tmp_path / name)
+        return stand_ins(*arguments)
+
+    monkeypatch.delenv(KEY_VARIABLE, raising=False)
+    assert as_user("owner", ["7"]) == ["7"] and not any((tmp_path / "owner").iterdir())
+    ids = ["ann@example.org", "192.0.2.1"]
+    published = as_user("owner", ids)
+    assert as_user("owner", ["Ann@Example.org"]) == published[:1]
+    assert set(as_user("stranger", ids)).isdisjoint(published)
+    with pytest.raises(ShortlistError, match="another key"):
+        as_user("stranger", ids, [f"r-{mark}-{'0' * 12}" for mark in {"0000", "1111"} - {stand_ins(ids)[0][2:6]}])
+    monkeypatch.setenv(KEY_VARIABLE, (tmp_path / "owner" / ".shortlist" / "id-key").read_text())
+    assert as_user("stranger", ids, published) == published
+
+
+def test_a_key_that_cannot_be_kept_is_asked_for(tmp_path, monkeypatch):
+    monkeypatch.delenv(KEY_VARIABLE, raising=False)
+    monkeypatch.setattr("pathlib.Path.home", lambda: tmp_path / "absent")
+    with pytest.raises(ShortlistError, match=KEY_VARIABLE):
+        stand_ins(["ann@example.org"])

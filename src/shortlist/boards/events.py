@@ -7,7 +7,7 @@ import pandas as pd
 
 from shortlist.readers.columns import Column, combine, differs_within, first_rows
 from shortlist.readers.layout import ids
-from shortlist.readers.privacy import pseudonym
+from shortlist.readers.privacy import stand_ins
 from shortlist.readers.table import Table
 from shortlist.runtime.arrays import Bools, Floats, Ints
 from shortlist.runtime.text import fold
@@ -49,7 +49,7 @@ def read_search(table: Table, by: str | None, min_look_ms: float) -> Search:
         table.refuse(empty, names[role], "the cell is empty", "Fill it in or delete the row.")
 
     people = table[names["respondent"]]
-    keys = [people.relabel(map(pseudonym, people.labels)).sorted(), *(labels_of(table, name) for name in BOARD)]
+    keys = [people.relabel(stand_ins(people.labels)).sorted(), *(labels_of(table, name) for name in BOARD)]
     product, attribute = labels_of(table, "product"), labels_of(table, "attribute")
     trial = combine(*(column.codes for column in keys))
     box = combine(product.codes, attribute.codes)

@@ -10,7 +10,7 @@ from shortlist.data.attributes import Attribute
 from shortlist.data.profiles import Profiles
 from shortlist.models.base import Fit
 from shortlist.models.partworths import reported_levels
-from shortlist.readers.privacy import pseudonym
+from shortlist.readers.privacy import stand_ins
 from shortlist.readers.products import read_products
 from shortlist.readers.tables import Source, read_table
 from shortlist.rules.orders import AspectOrder, standing
@@ -37,9 +37,8 @@ def score_catalogue(
     else:
         table = read_table(chosen)
         who, what = table.require("respondent"), table.require("product")
-        person = pd.Index(fit.sample.ids).get_indexer(pd.Index(table[who].text))
-        stand_ins = pd.Index(fit.sample.ids).get_indexer(pd.Index([pseudonym(label) for label in table[who].labels]))
-        person = np.where(person < 0, stand_ins[table[who].codes], person)
+        asked = pd.Index(stand_ins(table[who].labels, fit.sample.ids))
+        person = pd.Index(fit.sample.ids).get_indexer(asked)[table[who].codes]
         product = pd.Index(catalogue.ids).get_indexer(pd.Index(table[what].text))
         table.refuse(person < 0, who, "{} is not among the fitted respondents", "Correct the id or delete the row.")
         table.refuse(product < 0, what, "{} is not in the catalogue", "Correct the id, or add the product.")

@@ -1,8 +1,8 @@
 """Consideration and choice answers, from files or frames to panels."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -16,13 +16,16 @@ from shortlist.readers.limits import MAX_CATEGORIES
 from shortlist.readers.log import Log
 from shortlist.readers.options import ReadOptions
 from shortlist.readers.panels import build_panel
-from shortlist.readers.privacy import pseudonym
+from shortlist.readers.privacy import stand_ins
 from shortlist.readers.roles import Roles, find_roles, require_answer_roles
 from shortlist.readers.sifting import Answers, sift
 from shortlist.readers.table import Table
 from shortlist.readers.tables import Source
 from shortlist.runtime.errors import ShortlistError, listing
 from shortlist.runtime.text import fold
+
+if TYPE_CHECKING:
+    from shortlist.study.file import Study
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,6 +84,7 @@ def load(sources: Source | Sequence[Source], options: ReadOptions | None = None,
 
     parts: dict[str, dict[TaskKind, Answers]] = {}
     spellings: dict[str, str] = {}
+    may_label = len(tables) == 1 and not options.attributes and options.study is None
     for table in tables:
         roles = find_roles(table, options, Declared.of(options, None).keys)
         require_answer_roles(table, roles)
@@ -93,7 +97,8 @@ def load(sources: Source | Sequence[Source], options: ReadOptions | None = None,
                         f"{earlier.table.name} and {table.name} both hold {kind} answers. Put them in one table, "
                         "or give one consideration table and one choice table."
                     )
-                parts[category][kind] = sift(rows, roles, kind, _declared(options, category, rows).keys, options, log)
+                declared = _declared(options, category, rows).keys
+                parts[category][kind] = sift(rows, roles, kind, declared, options, log, may_label=may_label)
     if "" in parts and len(parts) > 1:
         raise ShortlistError("Only one of the tables has a column 'category'. Add it to the other.")
 
@@ -114,15 +119,19 @@ def opened(options: ReadOptions) -> ReadOptions:
     return with_study(options)
 
 
+def study_category(study: "Study", column_keys: Collection[str]) -> str:
+    """A table of one category need not say which: it is the only one whose attributes the table has."""
+    fitting = [
+        name
+        for name, described in study.categories.items()
+        if all(name_key(attribute) in column_keys for attribute in described.spec.attributes)
+    ]
+    return fitting[0] if len(fitting) == 1 else ""
+
+
 def _declared(options: ReadOptions, category: str, table: Table) -> Declared:
     if options.study is not None and not category:
-        # A table of one category need not say which.
-        fitting = [
-            name
-            for name, described in options.study.categories.items()
-            if all(table.find(attribute) for attribute in described.spec.attributes)
-        ]
-        category = fitting[0] if len(fitting) == 1 else ""
+        category = study_category(options.study, set(map(name_key, table.names)))
     return Declared.of(options, category)
 
 
@@ -147,10 +156,10 @@ def _prepared(table: Table, roles: Roles, options: ReadOptions, log: Log) -> Tab
     table = table.with_whole_ids(roles.ids)
     people = table[roles.respondent]
     if not {name_key(roles.respondent), "respondent"} & set(map(name_key, options.keep)):
-        stand_ins = [pseudonym(label) for label in people.labels]
-        if stand_ins != list(people.labels):
+        hidden = stand_ins(people.labels)
+        if hidden != list(people.labels):
             log.note(f"Ids that are e-mail or IP addresses were replaced. --keep {roles.respondent} keeps them.")
-            table = table.with_columns({roles.respondent: people.relabel(stand_ins)})
+            table = table.with_columns({roles.respondent: people.relabel(hidden)})
     return table
 
 

@@ -1,5 +1,6 @@
 """Which columns describe products, and why each of the others is left out."""
 
+import re
 from collections.abc import Collection
 
 import numpy as np
@@ -13,6 +14,12 @@ from shortlist.readers.table import Table
 from shortlist.runtime.arrays import Bools, Ints
 from shortlist.runtime.errors import ShortlistError
 from shortlist.runtime.text import fold
+
+_MOST_LABELLED = 20
+_POSITIONS = (
+    "left right middle centre center top bottom upper lower first second third one two three links rechts "
+    "alt alternative option concept profile product choice card"
+)
 
 
 def candidate_columns(
@@ -75,6 +82,25 @@ def attribute_columns(
         remedy = "Fill in its attributes or delete it. A none option has 1 in the column 'none'."
         table.refuse(table.blank(attributes) & ~is_none, None, "the profile is blank", remedy)
     return attributes
+
+
+def names_products(table: Table, name: str, attributes: list[str], is_none: Bools) -> bool:
+    """Do the alternatives' ids say what they are, as car and bus do, where no attribute says the same?"""
+    products = np.flatnonzero(~is_none)
+    column = table[name].take(products)
+    column = column.relabel(map(fold, column.labels))
+    if not 2 <= len(column.labels) <= _MOST_LABELLED or any(
+        not re.fullmatch(r"\D{3,}", label) or name_has(label, _POSITIONS) for label in column.labels
+    ):
+        return False
+    # Labels such as "plan a" and "plan b" only count.
+    if len({label[:-1] for label in column.labels}) == 1:
+        return False
+    return not any(
+        column.constant_within(table[other].codes[products])
+        and table[other].take(products).constant_within(column.codes)
+        for other in attributes
+    )
 
 
 def _describes(column: Column, groups: Ints, slips: float = 0) -> bool:

@@ -26,8 +26,10 @@ _QUANTITY = (
     "gain loss preis prix precio distance km miles weight mileage area probability time wait waiting headway "
     "duration delay age year years month months week weeks day days night nights hour hours minute minutes "
     "msrp apr interest charge kosten miete rabatt lohn prezzo prijs capacity volume speed range power hp "
-    "number num count quantity changes stops transfers bedrooms bathrooms rooms seats doors stars children warranty"
+    "number num count quantity changes stops transfers bedrooms bathrooms rooms seats doors stars children warranty "
+    "offer stake reward payoff bonus dose battery passengers persons guests bags items units servings visits trips"
 )
+_SCALE = "rating quality comfort safety reliability efficiency grade tier severity difficulty size"
 _NAME = "brand make maker manufacturer colour color type style flavour flavor supplier provider vendor marke code"
 _OPINION = "rating rated score likelihood intent intention liking preference appeal satisfaction likert confidence"
 _COUNTER = "order position pos row index idx sequence seq trial page round step"
@@ -47,7 +49,8 @@ def _are_level_codes(attribute: Attribute) -> bool:
 def refuse_level_codes(table: Table, attributes: list[Attribute]) -> None:
     coded = [attribute for attribute in attributes if _are_level_codes(attribute)]
     # Among other codes, a price of 1, 2, 3 is a code too.
-    if any(not name_has(attribute.name, _QUANTITY) for attribute in coded):
+    measures = [name_has(one.name, f"{_QUANTITY} {_SCALE}") and not name_has(one.name, _NAME) for one in coded]
+    if not all(measures):
         names = ",".join(attribute.name for attribute in coded)
         raise ShortlistError(
             f"{table.name}, column {coded[0].name!r}: {listing(coded[0].levels)} could be level codes or quantities"
@@ -176,7 +179,6 @@ def _gives_answer_away(evidence: _Evidence, name: str, values: Floats | None) ->
     scores = yes_rates if values is None else np.nan_to_num(values, nan=-np.inf)
     ranks = np.unique(scores, return_inverse=True)[1][codes]
     agreement = _concordance(ranks, chosen, groups)
-    departs = evidence.departs_from_design(name) and not name_has(name, _QUANTITY)
     if agreement < 0.75:
         return None
     is_opinion, is_quantity = name_has(name, _OPINION), name_has(name, _QUANTITY)

@@ -12,7 +12,7 @@ from shortlist.readers.layout import ids, lay_out, none_rows
 from shortlist.readers.limits import MAX_ROWS
 from shortlist.readers.options import ReadOptions
 from shortlist.readers.panels import distinct_profiles
-from shortlist.readers.privacy import pseudonym
+from shortlist.readers.privacy import stand_ins
 from shortlist.readers.products import attribute_cells
 from shortlist.readers.roles import find_roles
 from shortlist.readers.tables import Source, read_table
@@ -95,8 +95,7 @@ def read_questions(
         return questions._put_to(
             respondents, np.tile(np.arange(len(person)), len(everyone)), np.repeat(everyone, len(person))
         )
-    known = set(respondents)
-    asked = [label if label in known else pseudonym(label) for label in people.labels]
+    asked = stand_ins(people.labels, respondents)
     respondents = np.array(list(dict.fromkeys([*respondents, *asked])), dtype=object)
     person = pd.Index(respondents).get_indexer(pd.Index(asked))[person]
     order = np.argsort(person, kind="stable")

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from shortlist.data.tasks import TaskKind
-from shortlist.readers.attribute_columns import attribute_columns, candidate_columns
+from shortlist.readers.attribute_columns import attribute_columns, candidate_columns, names_products
 from shortlist.readers.codes import UNANSWERED, read_answers
 from shortlist.readers.columns import Column, combine, differs_within
 from shortlist.readers.layout import Layout, content_key, ids, lay_out, none_rows
@@ -33,9 +33,19 @@ class Answers:
 
 
 def sift(
-    table: Table, roles: Roles, kind: TaskKind, declared: Collection[str], options: ReadOptions, log: Log
+    table: Table,
+    roles: Roles,
+    kind: TaskKind,
+    declared: Collection[str],
+    options: ReadOptions,
+    log: Log,
+    *,
+    may_label: bool,
 ) -> Answers:
-    """`declared` holds the keys of the columns that the user calls attributes."""
+    """`declared` holds the keys of the columns that the user calls attributes.
+
+    With `may_label`, ids of alternatives such as car and bus become an attribute.
+    """
     is_choice = kind == "choice"
     table, answer = _answered(table, roles, kind, options, log)
     people = ids(table, roles.respondent)
@@ -48,6 +58,15 @@ def sift(
         is_none = none_rows(table, roles, [name for name in candidates if not table[name].constant_within(group)])
     tasks = group if is_choice else None
     attributes = attribute_columns(table, candidates, declared, people.codes, tasks, is_none, log)
+    if (
+        roles.kinds == ["choice"]
+        and (name := roles.alternative)
+        and may_label
+        and name not in attributes
+        and names_products(table, name, attributes, is_none)
+    ):
+        log.note(f"{name} names what was offered, so it is an attribute too. --attributes can leave it out.")
+        attributes.append(name)
 
     keep = np.ones(len(table), bool)
     if id_name := roles.row_id(kind):

@@ -10,11 +10,11 @@ _TYPEWRITER = str.maketrans("‘’“”–—−", "''\"\"---")
 
 
 def fold(label: str) -> str:
-    """What is left of a label when case, spacing, typography and a closing full stop do not count."""
+    """What is left of a label when case, spacing, typography and closing full stops do not count."""
     if not label.isascii():
         label = unicodedata.normalize("NFKC", label).translate(_TYPEWRITER)
     label = " ".join(label.split()).casefold()
-    return label.removesuffix(".") or label
+    return label.rstrip(". ") or label
 
 
 def read_bytes(path: Path, most: int = MAX_FILE_BYTES) -> bytes:

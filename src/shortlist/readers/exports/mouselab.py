@@ -9,7 +9,7 @@ from shortlist.readers.columns import Column, combine, differs_within, first_row
 from shortlist.readers.layout import ids
 from shortlist.readers.log import Log
 from shortlist.readers.options import ReadOptions
-from shortlist.readers.privacy import pseudonym
+from shortlist.readers.privacy import stand_ins
 from shortlist.readers.table import Table
 from shortlist.readers.tables import read_table
 from shortlist.runtime.arrays import Floats, Ints
@@ -70,7 +70,7 @@ def board_events(table: Table, options: ReadOptions, log: Log) -> pd.DataFrame:
     rows = np.concatenate([np.flatnonzero(looks), chose])
     is_choice = np.arange(len(rows)) >= looks.sum()
     columns = {
-        "respondent": people.relabel(map(pseudonym, people.labels)).text[rows],
+        "respondent": people.relabel(stand_ins(people.labels)).text[rows],
         "category": pd.Series(category).groupby(page).transform("first").to_numpy()[rows],
         "board": table[board].text[rows],
         "event": np.where(is_choice, "choose", events.text[rows]),
