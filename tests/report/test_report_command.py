@@ -4,6 +4,7 @@ from known_rules import RULES, Stated, known_evaluation
 from typer.testing import CliRunner
 
 from shortlist.cli.main import app
+from shortlist.data.frames import long_table
 from shortlist.jobs.analyze import write_run
 from shortlist.rules.parser import parse_rule
 from shortlist.runtime.errors import ShortlistError
@@ -66,3 +67,30 @@ def test_a_refusal_changes_no_file(report, tmp_path, flags, message):
     with pytest.raises(ShortlistError, match=message):
         report(*flags)
     assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"notes.html": "mine"}
+
+
+def test_a_studys_prohibitions_stay_with_its_run(tmp_path, monkeypatch):
+    def shortlist(command):
+        return CliRunner().invoke(app, command.split(), catch_exceptions=False).output
+
+    monkeypatch.chdir(tmp_path)
+    long_table(known_evaluation().data).to_csv("answers.csv", index=False)
+    (tmp_path / "ours.csv").write_text("product,brand,screen,price,case\nA,Acme,mono,100,hard\n")
+    (tmp_path / "study.toml").write_text('prohibited = ["screen = color", "roof = glass"]\n')
+    shortlist("analyze answers.csv --out free --rule screen=color")
+    assert "'roof = glass' is not used" in shortlist(
+        "analyze answers.csv --out bound --rule screen=color --study study.toml"
+    )
+    for run, may_suggest in (("free", True), ("bound", False)):
+        shortlist(f"report {run} --products ours.csv --out {run}.html")
+        assert ("screen: mono to color" in (tmp_path / f"{run}.html").read_text(encoding="utf-8")) == may_suggest
+        assert ("screen: mono to color" in shortlist(f"why-not {run} ours.csv")) == may_suggest
+        assert ("color" in shortlist(f"optimize {run}")) == may_suggest
+        assert (
+            ":null"
+            in (tmp_path / run / "report.html")
+            .read_text(encoding="utf-8")
+            .replace(" ", "")
+            .split("what-if-data")[1]
+            .split("</script>")[0]
+        ) != may_suggest

@@ -167,3 +167,13 @@ def test_the_report_works_inside_a_notebook_cell(visit):
     cell = visit(f'<meta charset="utf-8">{build_report(known_evaluation())._repr_html_()}').frame_locator("iframe")
     cell.get_by_role("link", name="Respondents").click()
     expect(cell.locator("#found")).to_have_text("1 to 10 of 60")
+
+
+def test_a_prohibited_product_has_no_share_but_can_be_passed_through(visit):
+    prohibited = ["screen = color AND case = hard"]
+    page = visit(build_report(known_evaluation(), products=pd.DataFrame([OURS]), prohibited=prohibited))
+    expect(page.get_by_role("radiogroup", name="screen", exact=True)).to_contain_text("prohibited")
+    level(page, "screen", "color").check()
+    assert (page.inner_text("#share"), page.inner_text("#movement")) == ("–", "This combination is prohibited.")
+    level(page, "case", "soft").check()
+    assert page.inner_text("#share").endswith("%")

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from shortlist.cli.options import Category, Overwrite, Seed
+from shortlist.cli.options import Category, Overwrite, Prohibit, Seed
 from shortlist.cli.terminal import print_table, say, working
 from shortlist.runtime.errors import ShortlistError
 
@@ -112,6 +112,7 @@ def why_not(
     ] = None,
     out: Annotated[Path | None, typer.Option(metavar="FOLDER", help="The folder to write the tables to.")] = None,
     max_changes: Annotated[int, typer.Option(min=1, metavar="N", help="The most attributes to change at once.")] = 4,
+    prohibit: Prohibit = None,
     by: By = None,
     category: Category = None,
     overwrite: Overwrite = False,
@@ -119,7 +120,17 @@ def why_not(
     """Who rejects a product over what, the smallest changes that would win them, and who prefers a rival."""
     from shortlist.jobs.market import why_not_job
 
-    found = why_not_job(run, products, out, overwrite, category, product=product, by=by, max_changes=max_changes)
+    found = why_not_job(
+        run,
+        products,
+        out,
+        overwrite,
+        category,
+        product=product,
+        by=by,
+        max_changes=max_changes,
+        prohibited=prohibit or (),
+    )
     say(*found.findings)
     _show(found.reasons[found.reasons["rejecting"] > 0], "Who rejects it over each attribute")
     _show(found.changes.drop(columns="n_changes"), "The smallest change that wins each group")
@@ -140,9 +151,7 @@ def optimize(
         list[str] | None,
         typer.Option(metavar="ATTRIBUTE=LEVEL", help="Use only the levels so named, such as our own brand."),
     ] = None,
-    prohibit: Annotated[
-        list[str] | None, typer.Option(metavar="RULE", help="What cannot be made: 'size = small AND battery = long'.")
-    ] = None,
+    prohibit: Prohibit = None,
     costs: Annotated[Path | None, typer.Option(metavar="FILE", help="A table of attribute, level and cost.")] = None,
     base_cost: Annotated[float, typer.Option(metavar="AMOUNT", help="A product's cost before its features.")] = 0,
     max_cost: Annotated[float | None, typer.Option(metavar="AMOUNT", help="The most a product may cost.")] = None,

@@ -15,3 +15,7 @@ Scheduler = Annotated[
 Category = Annotated[
     str | None, typer.Option("--category", metavar="NAME", help="The product category, where there are several.")
 ]
+Prohibit = Annotated[
+    list[str] | None,
+    typer.Option("--prohibit", metavar="RULE", help="What cannot be made: 'size = small AND battery = long'."),
+]

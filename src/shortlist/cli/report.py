@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from shortlist.cli.options import Category, Overwrite
+from shortlist.cli.options import Category, Overwrite, Prohibit
 from shortlist.cli.terminal import say, working
 
 commands = typer.Typer()
@@ -31,6 +31,7 @@ def report(
         Path | None, typer.Option(metavar="FOLDER", help="Write the tables for Excel and the charts as SVG and PNG.")
     ] = None,
     title: Annotated[str, typer.Option(metavar="TEXT", help="The title on the page.")] = "",
+    prohibit: Prohibit = None,
     category: Category = None,
     overwrite: Overwrite = False,
 ) -> None:
@@ -48,6 +49,7 @@ def report(
             title=title,
             products=products,
             product=product,
+            prohibited=prohibit or (),
             client=client,
             overwrite=overwrite,
         )

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from shortlist.analysis.summaries.inclusion import aspect_inclusion
+from shortlist.analysis.summaries.styles import STYLE_CAVEATS, STYLE_PHRASES, most_screen
 from shortlist.cli.terminal import print_table, say
 from shortlist.jobs.run_folder import REPORT, category_folders
 from shortlist.models.base import Fit
@@ -63,14 +64,17 @@ def _tastes(fit: Fit) -> Iterator[str]:
     weights = fit.sample.weights / fit.sample.weights.sum()
     rules = fit.tables.get("rules", pd.DataFrame())
     if fit.screens is not None and len(aspects := aspect_inclusion(fit, fit.screens).first_order):
-        yield f"Most screened on: {_shares(zip(aspects['label'], aspects['share'], strict=True))}."
+        lead = "Most screened on" if most_screen(fit) else "Commonest in the nearest rules (most do not clearly screen)"
+        yield f"{lead}: {_shares(zip(aspects['label'], aspects['share'], strict=True))}."
     elif "rule" in rules:
         yield f"Commonest rules: {_shares(pd.Series(weights).groupby(rules['rule']).sum().items(), 3)}."
     if "weights" in fit.tables:
         importance = fit.weights.set_index("respondent").mul(weights, axis=0).sum()
         yield f"Most important in trade-offs: {_shares(importance.items())}."
     if "style" in rules:
-        yield f"How people decide: {_shares(pd.Series(weights).groupby(rules['style']).sum().items())}."
+        shares = pd.Series(weights).groupby(rules["style"]).sum().sort_values(ascending=False, kind="stable")
+        phrases = [f"{share:.0%} {STYLE_PHRASES[fit.kinds[0]][str(style)]}" for style, share in shares.items()]
+        yield f"How people decide: {'; '.join(phrases)}. {STYLE_CAVEATS[fit.kinds[0]]}"
     if "flags" in rules:
         counts = Counter(flag for flags in rules["flags"] for flag in flags.split("; ") if flag)
         if counts:

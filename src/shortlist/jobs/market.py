@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from shortlist.jobs.run_folder import open_run
+from shortlist.jobs.run_folder import open_run, run_prohibitions
 from shortlist.market.optimizer import BestLine, optimize
 from shortlist.market.products import Lineup
 from shortlist.market.rejection import Rejection, why_not
@@ -67,6 +67,7 @@ def value_job(runs: Sequence[Path], out: Path | None, category: str | None, **op
 def why_not_job(
     run: Path, products: Path, out: Path | None, overwrite: bool, category: str | None, **options: Any
 ) -> Rejection:
+    options["prohibited"] = [*run_prohibitions(run, category), *options["prohibited"]]
     if out is None:
         return why_not(open_run(run, category), products, **options)
     with new_folder(out, overwrite, kind="why-not") as folder:
@@ -78,6 +79,8 @@ def why_not_job(
 
 def optimize_job(run: Path, out: Path | None, category: str | None, **options: Any) -> BestLine:
     _check_out(out, run, *options.values())
+    if options["study"] is None:
+        options["prohibited"] = [*run_prohibitions(run, category), *options["prohibited"]]
     best = optimize(open_run(run, category), category=category, **options)
     if out:
         totals = {f"line_{best.objective}": best.value, "line_low": best.low, "line_high": best.high}

@@ -1,9 +1,10 @@
 """`shortlist report`: another report from a finished run, without fitting again."""
 
+from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
-from shortlist.jobs.run_folder import is_simulated, open_evaluation, result_tables, run_title
+from shortlist.jobs.run_folder import is_simulated, open_evaluation, result_tables, run_prohibitions, run_title
 from shortlist.report.analysis import build_report
 from shortlist.runtime.errors import ShortlistError
 from shortlist.runtime.files import new_folder, write_workbook
@@ -18,6 +19,7 @@ def report_run(
     title: str = "",
     products: Path | None = None,
     product: str | None = None,
+    prohibited: Sequence[str] = (),
     client: bool = False,
     overwrite: bool = False,
 ) -> None:
@@ -36,6 +38,7 @@ def report_run(
             title=title or run_title(run, category),
             products=products,
             product=product,
+            prohibited=[*run_prohibitions(run, category), *prohibited],
             client=client,
             simulated=is_simulated(run),
         )

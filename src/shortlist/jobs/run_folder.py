@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
@@ -33,9 +33,9 @@ def category_folders(categories: Iterable[str]) -> dict[str, str]:
     return folders
 
 
-def write_index(run: Path, titles: dict[str, str], simulated: bool) -> None:
-    """`titles` has each category's title for its report."""
-    index = {"version": VERSION, "simulated": simulated, "categories": titles}
+def write_index(run: Path, titles: dict[str, str], simulated: bool, prohibited: Mapping[str, list[str]]) -> None:
+    """Each category has a title for its report, and may have prohibited combinations."""
+    index = {"version": VERSION, "simulated": simulated, "categories": titles, "prohibited": prohibited}
     (run / INDEX).write_text(json.dumps(index, indent=1, ensure_ascii=False) + "\n", encoding="utf-8")
 
 
@@ -64,6 +64,11 @@ def run_categories(path: Path) -> list[str]:
 def run_title(path: Path, category: str | None = None) -> str:
     titles: dict[str, str] = _index(path)["categories"]
     return titles[_only_or_named(path, category)]
+
+
+def run_prohibitions(path: Path, category: str | None = None) -> list[str]:
+    """The combinations that the run's study file prohibited, as rules."""
+    return list(_index(path).get("prohibited", {}).get(_only_or_named(path, category), ()))
 
 
 def is_simulated(path: Path) -> bool:

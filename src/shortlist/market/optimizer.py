@@ -114,9 +114,9 @@ def optimize(
         float(number[0]) for number in (found.amounts if goal == "profit" else found.shares)(goal).values()
     )
     spec, unit = (",.2f", " per person in the market") if goal == "profit" else (".1%", "")
+    interval = "" if np.isnan(low) else f" (95% interval {low:{spec}} to {high:{spec}})"
     findings = [
-        f"The best {'product' if k == 1 else f'line of {k}'} has a {goal} of {value:{spec}}{unit} "
-        f"(95% interval {low:{spec}} to {high:{spec}}).",
+        f"The best {'product' if k == 1 else f'line of {k}'} has a {goal} of {value:{spec}}{unit}{interval}.",
         proof or "This is the best that a search found. It is not proved to be the optimum.",
     ]
     if goal != "reach" and "choice" not in fit.kinds:

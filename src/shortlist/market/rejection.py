@@ -11,7 +11,7 @@ from shortlist.market.outcomes import Considering
 from shortlist.market.products import Lineup, ProductSource, change_text
 from shortlist.market.results import Result
 from shortlist.market.shares import quick_shares
-from shortlist.market.space import changes, joined, other_options, untested
+from shortlist.market.space import Prohibitions, allowed, changes, joined, other_options, untested
 from shortlist.models.base import Fit
 from shortlist.models.rule_predictor import RulePredictor
 from shortlist.runtime.arrays import Bools, Floats, Ints
@@ -45,12 +45,19 @@ class Rejection(Result):
 
 
 def why_not(
-    fit: Fit, products: ProductSource, product: str | None = None, *, by: str | None = None, max_changes: int = 4
+    fit: Fit,
+    products: ProductSource,
+    product: str | None = None,
+    *,
+    by: str | None = None,
+    max_changes: int = 4,
+    prohibited: Prohibitions = (),
 ) -> Rejection:
     """Who rejects `product` (by default the first) over what, and who considers one of the other products instead.
 
     Someone rejects it over an attribute if one of the smallest changes that would win them touches that attribute.
     Changes of up to `max_changes` attributes are tried, and fewer where there are very many.
+    No change leads to a product that matches a `prohibited` rule.
     """
     if max_changes < 1:
         raise ShortlistError("max_changes must be at least 1.")
@@ -59,7 +66,7 @@ def why_not(
     order = np.append(own, np.delete(np.arange(len(lineup)), own))
     ids, market = lineup.ids[order], lineup.profiles.take(order)
     ours = market.take(slice(1))
-    variants = _variants(fit, ours, max_changes)
+    variants = _variants(fit, ours, max_changes, prohibited)
     diagnosis = _Diagnosis(
         Considering.of(fit, market),
         Considering.of(_as_verdicts(fit), joined(ours, variants)),
@@ -111,13 +118,15 @@ def _as_verdicts(fit: Fit) -> Fit:
     return replace(fit, predictor=replace(rules, if_passed=np.ones(count), if_failed=np.zeros(count)))
 
 
-def _variants(fit: Fit, ours: Profiles, max_changes: int) -> Profiles:
+def _variants(fit: Fit, ours: Profiles, max_changes: int, prohibited: Prohibitions) -> Profiles:
     """Changed products, smallest change first: fewest attributes, then shortest moves, then most considered."""
     counts = np.cumsum(np.poly([-len(cells) for cells in other_options(ours)])[1:])
     if not counts[0]:
         raise ShortlistError("No attribute of this product has another level, so nothing can be changed.")
     depth = min(max_changes, max(1, int((counts <= MOST_VARIANTS).sum())))
     variants = joined(*(changes(ours, count) for count in range(1, depth + 1)))
+    if not len(variants := variants.take(allowed(variants, prohibited))):
+        raise ShortlistError("Every small change to this product is prohibited. Lift a prohibition.")
     moves = np.abs(variants.codes - ours.codes) - 1
     ordered = np.array([attribute.kind != "nominal" for attribute in fit.attributes])
     sizes = _touched(ours, variants).sum(axis=1)

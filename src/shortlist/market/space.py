@@ -1,5 +1,6 @@
 """The products that a study's levels can make."""
 
+from collections.abc import Sequence
 from itertools import combinations, product
 from math import prod
 
@@ -8,7 +9,11 @@ import numpy as np
 from shortlist.data.attributes import Attribute
 from shortlist.data.profiles import Profiles
 from shortlist.models.partworths import reported_levels
-from shortlist.runtime.arrays import Floats, Ints
+from shortlist.rules.parser import parse_rule
+from shortlist.rules.screens import Rule
+from shortlist.runtime.arrays import Bools, Floats, Ints
+
+Prohibitions = Sequence[str | Rule]
 
 
 def options_of(attribute: Attribute) -> Floats:
@@ -63,6 +68,14 @@ def distinct(attributes: tuple[Attribute, ...], cells: Floats) -> tuple[Profiles
     # Comparing rows as bytes is quick, and treats two levels that are not shown as equal.
     _, first, which = np.unique(rows.view(f"V{rows[0].nbytes}").ravel(), return_index=True, return_inverse=True)
     return Profiles(attributes, rows[first]), which.reshape(cells.shape[:-1])
+
+
+def allowed(profiles: Profiles, prohibited: Prohibitions) -> Bools:
+    """Which products hold no prohibited combination."""
+    allows = np.ones(len(profiles), bool)
+    for rule in prohibited:
+        allows &= ~(parse_rule(rule, profiles.attributes) if isinstance(rule, str) else rule).matches(profiles)
+    return allows
 
 
 def untested(profiles: Profiles) -> list[str]:

@@ -11,7 +11,7 @@ from shortlist.data.attributes import Attribute
 from shortlist.data.profiles import Profiles
 from shortlist.market.prices import PriceScale, required
 from shortlist.market.products import Level, located
-from shortlist.market.space import crossed, distinct, options_of
+from shortlist.market.space import Prohibitions, allowed, crossed, distinct, options_of
 from shortlist.readers.tables import Source, read_table
 from shortlist.rules.parser import parse_rule
 from shortlist.rules.screens import Rule
@@ -48,7 +48,7 @@ class Terms:
         costs: Costs | None,
         base_cost: float,
         max_cost: float | None,
-        prohibited: Sequence[str | Rule],
+        prohibited: Prohibitions,
         scale: PriceScale | None,
         study: Category | None,
     ) -> "Terms":
@@ -90,10 +90,8 @@ class Terms:
         return scale.money(profiles.cells[:, scale.column])
 
     def allows(self, profiles: Profiles) -> Bools:
-        allowed = self.study.allows(profiles).copy() if self.study else np.ones(len(profiles), bool)
-        for rule in self.prohibited:
-            allowed &= ~rule.matches(profiles)
-        return allowed & self.affordable(profiles.cells)
+        allows = allowed(profiles, self.prohibited) & self.affordable(profiles.cells)
+        return allows & self.study.allows(profiles) if self.study else allows
 
     def affordable(self, cells: Floats) -> Bools:
         """Which products can stay within the limit on cost. A level that is left open takes its cheapest option."""

@@ -5,6 +5,7 @@ from os import PathLike
 import numpy as np
 
 from shortlist.market.products import ProductSource
+from shortlist.market.space import Prohibitions
 from shortlist.models.evaluation import Evaluation
 from shortlist.report.page import Page
 from shortlist.report.sections.doubtful import doubtful
@@ -34,12 +35,14 @@ def build_report(
     title: str = "",
     products: ProductSource | None = None,
     product: str | None = None,
+    prohibited: Prohibitions = (),
     client: bool = False,
     simulated: bool = False,
 ) -> Page:
     """The report as a page that can be written, exported, or shown in a notebook.
 
     `products` adds their shares and why people do not consider `product`, by default the first of them.
+    No change is suggested, and no share given, for a product that matches a `prohibited` rule.
     The `client` version holds nothing about any one respondent, nor about any group of fewer than ten.
     """
     data = evaluation.data
@@ -50,7 +53,7 @@ def build_report(
         )
     if product is not None and products is None:
         raise ShortlistError(f"To report on {product!r}, give the table of products that holds it with --products.")
-    subject = Subject(evaluation, SMALLEST_GROUP if client else 1, products, product)
+    subject = Subject(evaluation, SMALLEST_GROUP if client else 1, products, product, prohibited)
     order = (*_FOR_MARKET, what_if) if products is None else (*_FOR_PRODUCTS, *_FOR_MARKET)
     parts = [part for section in (*order, *_FOR_ANALYST) if (part := section(subject))]
 
@@ -74,9 +77,18 @@ def write_report(
     title: str = "",
     products: ProductSource | None = None,
     product: str | None = None,
+    prohibited: Prohibitions = (),
     client: bool = False,
     simulated: bool = False,
 ) -> None:
     """Write the report as one offline HTML file. `build_report` explains the options."""
-    page = build_report(evaluation, title=title, products=products, product=product, client=client, simulated=simulated)
+    page = build_report(
+        evaluation,
+        title=title,
+        products=products,
+        product=product,
+        prohibited=prohibited,
+        client=client,
+        simulated=simulated,
+    )
     page.write(path)

@@ -75,7 +75,7 @@ def _share_table(table: pd.DataFrame, measures: dict[str, tuple[str, str, str]])
 def why_not_us(subject: Subject) -> Part | None:
     if subject.products is None or "consideration" not in subject.fit.kinds:
         return None
-    found = why_not(subject.fit, subject.products, subject.product)
+    found = why_not(subject.fit, subject.products, subject.product, prohibited=subject.prohibited)
     reasons = found.reasons[found.reasons["rejecting"] >= subject.least_share].head(MOST_BARS)
     blocks: list[Block] = []
     headline, findings = f"No one attribute keeps many people from {found.product}", []

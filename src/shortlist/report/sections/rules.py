@@ -37,7 +37,7 @@ def inclusion(subject: Subject) -> Part | None:
         return None
     note = "Share of respondents with it anywhere in their rule. Lines are 95% intervals for sampling."
     first = subject.share_bars(by_attribute)
-    blocks: list[Block] = [Bars("Attributes that people screen on", first, note)]
+    blocks: list[Block] = [Bars("Attributes in people's rules", first, note)]
     if len(by_aspect):
         title = "First-order inclusion: the aspects they look for"
         blocks.append(Bars(title, subject.share_bars(by_aspect), note, most=first["high"].max()))
@@ -46,7 +46,8 @@ def inclusion(subject: Subject) -> Part | None:
     if len(by_aspect) > MOST_BARS:
         blocks.append(_listing("First-order inclusion in full", "Aspect", by_aspect.head(MOST_LISTED), folded=True))
     top = by_attribute.iloc[0]
-    headline = f"{percent(top['share'])} have “{top['label']}” in their screening rule"
+    kind = "screening" if subject.most_screen else "nearest"
+    headline = f"{percent(top['share'])} have “{top['label']}” in their {kind} rule"
     findings = _strongest_pair(subject, aspects, by_aspect)
     if not _is_all_must_have(subject, top["label"], top["share"]):
         findings.insert(0, Finding(headline + ".", runners_up(by_attribute, "share")))
@@ -54,6 +55,8 @@ def inclusion(subject: Subject) -> Part | None:
         "An aspect is a level, or a range of levels, that a rule asks for. It need not be a must-have: many rules "
         "offer more than one way in. Shares overlap, since most rules hold several aspects."
     )
+    if not subject.most_screen:
+        lead += " Most people here do not clearly screen, so read their rules as a summary of what they favour."
     if "must_haves" in subject.fit.tables:
         lead += " These counts take each person's likeliest rule, whereas must-haves weigh every plausible one."
     return Part(Section("Inclusion", headline, blocks, lead), findings if subject.most_screen else ())

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from shortlist.analysis.summaries.groups import OTHERS, groupings, groups_of
+from shortlist.analysis.summaries.styles import STYLE_CAVEATS, STYLE_PHRASES, screening_share
 from shortlist.report.blocks import Finding, Table, Text
 from shortlist.report.charts import Bars
 from shortlist.report.page import Block, Section
@@ -18,25 +19,18 @@ FEWEST_COMPARED = 20
 # Many gaps are searched, so one must be this many standard errors wide to be called a finding.
 GAP_STRENGTH = 3.3
 
-_STYLES = {
-    "screens": "decide by a screening rule alone",
-    "trades off": "trade attributes off",
-    "both": "screen and then trade off",
-    "random": "answer at random",
-    "cannot tell": "cannot be classed from so few answers",
-}
-
 
 def segments(subject: Subject) -> Part | None:
     blocks: list[Block] = []
-    findings = []
+    findings, styles = [], STYLE_PHRASES[subject.evaluation.data.kind]
     if "style" in subject.fit.tables.get("rules", ()):
         groups = groups_of(subject.fit.rules["style"], subject.smallest)
         shares = pd.Series({name: subject.weights[members].sum() for name, members in groups.items()})
-        frame = pd.DataFrame({"label": [_STYLES.get(name, name).capitalize() for name in groups], "share": shares})
+        frame = pd.DataFrame({"label": [styles.get(name, name).capitalize() for name in groups], "share": shares})
         frame = frame.sort_values("share", ascending=False, kind="stable")
-        blocks.append(Bars("How people decide", subject.share_bars(frame), "Share of respondents, by likeliest style."))
-        phrases = [f"{percent(shares[name])} {_STYLES[name]}" for name in frame.index if name in _STYLES]
+        note = f"Share of respondents. {STYLE_CAVEATS[subject.evaluation.data.kind]}"
+        blocks.append(Bars("How people decide", subject.share_bars(frame), note))
+        phrases = [f"{percent(shares[name])} {styles[name]}" for name in frame.index if name in styles]
         findings += [Finding(phrases[0] + ".", listed(phrases[1:]) + "." * (len(phrases) > 1))] if phrases else []
     if len(latent := _latent(subject)):
         note = "Groups of respondents with similar rules."
@@ -57,7 +51,10 @@ def segments(subject: Subject) -> Part | None:
         blocks.append(Text(f"Groups of fewer than {subject.smallest} respondents are pooled or not shown."))
     fallback = "No known group stands clearly apart" if set(splits) - {"segment"} else "How the sample divides"
     section = Section("Segments", findings[0].headline.removesuffix(".") if findings else fallback, blocks)
-    few = f"The share of respondents who clearly screen by a rule is {percent(subject.screening_share)}."
+    few = (
+        f"{percent(screening_share(subject.fit))} of respondents {styles['screens']}. "
+        "For the rest, a rule is the nearest one to their answers, and they may not use it."
+    )
     return Part(section, findings, [] if subject.most_screen else [Finding("The rules are only a rough summary.", few)])
 
 

@@ -11,8 +11,10 @@ from shortlist.analysis.summaries.doubtful import MEANINGS, doubts
 from shortlist.analysis.summaries.effects import level_effects, observed_shares, swings
 from shortlist.analysis.summaries.inclusion import Inclusion, aspect_inclusion
 from shortlist.analysis.summaries.requirements import Requirements
+from shortlist.analysis.summaries.styles import most_screen
 from shortlist.market.estimates import Estimates
 from shortlist.market.products import Lineup, ProductSource
+from shortlist.market.space import Prohibitions
 from shortlist.models.base import Fit
 from shortlist.models.evaluation import Evaluation
 from shortlist.report.blocks import Finding
@@ -43,6 +45,7 @@ class Subject:
     smallest: int
     products: ProductSource | None
     product: str | None
+    prohibited: Prohibitions
 
     @cached_property
     def lineup(self) -> Lineup | None:
@@ -126,15 +129,8 @@ class Subject:
         return doubts(self.evaluation)
 
     @cached_property
-    def screening_share(self) -> float:
-        """The share who clearly screen. A model that tells no styles apart takes everyone to."""
-        if "style" not in self.fit.tables.get("rules", ()):
-            return 1.0
-        return float(self.weights[self.fit.rules["style"].isin(["screens", "both"])].sum())
-
-    @property
     def most_screen(self) -> bool:
-        return self.screening_share >= 0.5
+        return most_screen(self.fit)
 
     def common(self, inclusion: Inclusion, fewest: int = 1) -> pd.DataFrame:
         """The items that enough respondents use to be shown, commonest first."""

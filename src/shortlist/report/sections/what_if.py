@@ -1,7 +1,7 @@
 """The what-if panel. The simulator computes every share beforehand, and the page only looks them up."""
 
 from dataclasses import dataclass
-from math import ceil
+from math import ceil, isnan
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,7 @@ from shortlist.data.profiles import Profiles
 from shortlist.market.estimates import Audience
 from shortlist.market.products import change_text
 from shortlist.market.shares import QUICK_VALUES, quick_shares
-from shortlist.market.space import changes, joined, options_of, other_options
+from shortlist.market.space import allowed, changes, joined, options_of, other_options
 from shortlist.report.blocks import Finding
 from shortlist.report.page import Section
 from shortlist.report.rendering import render
@@ -31,7 +31,10 @@ FIRST_OPTION = ord("0")
 
 @dataclass(frozen=True, eq=False)
 class _Neighbourhood:
-    """A starting product, first in `profiles`, then every product within `depth` changes of it, and their shares."""
+    """A starting product, first in `profiles`, then every product within `depth` changes of it, and their shares.
+
+    A prohibited product has no share. It stays, because the way to an allowed product can lead through it.
+    """
 
     name: str
     profiles: Profiles
@@ -43,12 +46,13 @@ class _Neighbourhood:
         attributes, cells = self.profiles.attributes, self.profiles.cells
         options, places = zip(*(np.unique(column, return_inverse=True) for column in cells.T), strict=True)
         keys = (np.column_stack(places) + FIRST_OPTION).astype("<u4").view(f"<U{len(attributes)}").ravel().tolist()
+        shares = np.round(100 * self.shares, 1).tolist()
         return {
             "name": self.name,
             "options": [list(map(a.label, own.tolist())) for a, own in zip(attributes, options, strict=True)],
             "start": [int(column[0]) for column in places],
             "depth": self.depth,
-            "shares": dict(zip(keys, np.round(100 * self.shares, 1).tolist(), strict=True)),
+            "shares": {key: None if isnan(share) else share for key, share in zip(keys, shares, strict=True)},
         }
 
 
@@ -131,6 +135,7 @@ def _explore(subject: Subject, name: str, start: Profiles, rivals: Profiles) -> 
     against = rivals if subject.is_choice else None
     parts = np.array_split(np.arange(len(profiles)), calls)
     shares = np.concatenate([quick_shares(subject.fit, profiles.take(part), against) for part in parts])
+    shares[1:][~allowed(profiles, subject.prohibited)[1:]] = np.nan
     return _Neighbourhood(
         name, profiles, shares, depth if depth < len(others) else len(start.attributes), calls < needed
     )
@@ -149,4 +154,5 @@ def _typical(subject: Subject) -> Profiles:
     appeal = effects.sum(axis=1)
     # Among middling products, one that is not a large gain on one attribute set against a large loss on another.
     distance = np.abs(appeal - np.median(appeal)) + np.abs(effects - pd.DataFrame(effects).median().to_numpy()).mean(1)
+    distance[~allowed(Profiles(shown.attributes, cells), subject.prohibited)] = np.inf
     return Profiles(shown.attributes, cells[[distance.argmin()]])

@@ -8,12 +8,13 @@
   function show() {
     const [share, start] = [shareOf(picked), shareOf(product.start)];
     const changes = picked.filter((option, column) => option !== product.start[column]).length;
-    byId("share").textContent = share.toFixed(1) + "%";
-    byId("meter").style.width = share + "%";
+    byId("share").textContent = share === null ? "–" : share.toFixed(1) + "%";
+    byId("meter").style.width = (share ?? 0) + "%";
     byId("meter-start").style.left = start + "%";
     byId("movement").textContent = changes
       ? `${signed(share - start)} points from ${start.toFixed(1)}%, with ${changes} change${changes > 1 ? "s" : ""}.`
       : `${product.name}, unchanged.`;
+    if (share === null) byId("movement").textContent = "This combination is prohibited.";
     if (changes === product.depth && changes < picked.length) {
       byId("movement").append(" That is as far as this file goes: undo a change to try another.");
     }
@@ -21,8 +22,9 @@
       const other = shareOf(picked.map((own, place) => (place === column ? option : own)));
       input.checked = picked[column] === option;
       input.disabled = other === undefined;
-      effect.textContent = input.checked || input.disabled ? "" : signed(other - share);
-      effect.className = other - share >= 0.05 ? "gain" : "";
+      const compares = !input.checked && !input.disabled && other !== null && share !== null;
+      effect.textContent = compares ? signed(other - share) : other === null && !input.checked ? "prohibited" : "";
+      effect.className = compares && other - share >= 0.05 ? "gain" : "";
     }
   }
 
