@@ -16,6 +16,7 @@ import sys
 import time
 from contextlib import contextmanager
 from pathlib import Path
+from random import Random
 from tempfile import TemporaryDirectory
 from urllib.parse import urlsplit
 
@@ -27,7 +28,7 @@ from shortlist.jobs.export import export_study
 from shortlist.jobs.init import init_study
 from shortlist.rules.parser import parse_rule
 from shortlist.study.file import read_study
-from shortlist.survey.pilot import Population
+from shortlist.survey.pilot import Population, SimulatedPlayer
 from shortlist.survey.script import Script
 
 SHORTLIST = Path(sys.executable).with_name("shortlist")
@@ -50,6 +51,20 @@ STOPWATCH = """() => {
         if (changes.some((change) => change.target.className === "open")) delays.push(performance.now() - entered);
     }).observe(document.querySelector("tbody"), { subtree: true, attributeFilter: ["class"] });
 }"""
+
+
+class QuickPlayer(SimulatedPlayer):
+    """Insists on the last level of two attributes, and chooses at random. The pilot's people think for longer than the
+    server does, which here would count as waiting.
+    """
+
+    def considers(self, category, products):
+        attributes = self.population.script.study.category(category).attributes
+        musts = [(column, attributes[column].levels[-1]) for column in (self.number % 3, 3 + self.number % 5)]
+        return [all(product["levels"][column] == level for column, level in musts) for product in products]
+
+    def chooses(self, category, products, may_decline=False):
+        return self.random.randrange(len(products))
 
 
 def study_in(folder, template, survey=None):
@@ -97,7 +112,7 @@ async def crowd(url, population, people, seconds):
         view, token = None, ""
         for turn in range(seconds // ANSWER_EVERY):
             if view is None or view["status"] != "active":
-                player = population.player(number)
+                player = QuickPlayer(population, number, Random(number))
                 path, body = "start", player.visit() | {"link": {"id": f"{number}-{turn}"}}
             else:
                 path, body = "answer", player.submission(view)
