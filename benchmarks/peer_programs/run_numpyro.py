@@ -9,6 +9,10 @@ from numpyro import distributions
 from numpyro.infer import MCMC, NUTS
 
 features, person, chosen = (np.load(f"{name}.npy") for name in ("features", "person", "chosen"))
+# One block of rows per person runs faster than looking up a person for each row.
+position = np.arange(len(person)) - np.searchsorted(person, person)
+padded = np.zeros((person.max() + 1, position.max() + 1, features.shape[1]), np.float32)
+padded[person, position] = features
 
 
 def model():
@@ -16,7 +20,7 @@ def model():
     mean = numpyro.sample("mean", distributions.Normal(0, 2).expand([size]))
     spread = numpyro.sample("spread", distributions.HalfNormal(1).expand([size]))
     noise = numpyro.sample("noise", distributions.Normal().expand([int(person.max()) + 1, size]))
-    utility = ((mean + spread * noise)[person] * features).sum(axis=1)
+    utility = jax.numpy.einsum("hrk,hk->hr", padded, mean + spread * noise)[person, position]
     numpyro.sample("answers", distributions.Bernoulli(logits=utility), obs=chosen.astype(np.float32))
 
 

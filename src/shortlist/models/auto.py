@@ -32,7 +32,7 @@ class Auto(Pooled):
     warmup: int = 100
     sweeps: int = 100
     max_sweeps: int = 500
-    tolerance: float = 0.03
+    tolerance: float = 0.036
 
     def __post_init__(self) -> None:
         super().__post_init__()

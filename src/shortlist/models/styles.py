@@ -96,10 +96,13 @@ def _screening_evidence(data: Panel, rules: list[AnyOf]) -> Floats:
     levels = sum(len(attribute.levels) for attribute in data.attributes)
     log_total = math.log(uses.total() + levels)
 
+    # On many levels, several conditions fit the same few answers.
+    variants = {a.name: math.log(np.clip(len(a.levels) - 1, 1, 5)) / 2 for a in data.attributes}
+
     def log_prior(rule: AnyOf) -> float:
         total = _log_unordered(_PATTERN_COUNTS, len(rule.patterns))
         total += sum(_log_unordered(_PATTERN_SIZES, len(pattern.conditions)) for pattern in rule.patterns)
-        return total + sum(math.log(uses[condition]) - log_total for condition in rule.conditions)
+        return total + sum(math.log(uses[c]) - log_total + variants[c.attribute] for c in rule.conditions)
 
     return np.asarray(likelihood + [log_prior(rule) for rule in rules] + _NEAR_RULES)
 

@@ -84,7 +84,11 @@ class Hierarchical(Pooled):
             return HierarchyPredictor.of(structure, draws.kept, lacks_none, self.seed)
 
         sampler = self._sampler(Evidence(structure, data))
-        draws = run_chains(sampler, self, data.n_people, enough and (lambda draws: enough(predictor(draws))))
+        if enough is None:
+            draws = run_chains(sampler, self, data.n_people)
+        else:
+            # Long paths help the population converge, but hardly change predictions.
+            draws = run_chains(replace(sampler, leaps=2), self, data.n_people, lambda draws: enough(predictor(draws)))
         return predictor(draws), draws
 
     def _fit(self, data: Panel) -> Fit:

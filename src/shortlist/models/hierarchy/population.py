@@ -34,7 +34,6 @@ FACTORS = 4
 _FACTOR_SCALE = 0.25
 # The shape of the inverse-gamma priors on learned scales: low, so that the sample decides.
 _SCALE_SHAPE = 1.5
-_LEAPS = 5
 
 
 @dataclass(frozen=True)
@@ -95,7 +94,13 @@ class Population(ABC):
         """The log density of values laid out like `scales`, the mean counted from its centre, and its gradient."""
 
     def update(
-        self, people: Floats, likelihood: Likelihood, information: Floats, rng: np.random.Generator, adapting: bool
+        self,
+        people: Floats,
+        likelihood: Likelihood,
+        information: Floats,
+        leaps: int,
+        rng: np.random.Generator,
+        adapting: bool,
     ) -> Floats:
         """Move the population, and return the people's parameters, which move with it.
 
@@ -106,6 +111,9 @@ class Population(ABC):
         start = np.vstack([self.mean - centre, self.loadings, self.spread])
         noise = (people - centre - regressors @ start[:-1]) / self.spread
 
+        centres = np.zeros_like(start[:-1])
+        centres[0] = centre
+
         mass = np.repeat(len(people) * information[None], len(start), axis=0)
         mass[-1] = np.diag(np.diag(mass[-1]))
         np.einsum("jkk->jk", mass)[:] += self.scales**-2
@@ -113,7 +121,9 @@ class Population(ABC):
 
         def moved(displacement: Floats) -> tuple[Floats, Floats]:
             values = start + np.vecmat(displacement.reshape(start.shape), roots)
-            return values, regressors @ values[:-1] + values[-1] * noise + centre
+            everyone = regressors @ (values[:-1] + centres)
+            everyone += values[-1] * noise
+            return values, everyone
 
         def target(displacement: Floats) -> tuple[Floats, Floats]:
             values, everyone = moved(displacement)
@@ -123,7 +133,7 @@ class Population(ABC):
             gradient[-1] += np.einsum("hk,hk->k", slope, noise)
             return np.array([log_likelihood.sum() + log_prior]), np.matvec(roots, gradient).reshape(1, -1)
 
-        values, people = moved(displace(target, start.size, self.step_size, _LEAPS, rng, adapting))
+        values, people = moved(displace(target, start.size, self.step_size, leaps, rng, adapting))
         self.mean, self.loadings, self.spread = centre + values[0], values[1:-1], np.abs(values[-1])
         return people
 

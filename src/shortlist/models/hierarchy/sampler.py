@@ -28,6 +28,7 @@ class HierarchySampler:
     segments: int = 1
     screen_strength: float = 2.0
     count_weight: float = 1.0
+    leaps: int = 5
 
     def start(self, rng: np.random.Generator) -> State:
         population, count = self.new_population(rng), self.evidence.data.n_people
@@ -46,7 +47,9 @@ class HierarchySampler:
             prior.update(people.screens, rng)
         self.evidence.move_parameters(people, population.mean, population.covariance, rng, adapting)
         likelihood = partial(self.evidence.likelihood, people)
-        people.parameters = population.update(people.parameters, likelihood, people.information, rng, adapting)
+        people.parameters = population.update(
+            people.parameters, likelihood, people.information, self.leaps, rng, adapting
+        )
 
     def population(self, state: State) -> dict[str, Floats]:
         """Conjunctions and segments swap places, and a sign column's scale is arbitrary. So both are recorded by
