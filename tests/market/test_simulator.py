@@ -3,12 +3,14 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.stats import binomtest, norm
 
 from shortlist import ShortlistError, simulate
 from shortlist.data.attributes import Attribute
 from shortlist.data.panel import Sample
 from shortlist.data.profiles import Profiles
 from shortlist.market import estimates, shares
+from shortlist.market.estimates import Estimates
 from shortlist.market.outcomes import Considering, buying
 from shortlist.market.simulator import reach
 from shortlist.market.space import grid
@@ -147,3 +149,14 @@ def test_refusals(logit_fit, products):
     }.items():
         with pytest.raises(ShortlistError, match=message):
             call()
+
+
+@pytest.mark.parametrize("count", [1, 5, 25, 49])
+def test_a_shares_interval_is_wilsons(count):
+    share = np.array([count / 50])
+    bounds = Estimates(share, norm.ppf(0.975) * np.sqrt(share * (1 - share) / 50)).share_bounds()
+    assert np.ravel(bounds) == pytest.approx(tuple(binomtest(count, 50).proportion_ci(method="wilson")))
+
+
+def test_a_rare_share_that_varies_between_draws_keeps_a_narrow_interval():
+    assert Estimates(np.array([0.002]), np.array([0.014])).share_bounds()[1] < 0.1

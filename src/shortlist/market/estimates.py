@@ -88,10 +88,11 @@ class Estimates:
     margin: Floats
 
     def share_bounds(self) -> tuple[Floats, Floats]:
-        """Intervals for proportions. They are symmetric in the log odds, so they stay between 0 and 1."""
+        """Wilson's intervals, for the size of sample that would give these margins. They stay between 0 and 1."""
         share = np.clip(self.mean, 0, 1)
-        stretch = np.exp(np.minimum(self.margin / np.maximum(share * (1 - share), 1e-12), 30))
-        return share / (share + (1 - share) * stretch), share / (share + (1 - share) / stretch)
+        pull = self.margin**2 / np.maximum(share * (1 - share), 1e-12)
+        centre, half = share + pull / 2, np.sqrt(self.margin**2 + pull**2 / 4)
+        return np.clip((centre - half) / (1 + pull), 0, share), np.clip((centre + half) / (1 + pull), share, 1)
 
     def shares(self, name: str, prefix: str = "") -> dict[str, Floats]:
         """Table columns for proportions, segment after segment."""

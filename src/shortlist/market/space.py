@@ -21,10 +21,6 @@ def options_of(attribute: Attribute) -> Floats:
     return attribute.cells[reported_levels(attribute)]
 
 
-def grid_size(attributes: tuple[Attribute, ...]) -> int:
-    return prod(len(options_of(attribute)) for attribute in attributes)
-
-
 def crossed(options: list[Floats]) -> Floats:
     """Every combination of one option from each list, the last list varying fastest."""
     places = np.indices([len(cells) for cells in options if len(cells) > 1])
