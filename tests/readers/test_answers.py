@@ -333,3 +333,11 @@ def test_alternatives_that_name_products_are_an_attribute(labels, is_attribute, 
 
     assert has_it(table) == is_attribute
     assert not has_it(table.assign(mode=table["alternative"])) and not has_it(table, attributes="price")
+
+
+@pytest.mark.parametrize(
+    ("values", "is_attribute"), [(["major", "captain"], True), ([5, 20, 100], True), ([1, 2, 3, 99], False)]
+)
+def test_a_rank_that_describes_the_product_is_an_attribute(values, is_attribute, choices):
+    table = choices.assign(rank=np.random.default_rng(0).choice(values, len(choices)))
+    assert ("rank" in [attribute.name for attribute in read(table).attributes]) == is_attribute

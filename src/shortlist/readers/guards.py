@@ -27,7 +27,8 @@ _QUANTITY = (
     "duration delay age year years month months week weeks day days night nights hour hours minute minutes "
     "msrp apr interest charge kosten miete rabatt lohn prezzo prijs capacity volume speed range power hp "
     "number num count quantity changes stops transfers bedrooms bathrooms rooms seats doors stars children warranty "
-    "offer stake reward payoff bonus dose battery passengers persons guests bags items units servings visits trips"
+    "risk effort magnitude chance odds prob percent offer stake reward payoff bonus dose battery "
+    "passengers persons guests bags items units servings visits trips"
 )
 _SCALE = "rating quality comfort safety reliability efficiency grade tier severity difficulty size"
 _NAME = "brand make maker manufacturer colour color type style flavour flavor supplier provider vendor marke code"

@@ -1,13 +1,18 @@
 """Which column identifies the respondent, which holds the answer, and so on."""
 
+import re
 from collections.abc import Collection
 from dataclasses import dataclass, fields
+
+import numpy as np
 
 from shortlist.data.tasks import TaskKind
 from shortlist.readers.columns import combine, name_key
 from shortlist.readers.options import ReadOptions
-from shortlist.readers.table import Table
+from shortlist.readers.table import NO_VALUE, Table
+from shortlist.runtime.arrays import Ints
 from shortlist.runtime.errors import ShortlistError, listing
+from shortlist.runtime.text import fold
 
 _NAMES = {
     "respondent": "respondent respondent_id respondent_number resp_id resp sys_RespNum response_id participant "
@@ -104,7 +109,24 @@ def find_roles(table: Table, options: ReadOptions, attributes: Collection[str] =
         roles[role] = roles.pop("profile")
     if role not in roles and (name := loose(role)) and combine(*within, table[name].codes).max() + 1 == len(table):
         roles[role] = name
+    if (
+        "rank" in roles
+        and "rank" not in stated
+        and not _could_be_ranks(table, roles["rank"], within if "considered" not in roles else [])
+    ):
+        del roles["rank"]
     return Roles(**roles)
+
+
+def _could_be_ranks(table: Table, name: str, task_keys: list[Ints]) -> bool:
+    """An officer's rank is a word, and a university's runs past the number of alternatives in a task."""
+    column = table[name]
+    ranks = [float(label) for label in column.values if re.fullmatch(r"[0-9]+(\.0*)?", label)]
+    if 2 * len(ranks) < len([label for label in column.labels if fold(label) not in NO_VALUE]):
+        return False
+    # Of a column of ranks, one value may be a code for unranked.
+    largest_task = np.bincount(combine(*task_keys)).max() if task_keys else np.inf
+    return sum(rank > largest_task for rank in ranks) < 2
 
 
 def require_answer_roles(table: Table, roles: Roles) -> None:
