@@ -1,11 +1,16 @@
+from dataclasses import replace
+
 import openpyxl
 import pytest
 from known_rules import RULES, Stated, known_evaluation
 from typer.testing import CliRunner
 
 from shortlist.cli.main import app
+from shortlist.cli.summary import print_run
 from shortlist.data.frames import long_table
 from shortlist.jobs.analyze import write_run
+from shortlist.jobs.run_folder import run_prohibitions, write_index
+from shortlist.report.analysis import build_report
 from shortlist.rules.parser import parse_rule
 from shortlist.runtime.errors import ShortlistError
 
@@ -76,11 +81,12 @@ def test_a_studys_prohibitions_stay_with_its_run(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     long_table(known_evaluation().data).to_csv("answers.csv", index=False)
     (tmp_path / "ours.csv").write_text("product,brand,screen,price,case\nA,Acme,mono,100,hard\n")
-    (tmp_path / "study.toml").write_text('prohibited = ["screen = color", "roof = glass"]\n')
+    (tmp_path / "study.toml").write_text('title = "Gadgets"\nprohibited = ["screen = color", "roof = glass"]\n')
     shortlist("analyze answers.csv --out free --rule screen=color")
     assert "'roof = glass' is not used" in shortlist(
         "analyze answers.csv --out bound --rule screen=color --study study.toml"
     )
+    assert "<title>Gadgets" in (tmp_path / "bound" / "report.html").read_text(encoding="utf-8")
     for run, may_suggest in (("free", True), ("bound", False)):
         shortlist(f"report {run} --products ours.csv --out {run}.html")
         assert ("screen: mono to color" in (tmp_path / f"{run}.html").read_text(encoding="utf-8")) == may_suggest
@@ -94,3 +100,21 @@ def test_a_studys_prohibitions_stay_with_its_run(tmp_path, monkeypatch):
             .split("what-if-data")[1]
             .split("</script>")[0]
         ) != may_suggest
+
+
+@pytest.mark.parametrize(("style", "most_screen"), [("screens", True), ("trades off", False), ("cannot tell", False)])
+def test_people_are_said_to_screen_only_where_most_do(style, most_screen, tmp_path, capsys):
+    evaluation = known_evaluation()
+    tables = {**evaluation.fit.tables, "rules": evaluation.fit.rules.assign(style=style)}
+    evaluation = replace(evaluation, fit=replace(evaluation.fit, tables=tables))
+    print_run(tmp_path, {"": evaluation})
+    assert ("Most screened on" in capsys.readouterr().out) == most_screen
+    page = build_report(evaluation).html()
+    assert ("in their screening rule" in page) == most_screen
+    assert ("only a rough summary" in page) != most_screen
+    assert "screens and then trades off can fall in either group" in page
+
+
+def test_a_category_may_be_named_in_another_case(tmp_path):
+    write_index(tmp_path, {"tv": "Televisions", "radio": "Radios"}, False, {"tv": ["size = 80"]})
+    assert run_prohibitions(tmp_path, "TV") == ["size = 80"] and run_prohibitions(tmp_path, "radio") == []

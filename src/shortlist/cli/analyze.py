@@ -1,5 +1,6 @@
 """The commands that fit a model and predict from it, and those that simulate answers to try it on."""
 
+import gc
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -59,10 +60,16 @@ def analyze(
     scheduler: Scheduler = None,
 ) -> None:
     """Learn each respondent's rule, score it and write a report."""
-    from shortlist.cli.summary import print_run
-    from shortlist.jobs.analyze import analyze as run_analysis
+    # The libraries make many objects and no garbage, so looking for some while they load only costs time.
+    gc.disable()
+    try:
+        from shortlist.cli.summary import print_run
+        from shortlist.jobs.analyze import analyze as run_analysis
 
-    estimator = _model(model, rule, settings or [], seed)
+        estimator = _model(model, rule, settings or [], seed)
+    finally:
+        gc.freeze()
+        gc.enable()
     with working(out, scheduler):
         evaluations = run_analysis(data, out, estimator, reading, ranks=ranks, overwrite=overwrite, announce=say)
     print_run(out, evaluations)

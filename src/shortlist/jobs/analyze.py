@@ -48,7 +48,7 @@ def analyze(
         if (study := reading.study) is None:
             return write_run(run, model, panels, "")
         prohibited = {category: _prohibitions(study, category, panel, announce) for category, panel in panels.items()}
-        return write_run(run, model, panels, study.title, prohibited=prohibited)
+        return write_run(run, model, panels, study.heading, prohibited=prohibited)
 
 
 def _prohibitions(study: "Study", category: str, panel: Panel, announce: Callable[[str], None]) -> list[str]:

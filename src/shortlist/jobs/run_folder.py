@@ -13,6 +13,7 @@ from shortlist.models.base import Fit
 from shortlist.models.evaluation import Evaluation
 from shortlist.models.store import load_fit, read_archive, save_fit, write_archive
 from shortlist.runtime.errors import ShortlistError, listing
+from shortlist.runtime.text import fold
 
 VERSION = 1
 INDEX, FIT, EVALUATION, REPORT = "run.json", "fit.zip", "evaluation.zip", "report.html"
@@ -98,10 +99,11 @@ def _only_or_named(path: Path, category: str | None) -> str:
         return names[0]
     if category is None:
         raise ShortlistError(f"{path} holds several categories. Add --category with one of {listing(names)}.")
-    if category not in names:
+    alike = [name for name in names if fold(name) == fold(category)]
+    if not alike:
         remedy = "Leave out --category" if names == [""] else f"Use one of {listing(names)}"
         raise ShortlistError(f"{path} has no category {category!r}. {remedy}.")
-    return category
+    return category if category in names else alike[0]
 
 
 def _index(path: Path) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from math import comb, prod
 from shortlist.data.attributes import Attribute
 from shortlist.rules.orders import AspectOrder, AttributeOrder, Order
 from shortlist.rules.scanner import CLOSE, COMMA, OPEN, Scanner, keyword, token
-from shortlist.rules.screens import EVERYTHING, NOTHING, AnyOf, AtLeast, Pattern, Rule
+from shortlist.rules.screens import EVERYTHING, NOTHING, AnyOf, AtLeast, Condition, Pattern, Rule
 from shortlist.runtime.errors import ShortlistError
 
 MOST_DEPTH = 50

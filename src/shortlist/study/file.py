@@ -10,7 +10,7 @@ from shortlist.runtime.text import fold
 from shortlist.study.categories import Category, CategorySpec
 from shortlist.study.sections import SectionType, refusal, suggestion, validated
 from shortlist.study.syntax import read_toml
-from shortlist.study.texts import Text
+from shortlist.study.texts import Text, in_language
 
 FORMAT = 1
 
@@ -35,6 +35,11 @@ class Study:
     def section(self, name: str, model: type[SectionType]) -> SectionType:
         """A section as a checked value. One that the file leaves out counts as empty."""
         return validated(model, self.sections[name], self.path, name)
+
+    @property
+    def heading(self) -> str:
+        """The title for reports, which are in English."""
+        return in_language(self.title, "en")
 
     def category(self, name: str = "") -> Category:
         """A category by name. The only one needs no name, and a file without `[categories]` describes any."""

@@ -15,7 +15,7 @@ _NEVER = 1 << 40
 
 @inlined
 def _errors(
-    sides: Bits, tied: Bits, state: int, criterion: int, reversible: Bools, must_decide: bool
+    sides: Bits, tied: Bits, state: int | np.int64, criterion: int, reversible: Bools, must_decide: bool
 ) -> tuple[int, int]:
     """The tied pairs that a criterion would get wrong, and its better direction: 0, 1, or 2 if both do as well."""
     right = wrong = 0
@@ -100,13 +100,13 @@ def fit_orders(
                             reached[state | 1 << criterion] = 1
                             possible[popcount(np.uint64(state))] |= 1 << criterion
 
-        state, rank, errors[person] = np.int64(0), 0, 0
+        taken, rank, errors[person] = np.int64(0), 0, 0
         while True:
             best, fewest, own, direction, rivals = -1, _NEVER, 0, 0, 0
             for criterion in range(count):
                 if status[criterion] < 2:
-                    wrong, way = _errors(sides, tied, state, criterion, reversible, must_decide)
-                    total = wrong + to_come[state | 1 << criterion] if exact else wrong
+                    wrong, way = _errors(sides, tied, taken, criterion, reversible, must_decide)
+                    total = wrong + to_come[taken | 1 << criterion] if exact else wrong
                     if total < fewest:
                         best, fewest, own, direction, rivals = criterion, total, wrong, way, 0
                     elif total == fewest:
@@ -118,10 +118,10 @@ def fit_orders(
             status[best], rank = 2, rank + 1
             errors[person] += own
             if exact:
-                state |= 1 << best
+                taken |= 1 << best
                 continue
             for criterion in range(count if rivals else 0):
-                if status[criterion] == 0 and _errors(sides, tied, state, criterion, reversible, must_decide)[0] == own:
+                if status[criterion] == 0 and _errors(sides, tied, taken, criterion, reversible, must_decide)[0] == own:
                     status[criterion] = 1
             for word in range(words):
                 tied[0, word] &= ~(sides[2 * best, word] | sides[2 * best + 1, word])
