@@ -18,17 +18,17 @@ from shortlist.synthetic.panels import synthesize
 def scores():
     peers = pd.read_csv(SHARED / "peers.csv").groupby("file")
     print("| File | Best peer's log loss | `auto` | Ratio | Peer's hit rate | `auto` | Its rules alone "
-          "| Calibration error | Additive model's ratio |\n" + "|---" * 9 + "|")  # fmt: skip
+          "| Calibration error | `hb-additive`'s ratio |\n" + "|---" * 9 + "|")  # fmt: skip
     for path in [*sorted(SHARED.glob("consideration/*.csv")), *sorted(SHARED.glob("choices/*.csv"))]:
         data, peer = sl.read(path), peers.get_group(path.stem)
         auto = evaluate(sl.Auto(), data)
-        additive = evaluate(sl.HBLogit() if data.kind == "choice" else sl.HBAdditive(), data)
         best, own = peer["log_loss"].min(), auto.scores
+        additive = "" if data.kind == "choice" else f"{evaluate(sl.HBAdditive(), data).scores['log_loss'] / best:.3f}"
         rules = f"{auto.rule_scores['hit_rate']:.1%}" if auto.rule_scores else ""
         print(
             f"| {path.stem} | {best:.4f} | {own['log_loss']:.4f} | {own['log_loss'] / best:.3f} "
             f"| {peer['hit_rate'].max():.1%} | {own['hit_rate']:.1%} | {rules} | {own['calibration_error']:.3f} "
-            f"| {additive.scores['log_loss'] / best:.3f} |",
+            f"| {additive} |",
             flush=True,
         )
 
@@ -62,7 +62,7 @@ def priors():
     columns = []
     for name in names:
         data = sl.read(SHARED / "consideration" / f"{name}.csv")
-        runs = [evaluate(sl.HBDOC(warmup=200, max_sweeps=400, **change), data) for change in [{}, *changes]]
+        runs = [evaluate(sl.HBDOC(warmup=150, max_sweeps=200, **change), data) for change in [{}, *changes]]
         shares = [run.fit.tables["unacceptables"].iloc[:, 1:].mean() for run in runs]
         columns.append([
             f"{run.scores['log_loss']:.4f}, {100 * (share - shares[0]).abs().max():.1f}"

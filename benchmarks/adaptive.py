@@ -3,7 +3,10 @@
 Run `python benchmarks/adaptive.py [PEOPLE]`. GOSDT runs beside ours if PEER_PYTHON has it.
 """
 
+import json
 import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from time import perf_counter
 
 import numpy as np
@@ -12,7 +15,7 @@ from peers import run_peer
 import shortlist as sl
 from shortlist.data.tasks import Tasks
 from shortlist.design.adaptive import Interviewer
-from shortlist.synthetic.panels import synthesize
+from shortlist.synthetic.panels import simulate_answers, synthesize
 
 EARLIER, NEW_PROFILES = 300, 500
 
@@ -30,14 +33,29 @@ def interview(interviewer, people, person, questions, rng):
     return asked, answers, seconds
 
 
-def study(rules, count, attributes=None):
+def fixed_design(levels):
+    """The 32 profiles that `shortlist design` gives."""
+    with TemporaryDirectory() as folder:
+        path = Path(folder, "study.toml")
+        lines = [f"a{number} = {json.dumps(list('pqrstuv'[:count]))}" for number, count in enumerate(levels)]
+        path.write_text("\n".join(["[attributes]", *lines]))
+        design = sl.design_study(path, calibration=32, validation=0).categories[""]
+    return design.profiles.take(design.calibration[0])
+
+
+def study(rules, count, levels):
     """The prior comes from the first people's answers, and the rest are interviewed."""
-    simulation = synthesize(rules, EARLIER + count, attributes, answers=32, holdout=0, seed=11)
+    # 32 profiles are too few for a design on many levels, so there each person gets random ones.
+    if max(levels) == 2:
+        profiles = fixed_design(levels)
+        people = sl.draw_people(profiles.attributes, EARLIER + count, rules, seed=11)
+        simulation = simulate_answers(people, Tasks.grid(profiles, np.arange(len(people))))
+    else:
+        simulation = synthesize(rules, respondents=EARLIER + count, attributes=levels, holdout=0, personal=True)
     panel, people, rng = simulation.panel, simulation.people, np.random.default_rng(0)
     earlier = np.arange(panel.n_people) < EARLIER
     prior = sl.HBDOC(warmup=150, sweeps=150, max_sweeps=150).fit(panel.take_people(earlier))
     interviewer = Interviewer(panel.attributes, prior=prior)
-    levels = [len(attribute.levels) for attribute in panel.attributes]
     new = sl.Profiles.from_codes(panel.attributes, rng.integers(levels, size=(NEW_PROFILES, len(levels))))
     truth = people.truth(Tasks.grid(new, np.flatnonzero(~earlier))).reshape(count, -1)
 
@@ -62,12 +80,12 @@ def study(rules, count, attributes=None):
 def main(count):
     columns = ["32 fixed", "20 adaptive", "32 adaptive", "GOSDT, 32 fixed"]
     print(f"| People | {' | '.join(columns)} | ms a question (median, 99th percentile) |\n{'|---' * 6}|")
-    for name, rules, size, attributes in (
-        ("DOC, 16 × 2 levels", "doc", count, None),
-        ("additive, 16 × 2 levels", "additive", count // 2, None),
+    for name, rules, size, levels in (
+        ("DOC, 16 × 2 levels", "doc", count, (2,) * 16),
+        ("additive, 16 × 2 levels", "additive", count // 2, (2,) * 16),
         ("DOC, 20 × 7 levels", "doc", count // 5, (7,) * 20),
     ):
-        errors, times = study(rules, size, attributes)
+        errors, times = study(rules, size, levels)
         cells = [f"{errors[c].mean():.1%} ± {errors[c].std() / size**0.5:.1%}" if c in errors else "" for c in columns]
         print(
             f"| {size} {name} | {' | '.join(cells)} | {np.median(times):.0f}, {np.quantile(times, 0.99):.0f} |",

@@ -8,7 +8,11 @@ from .data.profiles import Profiles as Profiles
 from .data.ranks import ranked_choices as ranked_choices
 from .design.adaptive import Interviewer as Interviewer
 from .design.plan import design_study as design_study
+from .jobs.export import export_study as export_study
 from .jobs.init import init_study as init_study
+from .jobs.pilot import pilot_study as pilot_study
+from .jobs.prize import draw_prize as draw_prize
+from .jobs.serve import serve_study as serve_study
 from .market.optimizer import optimize as optimize
 from .market.rejection import why_not as why_not
 from .market.simulator import reach as reach

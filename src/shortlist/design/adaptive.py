@@ -64,26 +64,26 @@ class Interviewer:
         rng = np.random.default_rng([self.seed, seed, len(asked)])
         screens = self.belief.screens(asked, np.asarray(considered, bool), rng)
         market = self._pool[rng.choice(len(self._pool), min(_MARKET, len(self._pool)), replace=False)]
-        verdicts = self._passes(screens, market)
+        verdicts = self.belief.passes(screens, market)
         chances = verdicts.mean(axis=0)
         sure = self.stop_at and np.minimum(chances, 1 - chances).mean() < self.stop_at
         if sure and len(asked) >= _LEAST_QUESTIONS:
             return None
 
-        candidates, passes = self._search(screens, market, verdicts, asked.codes, rng)
+        candidates, odds = self._search(screens, market, chances, asked.codes, rng)
         taken = np.r_[self._excluded, self._keys(asked.codes)]
         fresh = np.flatnonzero(~np.isin(self._keys(candidates), taken))
         if not len(fresh):
             left = self._pool[~np.isin(self._keys(self._pool), taken)]
             return Profiles.from_codes(self.attributes, left[:1]) if len(left) else None
-        finalists = fresh[_nearest_even(passes[:, fresh], _FINALISTS)]
-        best = finalists[self._worth(passes[:, finalists], verdicts - chances).argmax()]
-        return Profiles.from_codes(self.attributes, candidates[[best]])
+        finalists = candidates[fresh[_nearest_even(odds[fresh], _FINALISTS)]]
+        best = self._worth(self.belief.passes(screens, finalists), verdicts, chances).argmax()
+        return Profiles.from_codes(self.attributes, finalists[[best]])
 
     def predict(self, asked: Profiles, considered: Bools, profiles: Profiles) -> Floats:
         """The probability that each of `profiles` passes the person's screen."""
         screens = self.belief.screens(asked, np.asarray(considered, bool), np.random.default_rng(self.seed))
-        return np.asarray(self.belief.passes(screens, profiles).mean(axis=0))
+        return np.asarray(self.belief.passes(screens, profiles.codes).mean(axis=0))
 
     def refreshed(self, finished: Panel) -> "Interviewer":
         """An interviewer whose prior is learned from the people who have finished."""
@@ -93,26 +93,28 @@ class Interviewer:
         return renewed
 
     def _search(
-        self, screens: Bits, market: Ints, verdicts: Floats, asked: Ints, rng: np.random.Generator
+        self, screens: Bits, market: Ints, chances: Floats, asked: Ints, rng: np.random.Generator
     ) -> tuple[Ints, Floats]:
         """Under a narrow screen hardly any random profile passes, so the search also starts from those asked."""
         shown = asked[(asked >= 0).all(axis=1)]
-        candidates, passes = np.vstack([market, shown]), np.hstack([verdicts, self._passes(screens, shown)])
+        candidates, chances = (
+            np.vstack([market, shown]),
+            np.r_[chances, self.belief.passes(screens, shown).mean(axis=0)],
+        )
         for _ in range(_ROUNDS):
-            children = np.repeat(candidates[_nearest_even(passes, _PARENTS)], _CHILDREN, axis=0)
+            children = np.repeat(candidates[_nearest_even(chances, _PARENTS)], _CHILDREN, axis=0)
             varied = rng.random(children.shape) < rng.uniform(0.1, 0.5, (len(children), 1))
             children = self._allowed(np.where(varied, rng.integers(self._levels, size=children.shape), children))
-            candidates, passes = np.vstack([candidates, children]), np.hstack([passes, self._passes(screens, children)])
-        return candidates, passes
+            candidates = np.vstack([candidates, children])
+            chances = np.r_[chances, self.belief.passes(screens, children).mean(axis=0)]
+        return candidates, chances
 
-    def _worth(self, passes: Floats, market_doubt: Floats) -> Floats:
+    def _worth(self, passes: Floats, verdicts: Floats, chances: Floats) -> Floats:
         """How much each candidate's answer would reduce the variance of the verdicts on the market."""
         belief = self.belief
         yes = belief.if_failed + (belief.if_passed - belief.if_failed) * passes.mean(axis=0)
-        return np.asarray(np.sum((passes.T @ market_doubt) ** 2, axis=1) / (yes * (1 - yes)))
-
-    def _passes(self, screens: Bits, codes: Ints) -> Floats:
-        return self.belief.passes(screens, Profiles.from_codes(self.attributes, codes))
+        covariance = passes.T @ verdicts - np.outer(passes.sum(axis=0), chances)
+        return np.asarray(np.sum(covariance**2, axis=1) / (yes * (1 - yes)))
 
     def _keys(self, codes: Ints) -> Bits:
         return np.asarray((codes + 1).astype(np.uint64) @ self._scramble)
@@ -125,5 +127,5 @@ class Interviewer:
         return np.asarray(codes[~self.prohibited.matches(Profiles.from_codes(self.attributes, codes))])
 
 
-def _nearest_even(passes: Floats, count: int) -> Ints:
-    return np.argsort(np.abs(passes.mean(axis=0) - 0.5), kind="stable")[:count]
+def _nearest_even(chances: Floats, count: int) -> Ints:
+    return np.argsort(np.abs(chances - 0.5), kind="stable")[:count]

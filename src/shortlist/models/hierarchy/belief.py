@@ -16,15 +16,15 @@ from shortlist.models.hierarchy.screen_kernels import Odds, Screens
 from shortlist.models.hierarchy.screen_prior import Layout
 from shortlist.models.hierarchy.screen_rows import ScreenRows, screen_words
 from shortlist.models.hierarchy.screen_space import Bands, ScreenSpace, pack
-from shortlist.runtime.arrays import Bits, Bools, Floats
+from shortlist.runtime.arrays import Bits, Bools, Floats, Ints
 from shortlist.runtime.compiled import kernel
 from shortlist.runtime.errors import ShortlistError
 
-_PARTICLES = 96
+_PARTICLES = 48
 # The likelihood's power at each sweep. Raising it gently keeps particles from settling on the first rule that fits.
 _POWERS = (0, 0, *np.linspace(0, 1, 11)[1:] ** 1.3, 1, 1, 1, 1, 1)
 # Draws come from this many last sweeps.
-_KEPT_SWEEPS = 5
+_KEPT_SWEEPS = 6
 _VAGUE_SLIPS = 0.08
 
 
@@ -100,9 +100,18 @@ class Belief:
                 kept.append(screen_words(screens))
         return np.concatenate(kept)
 
-    def passes(self, screens: Bits, profiles: Profiles) -> Floats:
-        """1 where a profile passes a draw, as (draw, profile)."""
-        held = pack(self.bands.holds(self.bands.positions(profiles)))
+    @cached_property
+    def _held_by_level(self) -> Bits:
+        """The bands that each level holds, as (attribute, level, word). The last level stands for not shown."""
+        bands = self.bands
+        positions = np.full((len(bands.bands), 1 + max(map(len, bands.bands)), len(bands.bands)), np.nan)
+        for column, band_of_level in enumerate(bands.bands):
+            positions[column, : len(band_of_level), column] = bands.starts[column] + band_of_level
+        return pack(bands.holds(positions.reshape(-1, len(positions)))).reshape(*positions.shape[:2], -1)
+
+    def passes(self, screens: Bits, codes: Ints) -> Floats:
+        """1 where a profile, given by its level positions, passes a draw: (draw, profile)."""
+        held = np.bitwise_or.reduce(self._held_by_level[np.arange(codes.shape[1]), codes], axis=1)
         return _passes(screens, np.ascontiguousarray(held.T))
 
 
