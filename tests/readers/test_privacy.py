@@ -14,6 +14,11 @@ from shortlist.runtime.errors import ShortlistError
 PLANTED = ("Plantedname", "example.org", "192.0.2.")
 
 
+@pytest.fixture(autouse=True)
+def stated_key(monkeypatch):
+    monkeypatch.setenv(KEY_VARIABLE, "a secret")
+
+
 def personal(respondent):
     return {
         "RecipientLastName": respondent.map("Plantedname {}".format),
@@ -63,8 +68,7 @@ def test_nothing_personal_reaches_any_output(layout, choices, saved, tmp_path):
     assert read(source, keep="RecipientEmail").sample.variables.iloc[0, 0].endswith("@example.org")
 
 
-def test_addresses_as_ids_get_stand_ins_that_predict_recognises(considered, monkeypatch):
-    monkeypatch.setenv(KEY_VARIABLE, "a secret")
+def test_addresses_as_ids_get_stand_ins_that_predict_recognises(considered):
     table = considered.assign(respondent=personal(considered["respondent"])["RecipientEmail"])
     panel = read(table)
     assert panel.n_people == len(read_questions(table, panel.attributes, panel.sample.ids).respondents) == 30
