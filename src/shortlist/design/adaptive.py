@@ -16,10 +16,10 @@ from shortlist.runtime.errors import ShortlistError
 
 _POOL = 20_000
 # Random profiles on which a question's worth is judged. They are also the first candidates.
-_MARKET = 384
+_MARKET = 320
 # Rounds of search, each of which varies the candidates nearest to even odds.
-_ROUNDS, _PARENTS, _CHILDREN = 3, 12, 12
-_FINALISTS = 96
+_ROUNDS, _PARENTS, _CHILDREN = 2, 12, 16
+_FINALISTS = 64
 _LEAST_QUESTIONS = 6
 
 
@@ -87,7 +87,7 @@ class Interviewer:
 
     def refreshed(self, finished: Panel) -> "Interviewer":
         """An interviewer whose prior is learned from the people who have finished."""
-        model = HBDOC(chains=2, warmup=100, sweeps=100, max_sweeps=100, draws=32, population_sample=500, seed=self.seed)
+        model = HBDOC(chains=2, warmup=60, sweeps=40, max_sweeps=40, draws=16, population_sample=500, seed=self.seed)
         renewed = copy(self)
         renewed.belief = Belief.of(model.sample(model.learners(finished.calibration()))[0])
         return renewed

@@ -63,14 +63,15 @@ class Auto(Pooled):
         predictors = dict(zip(members, (predictor for predictor, _ in sampled), strict=True))
         blend = Blend.of(predictors, learners)
 
-        errors = np.array([self._error(probes, predictor) for predictor in predictors.values()])
+        is_stable = all(self._error(probes, predictor) < self.tolerance for predictor in predictors.values())
+        if learners is not data:
+            blend, probes = blend.newcomers(data), _probes(data.tasks, np.random.default_rng(self.seed))
+        errors = np.array([self._error(probes, predictor) for predictor in blend.members.values()])
         shares = blend.weights.mean(axis=0)
         sweeps = [draws.population["mean"].shape[1] for _, draws in sampled]
         table = pd.DataFrame({"member": list(members), "weight": shares, "sweeps": sweeps, "monte_carlo_error": errors})
-        if learners is not data:
-            blend = blend.newcomers(data)
         mix = ", ".join(f"{name} {share:.0%}" for name, share in zip(members, shares, strict=True))
-        ending = "once they were stable" if errors.max() < self.tolerance else "when its budget (max_sweeps) ended"
+        ending = "once they were stable" if is_stable else "when its budget (max_sweeps) ended"
         notes = (
             f"Predictions blend {mix}, weighted by how well each predicts calibration answers that it left out.",
             f"A person's probabilities have a Monte Carlo error of about {np.linalg.norm(shares * errors):.3f}. "
@@ -92,8 +93,8 @@ class Auto(Pooled):
     def _error(self, probes: Tasks, predictor: HierarchyPredictor) -> float:
         """The root-mean-square standard error of a probability, from how far the chains disagree."""
         draws: Floats = predictor.draws(probes, predictor.n_draws)
-        by_chain = draws.reshape(self.chains, -1, probes.n_rows).mean(axis=1)
-        return float(np.sqrt(by_chain.var(axis=0, ddof=1).mean() / self.chains))
+        by_chain = np.array([part.mean(axis=0) for part in np.array_split(draws, self.chains) if len(part)])
+        return float(np.sqrt(by_chain.var(axis=0).mean() / max(len(by_chain) - 1, 1)))
 
 
 def _probes(tasks: Tasks, rng: np.random.Generator) -> Tasks:

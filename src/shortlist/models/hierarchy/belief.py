@@ -1,5 +1,6 @@
 """One person's screen from a few answers, quickly enough to ask the next question."""
 
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -12,17 +13,17 @@ from shortlist.data.tasks import Tasks
 from shortlist.models.base import Fit
 from shortlist.models.hierarchy.likelihood import PENALTY
 from shortlist.models.hierarchy.predictor import HierarchyPredictor
-from shortlist.models.hierarchy.screen_kernels import Odds, Screens
+from shortlist.models.hierarchy.screen_kernels import Odds, Screens, renew_screens, sweep_screens
 from shortlist.models.hierarchy.screen_prior import Layout
 from shortlist.models.hierarchy.screen_rows import ScreenRows, screen_words
 from shortlist.models.hierarchy.screen_space import Bands, ScreenSpace, pack
 from shortlist.runtime.arrays import Bits, Bools, Floats, Ints
-from shortlist.runtime.compiled import kernel
+from shortlist.runtime.compiled import inlined, kernel
 from shortlist.runtime.errors import ShortlistError
 
 _PARTICLES = 48
 # The likelihood's power at each sweep. Raising it gently keeps particles from settling on the first rule that fits.
-_POWERS = (0, 0, *np.linspace(0, 1, 11)[1:] ** 1.3, 1, 1, 1, 1, 1)
+_POWERS = np.r_[np.linspace(0, 1, 10) ** 1.3, np.ones(5)]
 # Draws come from this many last sweeps.
 _KEPT_SWEEPS = 6
 _VAGUE_SLIPS = 0.08
@@ -86,19 +87,13 @@ class Belief:
         yes, no = self.if_passed / self.if_failed, (1 - self.if_passed) / (1 - self.if_failed)
         gains = np.log(np.where(considered, yes, no))
         screens = rows.open_screens(self.layout.conjunctions, rng.choice(len(self.shares), _PARTICLES, p=self.shares))
-        fails, kept, last = np.zeros((_PARTICLES, len(asked)), bool), [], 0.0
-        for sweep, power in enumerate(_POWERS):
-            if power > last:
-                log_weights = (last - power) * (fails @ gains)
-                bounds = np.cumsum(np.exp(log_weights - log_weights.max()))
-                survivors = np.searchsorted(bounds, (steps[:-1] + rng.random()) / _PARTICLES * bounds[-1])
-                screens, last = Screens(*(part[survivors] for part in screens)), power
-            rows.sweep(screens, self._odds, np.tile(power * gains, _PARTICLES), fails.ravel(), rng)
-            if len(self.shares) > 1:
-                self.layout.tally(screens, self._odds, rng)
-            if sweep >= len(_POWERS) - _KEPT_SWEEPS:
-                kept.append(screen_words(screens))
-        return np.concatenate(kept)
+        space = self.layout.space
+        active, rejected = _anneal(
+            screens, self._odds, space.band_starts, space.option_starts, space.options, rows.band_rows,
+            rows.word_starts, rows.row_starts, gains, _POWERS, rng,
+        )  # fmt: skip
+        kept = _KEPT_SWEEPS * _PARTICLES
+        return screen_words(screens._replace(active=active[-kept:], rejected=rejected[-kept:]))
 
     @cached_property
     def _held_by_level(self) -> Bits:
@@ -113,6 +108,71 @@ class Belief:
         """1 where a profile, given by its level positions, passes a draw: (draw, profile)."""
         held = np.bitwise_or.reduce(self._held_by_level[np.arange(codes.shape[1]), codes], axis=1)
         return _passes(screens, np.ascontiguousarray(held.T))
+
+
+@kernel
+def _anneal(
+    screens: Screens, odds: Odds, band_starts: Ints, option_starts: Ints, options: Ints, band_rows: Bits,
+    word_starts: Ints, row_starts: Ints, gains: Floats, powers: Floats, rng: np.random.Generator,
+) -> tuple[Bools, Bools]:  # fmt: skip
+    """Resample and sweep at each power, and return `active` and `rejected` after every sweep, stacked.
+
+    It is one call, so that a server's other threads do not have to hand back the interpreter at every sweep.
+    """
+    particles, conjunctions, bands = screens.rejected.shape
+    rows = len(gains)
+    active = np.empty((len(powers) * particles, conjunctions), np.bool_)
+    rejected = np.empty((len(powers) * particles, conjunctions, bands), np.bool_)
+    fails, powered, weights = np.zeros(particles * rows, np.bool_), np.empty(particles * rows), np.empty(particles)
+    for sweep in range(len(powers)):
+        if sweep and powers[sweep] > powers[sweep - 1]:
+            for particle in range(particles):
+                weights[particle] = 0
+                for row in range(rows):
+                    weights[particle] -= (powers[sweep] - powers[sweep - 1]) * gains[row] * fails[particle * rows + row]
+            _resample(screens, weights, rng.random())
+        for row in range(len(powered)):
+            powered[row] = powers[sweep] * gains[row % rows]
+        sweep_screens(
+            screens, odds, band_starts, option_starts, options, band_rows, word_starts, row_starts, powered, fails, rng
+        )
+        renew_screens(
+            screens, odds, band_starts, option_starts, options, band_rows, word_starts, row_starts, powered, fails, rng
+        )
+        for particle in range(particles):
+            for slot in range(conjunctions):
+                active[sweep * particles + particle, slot] = screens.active[particle, slot]
+                for band in range(bands):
+                    rejected[sweep * particles + particle, slot, band] = screens.rejected[particle, slot, band]
+    return active, rejected
+
+
+@inlined
+def _resample(screens: Screens, log_weights: Floats, uniform: float) -> None:
+    """Systematic resampling, in place."""
+    active, picks, rejected, segment = (
+        screens.active.copy(),
+        screens.picks.copy(),
+        screens.rejected.copy(),
+        screens.segment.copy(),
+    )
+    top, total = -np.inf, 0.0
+    for log_weight in log_weights:
+        top = max(top, log_weight)
+    for log_weight in log_weights:
+        total += math.exp(log_weight - top)
+    source, reached = 0, math.exp(log_weights[0] - top)
+    for particle in range(len(segment)):
+        while source < len(segment) - 1 and reached < (particle + uniform) / len(segment) * total:
+            source += 1
+            reached += math.exp(log_weights[source] - top)
+        screens.segment[particle] = segment[source]
+        for slot in range(active.shape[1]):
+            screens.active[particle, slot] = active[source, slot]
+            for attribute in range(picks.shape[2]):
+                screens.picks[particle, slot, attribute] = picks[source, slot, attribute]
+            for band in range(rejected.shape[2]):
+                screens.rejected[particle, slot, band] = rejected[source, slot, band]
 
 
 @kernel
