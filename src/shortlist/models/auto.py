@@ -32,6 +32,7 @@ class Auto(Pooled):
     warmup: int = 100
     sweeps: int = 100
     max_sweeps: int = 500
+    draws: int = 200
     tolerance: float = 0.036
 
     def __post_init__(self) -> None:

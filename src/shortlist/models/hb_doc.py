@@ -59,7 +59,9 @@ class HBDOC(WithScreen):
     def _sampler(self, evidence: Evidence) -> HierarchySampler:
         # Left to learn freely, the prior gives everyone a second conjunction that passes almost nothing.
         # That predicts as well, but makes every true rule look unlikely.
-        return replace(super()._sampler(evidence), count_weight=1 + evidence.data.n_people / 5)
+        count_weight = 1 + evidence.data.n_people / 5
+        # Two error rates settle far sooner than a screen does, so they need moving less often.
+        return replace(super()._sampler(evidence), count_weight=count_weight, pace=0.4)
 
     def _structure(self, data: Panel) -> Structure:
         return self._with_screen(Structure(data.attributes, Coding.constant_only(data.attributes), (CONSTANT,)), data)

@@ -82,11 +82,12 @@ class Evidence:
         self, people: People, mean: Floats, covariance: Floats, rng: np.random.Generator, adapting: bool
     ) -> None:
         start, precision = people.parameters, np.linalg.inv(covariance)
-        root = inverse_root(precision + people.information)
+        root, slopes = inverse_root(precision + people.information), []
 
         def target(displacement: Floats) -> tuple[Floats, Floats]:
             parameters = start + displacement @ root
             log_likelihood, slope = self.likelihood(people, parameters)
+            slopes.append(slope)
             offset = mean - parameters
             pull = offset @ precision
             return log_likelihood - np.vecdot(pull, offset) / 2, (slope + pull) @ root.T
@@ -96,7 +97,7 @@ class Evidence:
             self._move_signs(people, mean, precision, rng)
         if adapting:
             # Over people and draws, the score's covariance is the Fisher information.
-            _, slope = self.likelihood(people, people.parameters)
+            slope = slopes[0]
             people.information += _FORGETTING * (slope.T @ slope / len(slope) + self._held - people.information)
 
     def _move_signs(self, people: People, mean: Floats, precision: Floats, rng: np.random.Generator) -> None:

@@ -29,6 +29,8 @@ class HierarchySampler:
     screen_strength: float = 2.0
     count_weight: float = 1.0
     leaps: int = 5
+    # The share of sweeps that move more than the screens.
+    pace: float = 1.0
 
     def start(self, rng: np.random.Generator) -> State:
         population, count = self.new_population(rng), self.evidence.data.n_people
@@ -45,6 +47,8 @@ class HierarchySampler:
         if prior and people.screens:
             self.evidence.move_screens(people, prior.odds, rng)
             prior.update(people.screens, rng)
+        if rng.random() >= self.pace:
+            return
         self.evidence.move_parameters(people, population.mean, population.covariance, rng, adapting)
         likelihood = partial(self.evidence.likelihood, people)
         people.parameters = population.update(

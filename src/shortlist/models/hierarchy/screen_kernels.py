@@ -14,6 +14,7 @@ from shortlist.runtime.arrays import Bits, Bools, Floats, Ints
 from shortlist.runtime.bits import lowest_bit
 from shortlist.runtime.compiled import inlined, kernel
 
+_SWAP_CHANCE = 0.5
 _BIT = np.uint64(1)
 _NO_ROWS = np.uint64(0)
 
@@ -230,7 +231,7 @@ def sweep_screens(
                     before[word] &= _passing(rejected, first, end, band_rows, first_word + word)
 
             # Swap one condition for any other, which single changes could do only by way of a worse rule.
-            if size:
+            if size and rng.random() < _SWAP_CHANCE:
                 dropped = int(rng.random() * size)
                 for attribute in range(attributes):
                     if picks[attribute] != option_starts[attribute]:

@@ -82,11 +82,18 @@ def pass_gains(
 
     A choice couples its rows through the logit's denominator. An exponential auxiliary variable uncouples them.
     """
-    gains = np.empty(len(chosen))
+    gains, latest = np.empty(len(chosen)), np.full(2, -1)
     for task in range(len(person)):
         first, end = starts[task], starts[task + 1]
         penalty, lapse = coefficients[person[task], PENALTY], coefficients[person[task], LAPSE]
         if end - first == 1 and has_none[task]:
+            # Without partworths a person's rows all have one utility, so most gains repeat an earlier one.
+            earlier = latest[int(chosen[first])]
+            repeats = earlier >= 0 and person[earlier] == person[task]
+            if repeats and utility[row_cell[starts[earlier]]] == utility[row_cell[first]]:
+                gains[first] = gains[starts[earlier]]
+                continue
+            latest[int(chosen[first])] = task
             ratio, sign = 1.0, 1 if chosen[first] else -1
             for failing in range(2):
                 margin = sign * (utility[row_cell[first]] - failing * penalty)
