@@ -89,7 +89,7 @@ class Interviewer:
         """An interviewer whose prior is learned from the people who have finished."""
         model = HBDOC(chains=2, warmup=60, sweeps=40, max_sweeps=40, draws=16, population_sample=500, seed=self.seed)
         renewed = copy(self)
-        renewed.belief = Belief.of(model.sample(model.learners(finished.calibration()))[0])
+        renewed.belief = Belief.of(model.sample(model.learners(finished.calibration()))[0], self.attributes)
         return renewed
 
     def _search(

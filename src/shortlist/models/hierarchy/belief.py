@@ -54,13 +54,13 @@ class Belief:
             raise ShortlistError(
                 f"Adaptive questions start from an hb-doc or auto fit to consideration answers, not {fit.model}."
             )
-        # Levels are matched by position, so any difference would silently mislabel the prior.
-        if [(a.name, a.levels) for a in fit.attributes] != [(a.name, a.levels) for a in attributes]:
-            raise ShortlistError("The earlier fit has other attributes or levels. Fit it again with this study file.")
-        return cls.of(rules_only[0])
+        return cls.of(rules_only[0], attributes)
 
     @classmethod
-    def of(cls, predictor: HierarchyPredictor) -> "Belief":
+    def of(cls, predictor: HierarchyPredictor, attributes: tuple[Attribute, ...]) -> "Belief":
+        # Levels are matched by position, so any difference would silently mislabel the prior.
+        if [(a.name, a.levels) for a in predictor.structure.attributes] != [(a.name, a.levels) for a in attributes]:
+            raise ShortlistError("The earlier answers have other attributes or levels. Read them with this study file.")
         bands, layout, population = predictor.structure.bands, predictor.structure.layout, predictor.population
         assert bands and layout
         shares = population["shares"]

@@ -36,8 +36,8 @@ def segments(subject: Subject) -> Part | None:
         note = "Groups of respondents with similar rules."
         blocks.append(Table("Segments that the model found", latent, note, {"Share": ".0%"}, ["Share"], half=True))
     if len(large := latent[latent["Share"] >= LARGE_SEGMENT]) > 1 and subject.most_screen:
-        words = str(large["Description"].iloc[large["Share"].argmax()])
-        detail = f"They hold {listed(list(map(percent, large['Share'])))}. The largest: {words[:1].lower()}{words[1:]}."
+        segment_lines = zip(large["Share"], large["Description"], strict=True)
+        detail = " ".join(f"{words} (a segment of {percent(share)})." for share, words in segment_lines)
         findings.append(Finding(f"The rules fall into {len(large)} main segments.", detail))
     splits, gaps = groupings(subject.fit, subject.smallest), []
     if splits:
