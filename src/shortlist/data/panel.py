@@ -112,6 +112,10 @@ class Panel:
             ranks=None if self.ranks is None else self.ranks[rows],
         )
 
+    def random_people(self, most: int, seed: int) -> Bools:
+        """Marks at most this many respondents, drawn at random."""
+        return np.random.default_rng(seed).permutation(self.n_people) < most
+
     def take_people(self, keep: Bools) -> "Panel":
         """Some of the respondents, with all their tasks."""
         part = self.take_tasks(keep[self.tasks.person])

@@ -64,10 +64,11 @@ class Auto(Pooled):
         predictors = dict(zip(members, (predictor for predictor, _ in sampled), strict=True))
         blend = Blend.of(predictors, learners)
 
-        is_stable = all(self._error(probes, predictor) < self.tolerance for predictor in predictors.values())
+        errors = np.array([self._error(probes, predictor) for predictor in predictors.values()])
+        is_stable = (errors < self.tolerance).all()
         if learners is not data:
             blend, probes = blend.newcomers(data), _probes(data.tasks, np.random.default_rng(self.seed))
-        errors = np.array([self._error(probes, predictor) for predictor in blend.members.values()])
+            errors = np.array([self._error(probes, predictor) for predictor in blend.members.values()])
         shares = blend.weights.mean(axis=0)
         sweeps = [draws.population["mean"].shape[1] for _, draws in sampled]
         table = pd.DataFrame({"member": list(members), "weight": shares, "sweeps": sweeps, "monte_carlo_error": errors})

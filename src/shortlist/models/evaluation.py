@@ -114,7 +114,7 @@ def evaluate(model: Model, data: Panel | Source) -> Evaluation:
         fit = model.fit(data)
         return Evaluation(fit, data, data.holdout, *_predict(fit, data.validation().tasks))
 
-    drawn = np.random.default_rng(model.seed).permutation(data.n_people) < MOST_CROSS_VALIDATED
+    drawn = data.random_people(MOST_CROSS_VALIDATED, model.seed)
     part = data.take_people(drawn)
     folds = task_folds(part, FOLDS, model.seed)
     left_out = [folds == fold for fold in np.unique(folds)]

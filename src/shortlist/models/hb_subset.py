@@ -107,7 +107,7 @@ class _BayesianSubset(Sampled):
     def _fit(self, data: Panel) -> Fit:
         require_within(self, 1, 10**9, "population_sample", whole=True)
         required = self._required(len(data.attributes))
-        drawn = np.random.default_rng(self.seed).permutation(data.n_people) < self.population_sample
+        drawn = data.random_people(self.population_sample, self.seed)
         learners = data if drawn.all() else data.take_people(drawn)
         draws = run_chains(SubsetSampler(learners, required), self, learners.n_people)
         predictor = SubsetPredictor.of(draws.kept, required, self.seed)

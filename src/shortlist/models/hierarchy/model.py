@@ -48,7 +48,7 @@ class Pooled(Sampled):
         """The respondents from whom the population is learned."""
         if data.n_people <= self.population_sample:
             return data
-        return data.take_people(np.random.default_rng(self.seed).permutation(data.n_people) < self.population_sample)
+        return data.take_people(data.random_people(self.population_sample, self.seed))
 
 
 @dataclass(frozen=True, kw_only=True)
