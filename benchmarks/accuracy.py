@@ -11,7 +11,7 @@ from peers import SHARED
 
 import shortlist as sl
 from shortlist.data.tasks import Tasks
-from shortlist.models.evaluation import evaluate
+from shortlist.models.core.evaluation import evaluate
 from shortlist.synthetic.panels import synthesize
 
 

@@ -11,7 +11,7 @@ from scipy.optimize import linprog
 
 import shortlist as sl
 from shortlist.analysis.comparison import DEFAULT_MODELS
-from shortlist.models.evaluation import evaluate
+from shortlist.models.core.evaluation import evaluate
 
 
 def timed(work, *arguments, **settings):

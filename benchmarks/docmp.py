@@ -11,9 +11,9 @@ from scipy.optimize import milp
 
 import shortlist as sl
 from shortlist.data.tasks import Tasks
-from shortlist.models.evaluation import evaluate
-from shortlist.models.objective import TIE_BREAKING, row_costs
-from shortlist.models.patterns.search import Search, Setting
+from shortlist.models.core.evaluation import evaluate
+from shortlist.models.doc.search import Search, Setting
+from shortlist.models.shared.objective import TIE_BREAKING, row_costs
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from pattern_oracles import listed_patterns, mixed_integer_programme, pruned

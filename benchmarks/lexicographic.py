@@ -7,9 +7,9 @@ import numpy as np
 from peers import SHARED
 
 import shortlist as sl
-from shortlist.models.choice_rules.logits import NO_FOLD
-from shortlist.models.evaluation import evaluate
-from shortlist.models.lexicographic import OrderSearch
+from shortlist.models.choice.lexicographic import OrderSearch
+from shortlist.models.choice.logits import NO_FOLD
+from shortlist.models.core.evaluation import evaluate
 
 
 def quickest(work, repeats=3):

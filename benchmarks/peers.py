@@ -10,7 +10,7 @@ from time import perf_counter
 
 import numpy as np
 
-from shortlist.models.hierarchy.coding import Coding
+from shortlist.models.shared.coding import Coding
 
 PROGRAMS = Path(__file__).parent / "peer_programs"
 SHARED = Path(__file__).parents[2] / "shared" / "data"

@@ -14,8 +14,8 @@ from tempfile import TemporaryDirectory
 from playwright.sync_api import sync_playwright
 
 from shortlist.jobs.run_folder import save_evaluation
-from shortlist.models.evaluation import evaluate
-from shortlist.models.registry import model
+from shortlist.models.core.evaluation import evaluate
+from shortlist.models.core.registry import model
 from shortlist.synthetic.panels import synthesize
 
 WRITE = """

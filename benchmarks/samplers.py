@@ -17,11 +17,11 @@ from arviz_stats.base import array_stats
 from peers import SHARED, effects_coding, run_logit_peer
 
 import shortlist as sl
-from shortlist.models.hierarchy.coding import Column
 from shortlist.models.hierarchy.people import Evidence
 from shortlist.models.hierarchy.population import FactorPopulation, Prior, WishartPopulation
 from shortlist.models.hierarchy.sampler import HierarchySampler
 from shortlist.models.hierarchy.structure import Structure
+from shortlist.models.shared.coding import Column
 
 CASES = [("consideration/sim_rules", "numpyro"), ("consideration/sim_rules", "bayesm"), ("choices/camera", "bayesm")]
 

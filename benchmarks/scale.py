@@ -28,7 +28,7 @@ from tempfile import TemporaryDirectory
 from threading import Timer
 
 import shortlist as sl
-from shortlist.models.registry import MODELS, model_class
+from shortlist.models.core.registry import MODELS, model_class
 
 SIZES = ("50", "500", "5000", "100000")
 SHAPES = {
@@ -50,7 +50,7 @@ SEED = 20_260
 
 
 def _evaluate(model: str) -> Callable[[], object]:
-    from shortlist.models.evaluation import evaluate
+    from shortlist.models.core.evaluation import evaluate
 
     data, estimator = sl.read("answers.csv"), sl.model(model)
     return lambda: evaluate(estimator, data).scores

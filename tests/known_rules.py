@@ -9,8 +9,8 @@ from shortlist.data.attributes import Attribute
 from shortlist.data.panel import Panel, Sample
 from shortlist.market.space import grid
 from shortlist.models.base import Model
-from shortlist.models.evaluation import evaluate
-from shortlist.models.rule_predictor import RulePredictor, rules_table
+from shortlist.models.core.evaluation import evaluate
+from shortlist.models.shared.rule_predictor import RulePredictor, rules_table
 from shortlist.rules.parser import parse_rule
 
 ATTRIBUTES = (

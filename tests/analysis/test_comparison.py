@@ -10,7 +10,7 @@ import shortlist as sl
 from shortlist.analysis.comparison import chosen_models
 from shortlist.cli.main import app
 from shortlist.data.frames import long_table
-from shortlist.models.evaluation import evaluate
+from shortlist.models.core.evaluation import evaluate
 
 MODELS = {
     "conjunctive": sl.MLConjunctive(level_penalty=1, sample_shrinkage=0),

@@ -10,7 +10,7 @@ from shortlist.analysis import replication
 from shortlist.analysis.replication import most_popular
 from shortlist.analysis.replication_claims import check_claims
 from shortlist.cli.main import app
-from shortlist.models.evaluation import evaluate
+from shortlist.models.core.evaluation import evaluate
 from shortlist.report.replication import replication_page
 
 

@@ -14,8 +14,8 @@ from shortlist.analysis.summaries.inclusion import aspect_inclusion, aspect_word
 from shortlist.analysis.summaries.requirements import Requirements
 from shortlist.data.tasks import Tasks
 from shortlist.market.space import grid
-from shortlist.models.evaluation import evaluate
-from shortlist.models.registry import model
+from shortlist.models.core.evaluation import evaluate
+from shortlist.models.core.registry import model
 from shortlist.rules.parser import parse_rule
 from shortlist.synthetic.panels import synthesize
 from shortlist.synthetic.people import draw_people

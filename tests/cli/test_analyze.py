@@ -10,7 +10,7 @@ import pytest
 from shortlist.cli.main import main
 from shortlist.data.frames import long_table
 from shortlist.jobs.run_folder import category_folders, open_evaluation, open_run, run_categories
-from shortlist.models.given import GivenRule
+from shortlist.models.doc.given import GivenRule
 from shortlist.runtime.errors import ShortlistError
 from shortlist.synthetic.panels import synthesize
 

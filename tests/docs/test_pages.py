@@ -8,7 +8,7 @@ from typer.main import get_command
 
 import shortlist as sl
 from shortlist.cli.main import app
-from shortlist.models.registry import MODELS, model_class
+from shortlist.models.core.registry import MODELS, model_class
 
 
 def links(page):

@@ -9,7 +9,7 @@ import pytest
 from shortlist.data.attributes import Attribute
 from shortlist.data.panel import Sample, numbered
 from shortlist.models.base import Fit, Predictor
-from shortlist.models.rule_predictor import RulePredictor
+from shortlist.models.shared.rule_predictor import RulePredictor
 from shortlist.rules.parser import parse_rule
 from shortlist.rules.screens import AnyOf, AtLeast, Condition, Pattern
 

@@ -6,8 +6,8 @@ import pytest
 
 from shortlist import Attribute, Fit, ShortlistError, score_catalogue
 from shortlist.data.panel import Sample, numbered
-from shortlist.models.catalogue import percentile_levels
-from shortlist.models.partworths import additive_tables
+from shortlist.market.catalogue import percentile_levels
+from shortlist.models.shared.partworths import additive_tables
 
 PRICE = Attribute("price", ("100", "200", "300"), "numeric", (100, 200, 300))
 MEMORY = Attribute("memory", ("2", "4"), "numeric", (2, 4))

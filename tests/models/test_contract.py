@@ -11,9 +11,9 @@ from shortlist.data.attributes import Attribute
 from shortlist.data.frames import long_table
 from shortlist.data.profiles import Profiles
 from shortlist.data.tasks import Tasks
+from shortlist.models.core.registry import MODELS, model_class
+from shortlist.models.core.store import load_fit
 from shortlist.models.mcmc.chains import Sampled
-from shortlist.models.registry import MODELS, model_class
-from shortlist.models.store import load_fit
 from shortlist.runtime.errors import ShortlistError
 from shortlist.synthetic.panels import synthesize
 

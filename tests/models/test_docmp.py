@@ -10,9 +10,9 @@ from shortlist.data.attributes import Attribute
 from shortlist.data.panel import Panel, Sample, numbered
 from shortlist.data.profiles import Profiles
 from shortlist.data.tasks import Tasks
-from shortlist.models.docmp import DOCMP
-from shortlist.models.lad import LADDOC
-from shortlist.models.patterns.search import Search, Setting
+from shortlist.models.doc.docmp import DOCMP
+from shortlist.models.doc.lad import LADDOC
+from shortlist.models.doc.search import Search, Setting
 from shortlist.readers.answers import read
 from shortlist.rules.parser import parse_rule
 from shortlist.rules.simplify import simplest

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from shortlist.data.frames import long_table
-from shortlist.models import evaluation as evaluating
 from shortlist.models.base import Model, Predictor
-from shortlist.models.evaluation import evaluate
-from shortlist.models.given import GivenRule
+from shortlist.models.core import evaluation as evaluating
+from shortlist.models.core.evaluation import evaluate
+from shortlist.models.doc.given import GivenRule
 from shortlist.rules.parser import parse_rule
 from shortlist.runtime.errors import ShortlistError
 from shortlist.synthetic.panels import synthesize

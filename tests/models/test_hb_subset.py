@@ -8,7 +8,7 @@ from geweke import LIMIT, worst_z
 from shortlist.data.attributes import Attribute
 from shortlist.data.profiles import Profiles
 from shortlist.models import hb_subset_sampler
-from shortlist.models.evaluation import evaluate
+from shortlist.models.core.evaluation import evaluate
 from shortlist.models.hb_subset import HBConjunctive, HBDisjunctive, HBSubset
 from shortlist.models.hb_subset_sampler import SubsetSampler
 from shortlist.runtime.errors import ShortlistError

@@ -9,7 +9,7 @@ from shortlist.data.attributes import Attribute
 from shortlist.data.panel import Panel, Sample, numbered
 from shortlist.data.profiles import Profiles
 from shortlist.data.tasks import Tasks
-from shortlist.models.lexicographic import Lexicographic
+from shortlist.models.choice.lexicographic import Lexicographic
 from shortlist.rules.parser import parse_order
 from shortlist.runtime.errors import ShortlistError
 

@@ -4,7 +4,7 @@ import pytest
 from scipy.optimize import linprog, minimize
 from scipy.special import logsumexp
 
-from shortlist.models.logit import CodedChoices, Logit
+from shortlist.models.choice.logit import CodedChoices, Logit
 from shortlist.readers.answers import read
 from shortlist.runtime.errors import ShortlistError
 from shortlist.synthetic.panels import synthesize

@@ -4,10 +4,10 @@ from scipy.optimize import linprog
 
 from shortlist.data.attributes import Attribute
 from shortlist.data.tasks import Tasks
-from shortlist.models.evaluation import evaluate
-from shortlist.models.ml_additive import MLAdditive, MLQCompensatory
-from shortlist.models.ml_additive_kernels import solve_people
-from shortlist.models.ml_sample import SampleAnswers
+from shortlist.models.core.evaluation import evaluate
+from shortlist.models.ml.additive import MLAdditive, MLQCompensatory
+from shortlist.models.ml.additive_kernels import solve_people
+from shortlist.models.ml.sample import SampleAnswers
 from shortlist.runtime.errors import ShortlistError
 from shortlist.synthetic.panels import synthesize
 

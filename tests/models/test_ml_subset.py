@@ -5,10 +5,10 @@ import pytest
 
 from shortlist.data.attributes import Attribute
 from shortlist.data.profiles import Profiles
-from shortlist.models.acceptability import MOST_STEPS, Levels
-from shortlist.models.evaluation import evaluate
-from shortlist.models.ml_sample import SampleAnswers
-from shortlist.models.ml_subset import MLConjunctive, MLDisjunctive, MLSubset
+from shortlist.models.core.evaluation import evaluate
+from shortlist.models.ml.sample import SampleAnswers
+from shortlist.models.ml.subset import MLConjunctive, MLDisjunctive, MLSubset
+from shortlist.models.shared.acceptability import MOST_STEPS, Levels
 from shortlist.rules.screens import AnyOf
 from shortlist.runtime.errors import ShortlistError
 from shortlist.synthetic.panels import synthesize

@@ -5,7 +5,7 @@ import pytest
 from shortlist.data.frames import long_table
 from shortlist.models import base
 from shortlist.models.base import Predictor
-from shortlist.models.given import GivenRule
+from shortlist.models.doc.given import GivenRule
 from shortlist.models.hb_additive import HBAdditive
 from shortlist.runtime.errors import ShortlistError
 from shortlist.synthetic.panels import synthesize

@@ -5,11 +5,11 @@ from shortlist.data.attributes import Attribute
 from shortlist.data.panel import Panel
 from shortlist.data.profiles import Profiles
 from shortlist.data.tasks import Tasks
-from shortlist.models.docmp import DOCMP
-from shortlist.models.error_rates import balance
-from shortlist.models.given import GivenRule
-from shortlist.models.objective import row_costs, sample_shares
-from shortlist.models.rule_predictor import RulePredictor
+from shortlist.models.doc.docmp import DOCMP
+from shortlist.models.doc.given import GivenRule
+from shortlist.models.shared.error_rates import balance
+from shortlist.models.shared.objective import row_costs, sample_shares
+from shortlist.models.shared.rule_predictor import RulePredictor
 from shortlist.rules.parser import parse_rule
 from shortlist.runtime.errors import ShortlistError
 from shortlist.synthetic.panels import synthesize

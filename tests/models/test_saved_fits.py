@@ -12,8 +12,8 @@ import pytest
 from shortlist.data.attributes import Attribute
 from shortlist.data.frames import long_table
 from shortlist.jobs.run_folder import open_evaluation, run_title
-from shortlist.models.registry import model
-from shortlist.models.store import VERSION, load_fit
+from shortlist.models.core.registry import model
+from shortlist.models.core.store import VERSION, load_fit
 from shortlist.synthetic.panels import synthesize
 
 SAVED = Path(__file__).with_name("saved_fits")

@@ -1,8 +1,8 @@
 import pytest
 
-from shortlist.models.docmp import DOCMP
-from shortlist.models.registry import MODELS, model_class
-from shortlist.models.settings import configured
+from shortlist.models.core.registry import MODELS, model_class
+from shortlist.models.core.settings import configured
+from shortlist.models.doc.docmp import DOCMP
 from shortlist.runtime.errors import ShortlistError
 
 

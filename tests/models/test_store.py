@@ -9,8 +9,8 @@ import pytest
 
 from shortlist.data.panel import Sample
 from shortlist.models.base import Predictor
-from shortlist.models.given import GivenRule
-from shortlist.models.store import load_fit, save_fit
+from shortlist.models.core.store import load_fit, save_fit
+from shortlist.models.doc.given import GivenRule
 from shortlist.runtime.errors import ShortlistError
 from shortlist.synthetic.panels import synthesize
 

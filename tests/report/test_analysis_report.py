@@ -10,8 +10,8 @@ import pytest
 from known_rules import RULES, known_evaluation, with_tables
 
 from shortlist.market.simulator import simulate
-from shortlist.models.evaluation import evaluate
-from shortlist.models.registry import model
+from shortlist.models.core.evaluation import evaluate
+from shortlist.models.core.registry import model
 from shortlist.report.analysis import build_report
 from shortlist.report.blocks import Findings, Text
 from shortlist.report.sections import respondents

@@ -10,8 +10,8 @@ from playwright.sync_api import expect
 
 from shortlist.data.attributes import Attribute
 from shortlist.market.simulator import simulate
-from shortlist.models.evaluation import evaluate
-from shortlist.models.registry import model
+from shortlist.models.core.evaluation import evaluate
+from shortlist.models.core.registry import model
 from shortlist.report.analysis import build_report
 from shortlist.report.sections import what_if
 from shortlist.rules.screens import AnyOf, Condition, Pattern

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from distributed import LocalCluster
 
-from shortlist.models.evaluation import evaluate
+from shortlist.models.core.evaluation import evaluate
 from shortlist.models.hb_subset import HBConjunctive
 from shortlist.runtime import cluster as connection
 from shortlist.runtime.errors import ShortlistError

@@ -22,7 +22,7 @@ from shortlist.analysis.comparison_results import (
 from shortlist.data.panel import Panel
 from shortlist.data.tasks import TaskKind
 from shortlist.models.base import Model
-from shortlist.models.registry import model_class
+from shortlist.models.core.registry import model_class
 from shortlist.readers.answers import read
 from shortlist.readers.columns import name_key, natural_order
 from shortlist.readers.tables import Source

@@ -10,7 +10,7 @@ import pandas as pd
 
 from shortlist.data.panel import Panel
 from shortlist.models.base import Model
-from shortlist.models.evaluation import evaluate
+from shortlist.models.core.evaluation import evaluate
 from shortlist.models.mcmc.chains import Sampled
 from shortlist.models.mcmc.diagnostics import is_converged
 from shortlist.runtime.errors import ShortlistError

@@ -12,9 +12,9 @@ from shortlist.analysis.comparison_results import fit_all, score_table, with_bud
 from shortlist.analysis.replication_claims import Analyses, check_claims
 from shortlist.data.panel import Panel
 from shortlist.models.base import Model
-from shortlist.models.docmp import DOCMP
-from shortlist.models.lad import LADDOC
-from shortlist.models.objective import sample_shares
+from shortlist.models.doc.docmp import DOCMP
+from shortlist.models.doc.lad import LADDOC
+from shortlist.models.shared.objective import sample_shares
 from shortlist.readers.answers import read
 from shortlist.readers.tables import Source
 from shortlist.runtime.errors import ShortlistError, listing

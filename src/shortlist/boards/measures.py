@@ -12,9 +12,9 @@ from shortlist.boards.conditions import QUALITY, SEARCH, compare_conditions, ord
 from shortlist.boards.events import BOARD, TRIAL, Search, read_search
 from shortlist.boards.indices import search_measures
 from shortlist.boards.quality import Board, catalogues, choice_quality, fit_utilities, layouts
+from shortlist.market.catalogue import Scale
 from shortlist.market.results import Result
 from shortlist.models.base import Fit
-from shortlist.models.catalogue import Scale
 from shortlist.readers.answers import load
 from shortlist.readers.options import ReadOptions
 from shortlist.readers.tables import Source, read_table

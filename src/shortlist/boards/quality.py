@@ -7,9 +7,9 @@ import pandas as pd
 
 from shortlist.boards.events import BOARD, Search, labels_of
 from shortlist.data.panel import Panel
+from shortlist.market.catalogue import Scale, rank_products
 from shortlist.models.base import Fit
-from shortlist.models.catalogue import Scale, rank_products
-from shortlist.models.registry import model
+from shortlist.models.core.registry import model
 from shortlist.readers.columns import name_key
 from shortlist.readers.products import read_products
 from shortlist.readers.table import Table

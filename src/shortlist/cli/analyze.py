@@ -9,7 +9,7 @@ import typer
 from shortlist.cli.options import Category, OutFile, OutFolder, Overwrite, Scheduler, Seed
 from shortlist.cli.reading import with_reading_flags
 from shortlist.cli.terminal import say, working
-from shortlist.models.registry import MODELS, model_class
+from shortlist.models.core.registry import MODELS, model_class
 from shortlist.readers.options import ReadOptions
 from shortlist.runtime.errors import ShortlistError, listing
 
@@ -142,8 +142,8 @@ def synthesize(
 
 
 def _model(name: str | None, rule: str | None, settings: list[str], seed: int) -> "Model":
-    from shortlist.models.given import GivenRule
-    from shortlist.models.settings import configured
+    from shortlist.models.core.settings import configured
+    from shortlist.models.doc.given import GivenRule
 
     if rule is None:
         return configured(model_class((name or "auto").lower()), settings, seed=seed)

@@ -12,7 +12,7 @@ from shortlist.analysis.summaries.styles import STYLE_CAVEATS, STYLE_PHRASES, mo
 from shortlist.cli.terminal import print_table, say
 from shortlist.jobs.run_folder import REPORT, category_folders
 from shortlist.models.base import Fit
-from shortlist.models.evaluation import Evaluation
+from shortlist.models.core.evaluation import Evaluation
 
 _MEASURES = {
     "hit_rate": ("Hit rate", ".1%"),

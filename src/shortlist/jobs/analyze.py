@@ -11,7 +11,7 @@ from shortlist.data.panel import Panel
 from shortlist.data.ranks import ranked_choices
 from shortlist.jobs.run_folder import REPORT, category_folders, result_tables, save_evaluation, write_index
 from shortlist.models.base import Model
-from shortlist.models.evaluation import Evaluation, evaluate
+from shortlist.models.core.evaluation import Evaluation, evaluate
 from shortlist.readers.answers import load, opened, study_category
 from shortlist.readers.columns import name_key
 from shortlist.readers.options import ReadOptions

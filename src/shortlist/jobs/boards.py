@@ -7,7 +7,7 @@ import pandas as pd
 
 from shortlist.boards.measures import BoardMeasures, measure_boards
 from shortlist.jobs.run_folder import REPORT, category_folders, open_run
-from shortlist.models.catalogue import Scale, score_catalogue
+from shortlist.market.catalogue import Scale, score_catalogue
 from shortlist.report.boards import boards_page
 from shortlist.runtime.files import check_table_path, new_folder, write_table
 

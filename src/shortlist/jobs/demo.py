@@ -9,7 +9,7 @@ from shortlist.data.tasks import Tasks
 from shortlist.design.plan import design_study
 from shortlist.jobs.analyze import write_run
 from shortlist.models.base import Model
-from shortlist.models.evaluation import Evaluation
+from shortlist.models.core.evaluation import Evaluation
 from shortlist.runtime.files import new_folder, write_table
 from shortlist.synthetic.panels import Simulation, simulate_answers
 from shortlist.synthetic.people import draw_people

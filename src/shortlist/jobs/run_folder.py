@@ -10,8 +10,8 @@ from typing import Any
 import pandas as pd
 
 from shortlist.models.base import Fit
-from shortlist.models.evaluation import Evaluation
-from shortlist.models.store import load_fit, read_archive, save_fit, write_archive
+from shortlist.models.core.evaluation import Evaluation
+from shortlist.models.core.store import load_fit, read_archive, save_fit, write_archive
 from shortlist.runtime.errors import ShortlistError, listing
 from shortlist.runtime.text import fold
 

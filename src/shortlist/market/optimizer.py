@@ -23,7 +23,7 @@ from shortlist.market.search import WORK, Search
 from shortlist.market.space import joined, untested
 from shortlist.market.terms import SAMPLED_PRODUCTS, Costs, Terms
 from shortlist.models.base import Fit
-from shortlist.models.rule_predictor import RulePredictor
+from shortlist.models.shared.rule_predictor import RulePredictor
 from shortlist.rules.screens import Rule
 from shortlist.runtime.arrays import Floats
 from shortlist.runtime.errors import ShortlistError

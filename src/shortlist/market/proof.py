@@ -15,7 +15,7 @@ from shortlist.data.tasks import Tasks
 from shortlist.market.space import distinct
 from shortlist.market.terms import Terms
 from shortlist.models.base import Fit
-from shortlist.models.rule_predictor import RulePredictor
+from shortlist.models.shared.rule_predictor import RulePredictor
 from shortlist.runtime.arrays import Bools, Floats, Ints
 
 TOLERANCE = 1e-6

@@ -13,7 +13,7 @@ from shortlist.market.results import Result
 from shortlist.market.shares import quick_shares
 from shortlist.market.space import Prohibitions, allowed, changes, joined, other_options, untested
 from shortlist.models.base import Fit
-from shortlist.models.rule_predictor import RulePredictor
+from shortlist.models.shared.rule_predictor import RulePredictor
 from shortlist.runtime.arrays import Bools, Floats, Ints
 from shortlist.runtime.errors import ShortlistError
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from shortlist.data.attributes import Attribute
 from shortlist.data.profiles import Profiles
-from shortlist.models.partworths import reported_levels
+from shortlist.models.shared.partworths import reported_levels
 from shortlist.rules.parser import parse_rule
 from shortlist.rules.screens import Rule
 from shortlist.runtime.arrays import Bools, Floats, Ints

@@ -131,7 +131,7 @@ class Fit:
         Without a respondent column, everyone in the fit is asked everything. A respondent who was not in the fit
         is predicted from the population, and marked in a column `new_respondent`.
         """
-        from shortlist.models.prediction import predict
+        from shortlist.models.core.prediction import predict
 
         return predict(self, profiles)
 
@@ -140,13 +140,13 @@ class Fit:
 
         `options` say how to read a file or frame, as in `read`.
         """
-        from shortlist.models.prediction import update
+        from shortlist.models.core.prediction import update
 
         return update(self, answers, **options)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write one file, which `load_fit` opens in this and every later release."""
-        from shortlist.models.store import save_fit
+        from shortlist.models.core.store import save_fit
 
         save_fit(self, path)
 

@@ -3,12 +3,12 @@
 from dataclasses import dataclass, replace
 
 from shortlist.data.panel import Panel
-from shortlist.models.hierarchy.coding import CONSTANT, Coding
 from shortlist.models.hierarchy.model import Hierarchical, WithPartworths
 from shortlist.models.hierarchy.people import Evidence
 from shortlist.models.hierarchy.population import Prior
 from shortlist.models.hierarchy.sampler import HierarchySampler
 from shortlist.models.hierarchy.structure import Structure
+from shortlist.models.shared.coding import CONSTANT, Coding
 from shortlist.runtime.errors import ShortlistError
 
 _MOST = 20

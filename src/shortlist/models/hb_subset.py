@@ -8,14 +8,14 @@ import pandas as pd
 
 from shortlist.data.panel import Panel
 from shortlist.data.tasks import Tasks
-from shortlist.models.acceptability import Levels, checked_size
 from shortlist.models.base import Fit, Predictor
+from shortlist.models.core.ranges import require_within
 from shortlist.models.hb_subset_kernels import add_probabilities
 from shortlist.models.hb_subset_sampler import SubsetSampler, marks_accept
 from shortlist.models.hierarchy.model import subsample_notes
 from shortlist.models.mcmc.chains import Sampled, Snapshot, draws_per_person, run_chains, spread_evenly, stack
-from shortlist.models.ranges import require_within
-from shortlist.models.rule_predictor import RulePredictor, rules_table
+from shortlist.models.shared.acceptability import Levels, checked_size
+from shortlist.models.shared.rule_predictor import RulePredictor, rules_table
 from shortlist.runtime.arrays import Bools, Floats, Ints
 
 _NEWCOMER_WARMUP = 20

@@ -6,9 +6,9 @@ from math import comb
 import numpy as np
 
 from shortlist.data.panel import Panel
-from shortlist.models.acceptability import Levels
 from shortlist.models.hb_subset_kernels import move_marks
 from shortlist.models.mcmc.chains import Snapshot
+from shortlist.models.shared.acceptability import Levels
 from shortlist.runtime.arrays import Bits, Bools, Floats, Ints, group_of, starts_of
 
 # The thresholds of one attribute share this much prior weight at most, so that they do not swamp a small sample.

@@ -15,9 +15,9 @@ from scipy.special import betaln, expit, logit, softmax
 
 from shortlist.data.panel import Panel
 from shortlist.data.tasks import Tasks
-from shortlist.models.error_rates import confusion
 from shortlist.models.hierarchy.structure import Structure
-from shortlist.models.rule_predictor import RulePredictor
+from shortlist.models.shared.error_rates import confusion
+from shortlist.models.shared.rule_predictor import RulePredictor
 from shortlist.rules.screens import AnyOf
 from shortlist.runtime.arrays import Floats, Ints, group_of
 from shortlist.runtime.parallel import run_all

@@ -6,7 +6,7 @@ import numpy as np
 
 from shortlist.market.products import ProductSource
 from shortlist.market.space import Prohibitions
-from shortlist.models.evaluation import Evaluation
+from shortlist.models.core.evaluation import Evaluation
 from shortlist.report.page import Page
 from shortlist.report.sections.doubtful import doubtful
 from shortlist.report.sections.importance import importance

@@ -56,7 +56,7 @@ class Interviews:
 
     def _interviewer(self, task: Consideration, seed: int) -> "Interviewer":
         from shortlist.design.adaptive import Interviewer
-        from shortlist.models.store import load_fit
+        from shortlist.models.core.store import load_fit
 
         category, design, study = task.category_in(self._materials), task.design(self._materials), self._materials.study
         saved = task.adaptive.prior and file_beside(study.path, "survey.pages.adaptive.prior", task.adaptive.prior)

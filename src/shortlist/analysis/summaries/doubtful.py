@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from shortlist.data.panel import Panel
-from shortlist.models.evaluation import Evaluation
+from shortlist.models.core.evaluation import Evaluation
 from shortlist.runtime.arrays import Bools
 
 # With fewer scored answers, a careful respondent often falls below chance by bad luck.

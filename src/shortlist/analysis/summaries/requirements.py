@@ -12,7 +12,7 @@ from shortlist.analysis.summaries.inclusion import distinct_rules
 from shortlist.data.attributes import Attribute
 from shortlist.data.tasks import Tasks
 from shortlist.models.base import Fit
-from shortlist.models.partworths import reported_levels
+from shortlist.models.shared.partworths import reported_levels
 from shortlist.rules.screens import AnyOf, Condition, Rule
 from shortlist.runtime.arrays import Bools, Floats
 

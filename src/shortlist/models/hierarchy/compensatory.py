@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from shortlist.models.hierarchy.coding import Column
 from shortlist.models.hierarchy.link import Link
+from shortlist.models.shared.coding import Column
 from shortlist.runtime.arrays import Floats, Ints, starts_of
 from shortlist.runtime.compiled import kernel
 

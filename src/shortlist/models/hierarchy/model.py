@@ -11,13 +11,13 @@ import numpy as np
 from shortlist.data.panel import Panel
 from shortlist.data.tasks import TaskKind
 from shortlist.models.base import Fit
-from shortlist.models.hierarchy.coding import CodingName, code
 from shortlist.models.hierarchy.people import Evidence
 from shortlist.models.hierarchy.population import FACTORS, FactorPopulation, Population, Prior, WishartPopulation
 from shortlist.models.hierarchy.predictor import HierarchyPredictor
 from shortlist.models.hierarchy.sampler import HierarchySampler
 from shortlist.models.hierarchy.structure import Structure, merged
 from shortlist.models.mcmc.chains import Draws, Sampled, run_chains
+from shortlist.models.shared.coding import CodingName, code
 from shortlist.runtime.errors import ShortlistError, listing
 
 # A sweep's cost grows with the cube of the number of personal parameters.

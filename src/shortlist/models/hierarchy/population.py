@@ -10,8 +10,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from shortlist.models.hierarchy.coding import Column, Role
 from shortlist.models.hierarchy.hamiltonian import displace, inverse_root
+from shortlist.models.shared.coding import Column, Role
 from shortlist.runtime.arrays import Floats, Ints
 
 # Takes everyone's parameters, and gives each person's log likelihood and its gradient.

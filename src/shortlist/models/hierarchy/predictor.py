@@ -17,7 +17,7 @@ from shortlist.models.hierarchy.screen_space import pack
 from shortlist.models.hierarchy.segments import aligned, commonest_segment
 from shortlist.models.hierarchy.structure import Structure
 from shortlist.models.mcmc.chains import Snapshot, draw_major, spread_evenly
-from shortlist.models.partworths import additive_tables, reported_levels
+from shortlist.models.shared.partworths import additive_tables, reported_levels
 from shortlist.rules.screens import AnyOf
 from shortlist.runtime.arrays import Bits, Floats, Ints
 

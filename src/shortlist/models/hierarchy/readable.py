@@ -13,8 +13,8 @@ from shortlist.data.panel import Panel
 from shortlist.models.hierarchy.screen_space import Bands, pack, unpack
 from shortlist.models.hierarchy.segments import describe_segments
 from shortlist.models.hierarchy.structure import merged
-from shortlist.models.partworths import reported_levels
-from shortlist.models.rule_predictor import rules_table
+from shortlist.models.shared.partworths import reported_levels
+from shortlist.models.shared.rule_predictor import rules_table
 from shortlist.rules.screens import EVERYTHING, NOTHING, AnyOf, Condition, Pattern
 from shortlist.rules.simplify import simplest
 from shortlist.runtime.arrays import Bits, Bools, Floats, Ints

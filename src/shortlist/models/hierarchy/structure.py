@@ -10,11 +10,11 @@ from shortlist.data.attributes import Attribute
 from shortlist.data.panel import Panel
 from shortlist.data.profiles import Profiles
 from shortlist.data.tasks import TaskKind, Tasks
-from shortlist.models.hierarchy.coding import Coding, Column, Role
 from shortlist.models.hierarchy.compensatory import CompensatoryLink
 from shortlist.models.hierarchy.link import Link
 from shortlist.models.hierarchy.screen_prior import Layout
 from shortlist.models.hierarchy.screen_space import Bands, ScreenSpace
+from shortlist.models.shared.coding import Coding, Column, Role
 from shortlist.runtime.arrays import Bools, Floats, starts_of
 
 

@@ -11,7 +11,7 @@ import pandas as pd
 from markupsafe import Markup
 
 from shortlist.data.panel import Panel
-from shortlist.models.rule_predictor import RulePredictor
+from shortlist.models.shared.rule_predictor import RulePredictor
 from shortlist.report.page import Section
 from shortlist.report.rendering import render, shown
 from shortlist.report.sections.subject import Part, Subject, counted

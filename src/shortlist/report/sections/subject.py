@@ -16,7 +16,7 @@ from shortlist.market.estimates import Estimates
 from shortlist.market.products import Lineup, ProductSource
 from shortlist.market.space import Prohibitions
 from shortlist.models.base import Fit
-from shortlist.models.evaluation import Evaluation
+from shortlist.models.core.evaluation import Evaluation
 from shortlist.report.blocks import Finding
 from shortlist.report.page import Section
 from shortlist.runtime.arrays import Floats

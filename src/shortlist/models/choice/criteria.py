@@ -7,7 +7,7 @@ import pandas as pd
 
 from shortlist.data.attributes import Attribute
 from shortlist.data.profiles import Profiles
-from shortlist.models.patterns.aspects import Aspects
+from shortlist.models.shared.aspects import Aspects
 from shortlist.rules.screens import Condition
 from shortlist.runtime.arrays import Floats, Ints
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from shortlist.data.panel import Panel
-from shortlist.models.patterns.aspects import Aspects
-from shortlist.models.patterns.cover import Pool
+from shortlist.models.doc.cover import Pool
+from shortlist.models.shared.aspects import Aspects
 from shortlist.runtime.arrays import Floats, Ints, group_of, starts_of
 
 POOL_PEOPLE = 512

@@ -11,14 +11,14 @@ from shortlist.data.panel import Panel
 from shortlist.data.profiles import Profiles
 from shortlist.data.tasks import Tasks
 from shortlist.models.base import Fit, Model, Predictor
-from shortlist.models.choice_rules.criteria import level_merits, level_order_note, level_order_table, splits
-from shortlist.models.choice_rules.logits import NO_FOLD, Prior, choice_shares, pooled_coefficients, top_rows, utilities
-from shortlist.models.choice_rules.ordering import apply_orders, fit_orders
-from shortlist.models.choice_rules.pairs import Differences, Pairs
-from shortlist.models.logit import CodedChoices
-from shortlist.models.ranges import require_one_of
-from shortlist.models.rule_predictor import joined_flags
-from shortlist.models.tuning import FOLDS
+from shortlist.models.choice.criteria import level_merits, level_order_note, level_order_table, splits
+from shortlist.models.choice.logit import CodedChoices
+from shortlist.models.choice.logits import NO_FOLD, Prior, choice_shares, pooled_coefficients, top_rows, utilities
+from shortlist.models.choice.ordering import apply_orders, fit_orders
+from shortlist.models.choice.pairs import Differences, Pairs
+from shortlist.models.core.ranges import require_one_of
+from shortlist.models.shared.rule_predictor import joined_flags
+from shortlist.models.shared.tuning import FOLDS
 from shortlist.rules.orders import AspectOrder, AttributeOrder, merit_of
 from shortlist.rules.parser import parse_rule
 from shortlist.rules.screens import Condition

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from shortlist.data.panel import Panel
 from shortlist.models.base import Fit, Model
-from shortlist.models.error_rates import Trials, confusion
-from shortlist.models.rule_predictor import RulePredictor, rule_fit
+from shortlist.models.shared.error_rates import Trials, confusion
+from shortlist.models.shared.rule_predictor import RulePredictor, rule_fit
 from shortlist.rules.parser import parse_rule
 
 

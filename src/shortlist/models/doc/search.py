@@ -9,14 +9,14 @@ from math import comb
 import numpy as np
 
 from shortlist.data.panel import Panel
-from shortlist.models.error_rates import Trials
-from shortlist.models.objective import TIE_BREAKING, row_costs
-from shortlist.models.patterns.aspects import Aspects
-from shortlist.models.patterns.growth import beam_room
-from shortlist.models.patterns.sample import SampleEvidence, pool_people
-from shortlist.models.patterns.shards import Shard, Solved, Solver
-from shortlist.models.patterns.solving import Plan
-from shortlist.models.tuning import FOLDS
+from shortlist.models.doc.growth import beam_room
+from shortlist.models.doc.sample import SampleEvidence, pool_people
+from shortlist.models.doc.shards import Shard, Solved, Solver
+from shortlist.models.doc.solving import Plan
+from shortlist.models.shared.aspects import Aspects
+from shortlist.models.shared.error_rates import Trials
+from shortlist.models.shared.objective import TIE_BREAKING, row_costs
+from shortlist.models.shared.tuning import FOLDS
 from shortlist.rules.screens import EVERYTHING, AnyOf, Pattern, Rule
 from shortlist.rules.simplify import simplest
 from shortlist.runtime.arrays import Bools, Floats, Ints, members_of, starts_of
@@ -78,7 +78,7 @@ class Search:
         return self._solutions(run_all(solver.solve, self._all_shards, "Finding rules"))
 
     def solve_relaxed(self, setting: Setting, max_candidates: int = MAX_CANDIDATES) -> Solutions:
-        from shortlist.models.patterns.relaxation import solve_relaxed
+        from shortlist.models.doc.relaxation import solve_relaxed
 
         work = partial(solve_relaxed, self._solver([setting], 0, max_candidates, 0))
         return self._solutions(run_all(work, self._all_shards, "Solving linear programmes"))

@@ -11,12 +11,12 @@ from shortlist.data.attributes import Attribute
 from shortlist.data.panel import Panel
 from shortlist.data.tasks import Tasks
 from shortlist.models.base import Fit, Model, Predictor
-from shortlist.models.error_rates import LEAST_PROBABILITY, chance, logistic_slopes
-from shortlist.models.ml_additive_programme import Programme, level_coding
-from shortlist.models.ml_sample import SHRINKAGES, SampleAnswers, candidates
-from shortlist.models.partworths import additive_tables, reported_levels
-from shortlist.models.ranges import require_within
-from shortlist.models.tuning import FOLDS, tuning_sample
+from shortlist.models.core.ranges import require_within
+from shortlist.models.ml.additive_programme import Programme, level_coding
+from shortlist.models.ml.sample import SHRINKAGES, SampleAnswers, candidates
+from shortlist.models.shared.error_rates import LEAST_PROBABILITY, chance, logistic_slopes
+from shortlist.models.shared.partworths import additive_tables, reported_levels
+from shortlist.models.shared.tuning import FOLDS, tuning_sample
 from shortlist.runtime.arrays import Bools, Floats
 from shortlist.runtime.parallel import run_all
 from shortlist.validation.folds import task_folds

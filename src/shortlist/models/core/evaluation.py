@@ -11,7 +11,7 @@ from shortlist.data.frames import prediction_table
 from shortlist.data.panel import Panel
 from shortlist.data.tasks import Tasks
 from shortlist.models.base import Fit, Model
-from shortlist.models.rule_predictor import RulePredictor
+from shortlist.models.shared.rule_predictor import RulePredictor
 from shortlist.readers.tables import Source
 from shortlist.runtime.arrays import Bools, Floats
 from shortlist.runtime.errors import ShortlistError

@@ -6,7 +6,7 @@ import numpy as np
 
 from shortlist.data.panel import Panel
 from shortlist.data.profiles import Profiles
-from shortlist.models.objective import TIE_BREAKING, sample_shares
+from shortlist.models.shared.objective import TIE_BREAKING, sample_shares
 from shortlist.runtime.arrays import Floats
 
 MOST_PROFILES = 48

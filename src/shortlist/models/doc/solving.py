@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shortlist.models.patterns.cover import TOLERANCE, ZERO, Pool, best_pattern, branch_and_bound, tabulate, weigh
-from shortlist.models.patterns.growth import ASPECT, PARENT, SIZE, Candidates, grow_all, grow_promising, pack_rows
+from shortlist.models.doc.cover import TOLERANCE, ZERO, Pool, best_pattern, branch_and_bound, tabulate, weigh
+from shortlist.models.doc.growth import ASPECT, PARENT, SIZE, Candidates, grow_all, grow_promising, pack_rows
 from shortlist.runtime.arrays import Bits, Bools, Floats, Ints
 from shortlist.runtime.bits import popcount
 from shortlist.runtime.compiled import inlined, kernel

@@ -10,7 +10,7 @@ import pandas as pd
 from shortlist.data.panel import Panel
 from shortlist.data.tasks import Tasks
 from shortlist.models.base import Predictor
-from shortlist.models.error_rates import LEAST_PROBABILITY, OWN_WEIGHT_IF_ORTHOGONAL, Trials, balance, confusion
+from shortlist.models.shared.error_rates import LEAST_PROBABILITY, OWN_WEIGHT_IF_ORTHOGONAL, Trials, balance, confusion
 from shortlist.rules.parser import parse_rule
 from shortlist.rules.screens import AnyOf, Condition, Rule
 from shortlist.runtime.arrays import Bools, Floats, Ints, starts_of

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from shortlist.models.patterns.aspects import Aspects
-from shortlist.models.patterns.cover import Pool
-from shortlist.models.patterns.growth import Candidates, beam_room
-from shortlist.models.patterns.sample import SampleEvidence
-from shortlist.models.patterns.solving import Answers, Outcome, Plan, solve_people
+from shortlist.models.doc.cover import Pool
+from shortlist.models.doc.growth import Candidates, beam_room
+from shortlist.models.doc.sample import SampleEvidence
+from shortlist.models.doc.solving import Answers, Outcome, Plan, solve_people
+from shortlist.models.shared.aspects import Aspects
 from shortlist.runtime.arrays import Bools, Floats, Ints
 
 # A rule as its patterns, and each pattern as the numbers of its aspects.

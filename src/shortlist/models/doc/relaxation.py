@@ -4,9 +4,9 @@ import highspy
 import numpy as np
 from scipy import sparse
 
-from shortlist.models.patterns.cover import TOLERANCE
-from shortlist.models.patterns.growth import ASPECT, PARENT, SIZE, Candidates, grow_all, grow_promising, pack_rows
-from shortlist.models.patterns.shards import Shard, Solved, Solver, Spelling
+from shortlist.models.doc.cover import TOLERANCE
+from shortlist.models.doc.growth import ASPECT, PARENT, SIZE, Candidates, grow_all, grow_promising, pack_rows
+from shortlist.models.doc.shards import Shard, Solved, Solver, Spelling
 from shortlist.runtime.arrays import Bits, Bools, Floats, Ints
 
 

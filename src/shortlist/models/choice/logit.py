@@ -9,7 +9,7 @@ import pandas as pd
 from shortlist.data.panel import Panel
 from shortlist.data.tasks import Tasks
 from shortlist.models.base import Fit, Model, Predictor
-from shortlist.models.choice_rules.logits import (
+from shortlist.models.choice.logits import (
     FAINT_PRIOR_SD,
     WEAK_PRIOR_SD,
     Prior,
@@ -18,12 +18,12 @@ from shortlist.models.choice_rules.logits import (
     separated,
     utilities,
 )
-from shortlist.models.choice_rules.pairs import Differences, Pairs
-from shortlist.models.hierarchy.coding import Coding, CodingName, code
-from shortlist.models.partworths import additive_tables, reported_levels
-from shortlist.models.ranges import require_one_of, require_within
-from shortlist.models.rule_predictor import joined_flags
-from shortlist.models.tuning import FOLDS
+from shortlist.models.choice.pairs import Differences, Pairs
+from shortlist.models.core.ranges import require_one_of, require_within
+from shortlist.models.shared.coding import Coding, CodingName, code
+from shortlist.models.shared.partworths import additive_tables, reported_levels
+from shortlist.models.shared.rule_predictor import joined_flags
+from shortlist.models.shared.tuning import FOLDS
 from shortlist.runtime.arrays import Bools, Floats
 from shortlist.runtime.parallel import run_all
 from shortlist.validation.folds import task_folds

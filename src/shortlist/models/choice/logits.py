@@ -6,8 +6,8 @@ from functools import partial
 import numpy as np
 
 from shortlist.data.tasks import Tasks
-from shortlist.models.choice_rules.newton import fit_logits
-from shortlist.models.choice_rules.pairs import Differences
+from shortlist.models.choice.pairs import Differences
+from shortlist.models.shared.newton import fit_logits
 from shortlist.runtime.arrays import Bools, Floats, group_of
 from shortlist.runtime.parallel import run_all
 

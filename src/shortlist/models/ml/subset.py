@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 
 from shortlist.data.panel import Panel
-from shortlist.models.acceptability import Levels, checked_size
 from shortlist.models.base import Fit, Model
-from shortlist.models.ml_sample import SHRINKAGES, SampleAnswers, candidates
-from shortlist.models.ml_subset_kernels import search_people
-from shortlist.models.ranges import require_within
-from shortlist.models.rule_predictor import rule_fit
-from shortlist.models.tuning import Tuning, k_fold, tuning_sample
+from shortlist.models.core.ranges import require_within
+from shortlist.models.ml.sample import SHRINKAGES, SampleAnswers, candidates
+from shortlist.models.ml.subset_kernels import search_people
+from shortlist.models.shared.acceptability import Levels, checked_size
+from shortlist.models.shared.rule_predictor import rule_fit
+from shortlist.models.shared.tuning import Tuning, k_fold, tuning_sample
 from shortlist.rules.screens import Rule
 from shortlist.runtime.arrays import Ints
 from shortlist.runtime.parallel import run_all

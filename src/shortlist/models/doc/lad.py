@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 from shortlist.data.panel import Panel
 from shortlist.models.base import Fit, Model
-from shortlist.models.patterns.search import Search, Setting
-from shortlist.models.ranges import require_within
-from shortlist.models.rule_predictor import rule_fit
-from shortlist.models.tuning import Tuning, tuning_sample
+from shortlist.models.core.ranges import require_within
+from shortlist.models.doc.search import Search, Setting
+from shortlist.models.shared.rule_predictor import rule_fit
+from shortlist.models.shared.tuning import Tuning, tuning_sample
 from shortlist.runtime.errors import ShortlistError
 
 SIZES = (1, 2, 3, 4)

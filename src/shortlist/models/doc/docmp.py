@@ -7,12 +7,12 @@ import numpy as np
 
 from shortlist.data.panel import Panel
 from shortlist.models.base import Fit, Model
-from shortlist.models.objective import TIE_BREAKING
-from shortlist.models.patterns.cover import TOLERANCE
-from shortlist.models.patterns.search import MAX_CANDIDATES, Search, Setting, Solutions
-from shortlist.models.ranges import require_one_of, require_within
-from shortlist.models.rule_predictor import rule_fit
-from shortlist.models.tuning import FOLDS, Tuning, k_fold, tuning_sample
+from shortlist.models.core.ranges import require_one_of, require_within
+from shortlist.models.doc.cover import TOLERANCE
+from shortlist.models.doc.search import MAX_CANDIDATES, Search, Setting, Solutions
+from shortlist.models.shared.objective import TIE_BREAKING
+from shortlist.models.shared.rule_predictor import rule_fit
+from shortlist.models.shared.tuning import FOLDS, Tuning, k_fold, tuning_sample
 from shortlist.runtime.arrays import Floats
 from shortlist.runtime.errors import ShortlistError
 

@@ -9,7 +9,7 @@ import pandas as pd
 from shortlist.data.attributes import Attribute
 from shortlist.data.profiles import Profiles
 from shortlist.models.base import Fit
-from shortlist.models.partworths import reported_levels
+from shortlist.models.shared.partworths import reported_levels
 from shortlist.readers.privacy import stand_ins
 from shortlist.readers.products import read_products
 from shortlist.readers.tables import Source, read_table

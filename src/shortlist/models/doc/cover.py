@@ -4,7 +4,7 @@ from typing import NamedTuple, cast
 
 import numpy as np
 
-from shortlist.models.patterns.growth import ASPECT, PARENT, SIZE, Candidates
+from shortlist.models.doc.growth import ASPECT, PARENT, SIZE, Candidates
 from shortlist.runtime.arrays import Bits, Floats, Ints
 from shortlist.runtime.bits import popcount
 from shortlist.runtime.compiled import inlined, kernel

@@ -8,9 +8,9 @@ import numpy as np
 from shortlist.data.attributes import Attribute
 from shortlist.data.panel import Panel
 from shortlist.data.tasks import Tasks
-from shortlist.models.hierarchy.coding import Coding
-from shortlist.models.ml_additive_kernels import solve_people
-from shortlist.models.ml_sample import SampleAnswers
+from shortlist.models.ml.additive_kernels import solve_people
+from shortlist.models.ml.sample import SampleAnswers
+from shortlist.models.shared.coding import Coding
 from shortlist.runtime.arrays import Bools, Floats, Ints, group_of, starts_of
 
 # A line continues this many tested ranges beyond the data.

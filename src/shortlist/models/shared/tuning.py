@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from shortlist.data.panel import Panel
-from shortlist.models.error_rates import Trials
-from shortlist.models.rule_predictor import RulePredictor
+from shortlist.models.shared.error_rates import Trials
+from shortlist.models.shared.rule_predictor import RulePredictor
 from shortlist.rules.screens import Rule
 from shortlist.runtime.arrays import Bools
 from shortlist.validation.folds import task_folds

@@ -1,0 +1,1 @@
+"""Per-respondent logits and lexicographic orders."""

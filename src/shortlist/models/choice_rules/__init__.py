@@ -1,1 +1,0 @@
-"""The fitting behind the logit and lexicographic estimators."""

@@ -1,0 +1,1 @@
+"""The fit, its settings, scores and saved form, and the registry of names."""

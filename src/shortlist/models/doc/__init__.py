@@ -1,0 +1,1 @@
+"""Disjunctions of conjunctions: DOCMP, LAD-DOC and the pattern search that they share."""

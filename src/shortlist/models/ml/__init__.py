@@ -1,0 +1,1 @@
+"""The paper's machine-learning benchmarks: additive and subset rules."""

@@ -1,1 +1,0 @@
-"""The search for disjunctions of conjunctions that DOCMP and LAD-DOC share."""

@@ -1,0 +1,1 @@
+"""What several families of estimators are built from."""
