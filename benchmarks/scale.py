@@ -174,7 +174,6 @@ class Study:
                 cwd=self.folder,
                 stdout=log,
                 stderr=log,
-                env=os.environ | {"XDG_CACHE_HOME": str(self.folder / "out-cache")},
                 preexec_fn=lambda: os.sched_setaffinity(0, allowed),
                 process_group=0,
             )

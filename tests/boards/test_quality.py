@@ -42,7 +42,8 @@ def test_quality_is_that_of_the_catalogue_command(export, tmp_path):
     chosen.to_csv(paths[2], index=False)
     CliRunner().invoke(app, ["catalogue", *paths[:2], "--chosen", paths[2], "--out", paths[3]], catch_exceptions=False)
     assert pd.read_csv(paths[3])["rank"].tolist() == trials["linear_rank"].tolist()
-    printed = CliRunner().invoke(app, ["catalogue", *paths[:2], "--out", paths[3]], catch_exceptions=False).output
+    again = ["catalogue", *paths[:2], "--out", paths[3], "--overwrite"]
+    printed = CliRunner().invoke(app, again, catch_exceptions=False).output
     everything = pd.read_csv(paths[3])
     assert len(everything) == 60 * 6 and everything.groupby("product")["quality"].mean().idxmax() in printed
 

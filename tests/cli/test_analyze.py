@@ -112,21 +112,21 @@ def test_predict_repeats_the_runs_predictions_and_names_an_unseen_level(answers,
     shortlist("predict", run, saved(table, tmp_path / "new.csv"), "--out", out)
     assert out.read_bytes() == (run / "predictions.csv").read_bytes()
     profiles = table.query("respondent == 1").drop(columns=["respondent", "considered", "holdout"])
-    shortlist("predict", run / "fit.zip", saved(profiles, tmp_path / "new.csv"), "--out", out)
+    shortlist("predict", run / "fit.zip", saved(profiles, tmp_path / "new.csv"), "--out", out, "--overwrite")
     assert out.read_bytes() == (run / "predictions.csv").read_bytes()
     assert "teal" in shortlist(
-        "predict", run, saved(profiles.assign(x3="teal"), tmp_path / "new.csv"), "--out", out, code=2
+        "predict", run, saved(profiles.assign(x3="teal"), tmp_path / "new.csv"), "--out", out, "--overwrite", code=2
     )
-    assert "not a run folder" in shortlist("predict", tmp_path, answers, "--out", out, code=2)
+    assert "not a run folder" in shortlist("predict", tmp_path, answers, "--out", out, "--overwrite", code=2)
 
 
 def test_predict_serves_new_people_with_or_without_their_answers(answers, run, tmp_path):
     shortlist("analyze", answers, "--model", "hb-additive", *BRIEFLY, "--out", tmp_path / "run")
     new, out = saved(table_of(respondents=1).assign(respondent="Ann"), tmp_path / "new.csv"), tmp_path / "out.csv"
     assert "no answers from them: 'Ann'" in shortlist("predict", tmp_path / "run", new, "--out", out)
-    shortlist("predict", tmp_path / "run", new, "--answers", new, "--out", out)
+    shortlist("predict", tmp_path / "run", new, "--answers", new, "--out", out, "--overwrite")
     assert pd.read_csv(out).columns.tolist() == ["respondent", "profile", "probability", "predicted"]
-    assert "no respondent 'Ann'" in shortlist("predict", run, new, "--out", out, code=2)
+    assert "no respondent 'Ann'" in shortlist("predict", run, new, "--out", out, "--overwrite", code=2)
 
 
 def test_ranks_are_fitted_as_choices_beside_the_consideration_answers(tmp_path):
@@ -154,7 +154,7 @@ def test_categories_are_fitted_and_predicted_apart(run, tmp_path):
         with pytest.raises(ShortlistError, match=message):
             open_run(out, category)
     unknown = saved(both.assign(category="car"), tmp_path / "cars.csv")
-    assert "no category 'car'" in shortlist("predict", out, unknown, "--out", tmp_path / "out.csv", code=2)
+    assert "no category 'car'" in shortlist("predict", out, unknown, "--out", tmp_path / "o.csv", code=2)
     assert "no row of" in shortlist("predict", out, unknown, "--category", "phone", "--out", tmp_path / "o.csv", code=2)
 
 

@@ -42,7 +42,7 @@ def fit():
 
 
 def edited(fit, path, edit):
-    fit.save(path)
+    fit.save(path, overwrite=True)
     with zipfile.ZipFile(path) as archive:
         files = {name: archive.read(name) for name in archive.namelist()}
     contents = json.loads(files["contents.json"])

@@ -1,4 +1,6 @@
 import csv
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -52,10 +54,46 @@ def test_overwriting_keeps_the_commands_own_input(run):
     assert (run / "a").read_text() == "old"
 
 
+@pytest.mark.parametrize(("name", "message"), [("notes.txt", "was not written by the earlier run"), ("a", "an input")])
+def test_a_new_output_never_takes_the_place_of_the_users_file_or_an_input(run, name, message):
+    (run / "notes.txt").write_text("mine")
+    before = contents(run)
+    with pytest.raises(ShortlistError, match=message):
+        write(run, {name: "new", "c": "new"}, overwrite=True, inputs=[run / "a"])
+    assert contents(run) == before
+
+
+def test_a_file_that_appears_during_the_work_is_not_replaced(tmp_path):
+    with pytest.raises(ShortlistError, match="exists"), new_file(tmp_path / "a") as scratch:
+        scratch.write_text("ours")
+        (tmp_path / "a").write_text("theirs")
+    assert contents(tmp_path) == {"a": "theirs"}
+
+
+def test_a_killed_command_leaves_its_work_inside_the_run_and_the_next_clears_it(tmp_path):
+    killed = (
+        "import os, pathlib; from shortlist.runtime.files import new_folder\n"
+        "with new_folder(pathlib.Path('run')) as new: (new / 'fit').write_text('personal'); os._exit(9)"
+    )
+    assert subprocess.run([sys.executable, "-c", killed], cwd=tmp_path).returncode == 9
+    assert "personal" in contents(tmp_path / "run").values()
+    assert [entry.name for entry in tmp_path.iterdir()] == ["run"]
+    write(tmp_path / "run", {"a": "new"})
+    assert sorted(entry.name for entry in (tmp_path / "run").iterdir()) == [".shortlist.json", "a"]
+
+
+def test_the_work_of_a_live_command_is_not_cleared(tmp_path):
+    with new_file(tmp_path / "a") as slow:
+        slow.write_text("slow")
+        with new_file(tmp_path / "b") as quick:
+            quick.write_text("quick")
+    assert contents(tmp_path) == {"a": "slow", "b": "quick"}
+
+
 def test_refusals_come_before_the_work(run, tmp_path):
     before = contents(tmp_path)
     for path, options, message in [
-        (run, {"kind": "run"}, "Add --overwrite"),
+        (run, {"kind": "run"}, "Add overwrite=True"),
         (run, {"kind": "export", "overwrite": True}, "not a Shortlist export folder"),
         (tmp_path, {"kind": "run", "overwrite": True}, "not a Shortlist run folder"),
         (run / "a", {"overwrite": True}, "is a file"),
@@ -68,7 +106,7 @@ def test_refusals_come_before_the_work(run, tmp_path):
 
 def test_a_failure_leaves_no_trace(run, tmp_path):
     before = sorted(tmp_path.rglob("*")), contents(tmp_path)
-    for scratch in (new_folder(run, True, "run"), new_folder(tmp_path / "new" / "run"), new_file(run / "a")):
+    for scratch in (new_folder(run, True, "run"), new_folder(tmp_path / "new" / "run"), new_file(run / "a", True)):
         with pytest.raises(KeyboardInterrupt), scratch as path:
             (path / "a" if path.is_dir() else path).write_text("half")
             raise KeyboardInterrupt
@@ -128,9 +166,9 @@ def test_numbers_keep_every_digit_and_gaps_stay_empty(tmp_path):
 def test_places_that_a_table_must_not_go_are_refused(tmp_path):
     (tmp_path / "in.csv").write_text("")
     with pytest.raises(ShortlistError, match="is an input"):
-        check_table_path(tmp_path / "in.csv", [tmp_path / "in.csv"])
+        check_table_path(tmp_path / "in.csv", True, [tmp_path / "in.csv"])
     with pytest.raises(ShortlistError, match=r"ends in \.csv"):
-        check_table_path(tmp_path / "out.pdf")
+        check_table_path(tmp_path / "out.pdf", False)
     with pytest.raises(ShortlistError, match="is a folder"), new_file(tmp_path):
         pass
     with pytest.raises(ShortlistError, match="too large for Excel"):

@@ -1,3 +1,4 @@
+import shutil
 from functools import partial
 
 import numpy as np
@@ -13,7 +14,7 @@ RAN = []
 
 @pytest.fixture(autouse=True)
 def every_piece_is_worth_saving(tmp_path, monkeypatch):
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    monkeypatch.chdir(tmp_path)
     for name, value in {"JOB_SECONDS": 0, "PIECE_SECONDS": 0, "SHARE_OF_TIME": 1}.items():
         monkeypatch.setattr(resume, name, value)
 
@@ -41,7 +42,8 @@ def panel(seed=0):
 def saved(tmp_path):
     with pytest.raises(KeyboardInterrupt):
         job(panel(), interrupt=True)
-    return next((tmp_path / "shortlist" / "resume").iterdir())
+    assert [entry.name for entry in tmp_path.iterdir()] == ["job"]
+    return next((tmp_path / "job").iterdir())
 
 
 def test_a_job_resumes_with_the_same_results_and_then_cleans_up(saved):
@@ -67,15 +69,25 @@ def test_a_folder_that_others_can_write_is_not_read(saved):
     assert job(panel())[1].reused == 0
 
 
+def test_a_copied_folder_is_not_read(saved):
+    original = saved.rename(saved.with_name("original"))
+    shutil.copytree(original, saved)
+    assert job(panel())[1].reused == 0
+
+
+def test_a_job_that_succeeds_leaves_nothing(tmp_path):
+    job(panel())
+    assert not list(tmp_path.iterdir())
+
+
 def test_a_half_written_piece_runs_again(saved):
     piece = next(saved.iterdir())
     piece.write_bytes(piece.read_bytes()[:-1])
     assert job(panel())[1].reused == 2
 
 
-def test_a_job_runs_without_a_writable_cache_or_picklable_work(tmp_path, monkeypatch):
+def test_a_job_runs_without_a_writable_folder_or_picklable_work(tmp_path):
     with resuming("closure"):
         assert run_all(lambda item: item + 1, [1, 2]) == [2, 3]
-    (tmp_path / "file").write_text("")
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "file"))
+    (tmp_path / "job").write_text("")
     assert len(job(panel())[0]) == 5

@@ -84,11 +84,12 @@ def predict(
         Path | None, typer.Option(metavar="FILE", help="New people's answers. Predict for them, without refitting.")
     ] = None,
     category: Category = None,
+    overwrite: Overwrite = False,
 ) -> None:
     """Predict the answers to new profiles or tasks."""
     from shortlist.jobs.predict import predict as run_prediction
 
-    table = run_prediction(run, profiles, out, category=category, answers=answers)
+    table = run_prediction(run, profiles, out, category=category, answers=answers, overwrite=overwrite)
     if "new_respondent" in table:
         strangers = table.loc[table["new_respondent"] == 1, "respondent"].unique()
         say(f"Predicted from the population, since the fit has no answers from them: {listing(strangers)}.")

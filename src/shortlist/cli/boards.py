@@ -39,7 +39,7 @@ def boards(
     """Search and choice quality on information boards, compared between conditions."""
     from shortlist.jobs.boards import boards_job
 
-    with working():
+    with working(out):
         measured = boards_job(
             events,
             out,
@@ -67,11 +67,12 @@ def catalogue(
     ] = None,
     scale: Scale = "products",
     category: Category = None,
+    overwrite: Overwrite = False,
 ) -> None:
     """Each respondent's utility for real products, or the quality of the one that they chose."""
     from shortlist.jobs.boards import catalogue_job
 
-    table = catalogue_job(run, products, out, chosen, scale, category)
+    table = catalogue_job(run, products, out, chosen, scale, category, overwrite)
     if chosen:
         means = table[["best", "rank", "quality"]].mean()
         say(

@@ -67,7 +67,7 @@ def design(
     """Choose the profiles and choice tasks to show."""
     from shortlist.jobs.design import write_design
 
-    with working(out):
+    with working():
         made = write_design(study, out, seed, prices, overwrite)
     table = made.diagnostics()
     table["d_efficiency"] = table["d_efficiency"].where(table["d_efficiency"] > 0)
@@ -106,15 +106,17 @@ def power(
     repeats: Annotated[int, typer.Option(metavar="N", help="Simulated markets to average over.")] = 2,
     out: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write the table here.")] = None,
     seed: Seed = 0,
+    overwrite: Overwrite = False,
     scheduler: Scheduler = None,
 ) -> None:
     """Simulate a planned study at several sizes."""
     from shortlist.jobs.design import write_power
 
-    with working(out, scheduler):
+    with working(study.parent, scheduler):
         table = write_power(
             study,
             out,
+            overwrite,
             respondents=_numbers(respondents, "--respondents"),
             questions=None if questions is None else _numbers(questions, "--questions"),
             category=category,

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from shortlist.cli.options import OutFile
+from shortlist.cli.options import OutFile, Overwrite
 from shortlist.cli.reading import with_reading_flags
 from shortlist.cli.terminal import say
 from shortlist.readers.options import ReadOptions
@@ -19,6 +19,7 @@ def import_(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="The export, wide sheet, long table or log to read.")],
     out: OutFile,
     reading: ReadOptions,
+    overwrite: Overwrite = False,
 ) -> None:
     """Turn another tool's file into a long table.
 
@@ -27,4 +28,4 @@ def import_(
     """
     from shortlist.jobs.imports import import_file
 
-    say(*import_file(file, out, reading))
+    say(*import_file(file, out, reading, overwrite))

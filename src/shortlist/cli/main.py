@@ -7,7 +7,7 @@ import sys
 import typer
 
 from shortlist.cli import analyze, boards, compare, design, imports, market, report, survey
-from shortlist.runtime.errors import ShortlistError
+from shortlist.runtime.errors import ShortlistError, naming_flags
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 for group in (analyze, report, compare, market, design, survey, boards, imports):
@@ -15,8 +15,9 @@ for group in (analyze, report, compare, market, design, survey, boards, imports)
 
 
 @app.callback()
-def shortlist() -> None:
+def shortlist(context: typer.Context) -> None:
     """Learn the rules by which people screen products."""
+    context.with_resource(naming_flags())
 
 
 def main() -> None:

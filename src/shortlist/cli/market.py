@@ -38,12 +38,13 @@ def simulate(
     ] = None,
     by: By = None,
     category: Category = None,
+    overwrite: Overwrite = False,
 ) -> None:
     """Consideration and choice shares of products, and the reach of lines."""
     from shortlist.jobs.market import simulate_job
 
     lines = {", ".join(ids): ids for ids in map(_items, line or ())}
-    found = simulate_job(run, products, out, lines, by, category)
+    found = simulate_job(run, products, out, lines, by, category, overwrite)
     _show(found.shares, "Shares, with 95% intervals")
     if found.reach is not None:
         _show(found.reach.drop(columns="line" if lines else []), "Reach: who considers at least one")
@@ -71,6 +72,7 @@ def value(
     by: By = None,
     category: Category = None,
     seed: Seed = 0,
+    overwrite: Overwrite = False,
 ) -> None:
     """The change in share from adding a feature at an extra price, and the price that breaks even."""
     from shortlist.jobs.market import value_job
@@ -80,6 +82,7 @@ def value(
     table = value_job(
         runs,
         out,
+        overwrite,
         category,
         features=_pairs(feature, "--feature"),
         extra_price=extra_price,
@@ -162,6 +165,7 @@ def optimize(
     ] = None,
     category: Category = None,
     seed: Seed = 0,
+    overwrite: Overwrite = False,
 ) -> None:
     """The product or line with the greatest reach, share or profit."""
     from shortlist.jobs.market import optimize_job
@@ -169,10 +173,11 @@ def optimize(
     levels: dict[str, list[str]] = {}
     for name, kept in _pairs(level, "--level"):
         levels.setdefault(name, []).append(kept)
-    with working():
+    with working(run):
         best = optimize_job(
             run,
             out,
+            overwrite,
             category,
             k=products,
             objective=objective,

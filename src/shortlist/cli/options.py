@@ -8,7 +8,7 @@ import typer
 Seed = Annotated[int, typer.Option("--seed", min=0, metavar="N", help="The same seed gives the same files.")]
 OutFile = Annotated[Path, typer.Option("--out", metavar="FILE", help="The table to write: .csv, .xlsx or .parquet.")]
 OutFolder = Annotated[Path, typer.Option("--out", metavar="FOLDER", help="The folder to write.")]
-Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace what an earlier command wrote there.")]
+Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace an existing output. An input is never replaced.")]
 Scheduler = Annotated[
     str | None, typer.Option("--scheduler", metavar="ADDRESS", help="Run on the Dask cluster at this address.")
 ]

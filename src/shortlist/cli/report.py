@@ -40,7 +40,7 @@ def report(
 
     if out is None and export is None:
         out = Path("client-report.html" if client else "report.html")
-    with working():
+    with working(run):
         report_run(
             run,
             out,

@@ -101,14 +101,18 @@ def prize(
     database: Database = None,
     seed: Annotated[int, typer.Option(min=0, metavar="N", help="The same answers and seed give the same winners.")] = 0,
     out: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write the winners to this table.")] = None,
+    overwrite: Overwrite = False,
 ) -> None:
     """Draw a study's prize from what the winner considered or chose."""
     from shortlist.jobs.prize import draw_prize
-    from shortlist.runtime.files import write_table
+    from shortlist.runtime.files import check_table_path, write_table
+    from shortlist.study.file import read_study
 
+    if out:
+        check_table_path(out, overwrite, [*read_study(study).files, database and Path(database)])
     winners = draw_prize(study, database=database, seed=seed)
     if out:
-        write_table(winners, out)
+        write_table(winners, out, overwrite)
     print_table(winners, f"Drawn with seed {seed}", dict.fromkeys(("price", "cash", "voucher"), ",.2f"))
 
 

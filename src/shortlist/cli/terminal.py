@@ -5,7 +5,7 @@ import re
 import sys
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -20,14 +20,14 @@ _LOG_SECONDS = 15
 
 
 @contextmanager
-def working(out: Path | None = None, scheduler: str | None = None) -> Iterator[None]:
-    """Run a job with its progress shown, on a cluster if one is named, and resuming any interrupted job for `out`."""
+def working(home: Path | None = None, scheduler: str | None = None) -> Iterator[None]:
+    """Run a job with its progress shown, and on a cluster if one is named. Unfinished work is kept in `home`."""
     from shortlist.runtime.parallel import cluster
     from shortlist.runtime.resume import resuming
 
-    name = str(out.resolve()) if out else " ".join(sys.argv)
+    resumed = resuming(home) if home else nullcontext()
     try:
-        with _bars() if sys.stderr.isatty() else listening(_log()), cluster(scheduler), resuming(name) as journal:
+        with _bars() if sys.stderr.isatty() else listening(_log()), cluster(scheduler), resumed as journal:
             yield
     except KeyboardInterrupt:
         print(
@@ -36,7 +36,7 @@ def working(out: Path | None = None, scheduler: str | None = None) -> Iterator[N
         sys.stdout.flush()
         # An ordinary exit would unload compiled kernels under the threads that still run them.
         os._exit(130)
-    if journal.reused:
+    if journal and journal.reused:
         print(f"Resumed an interrupted job, and reused {journal.reused:,} of its finished pieces.", file=sys.stderr)
 
 

@@ -36,9 +36,9 @@ def analyze(
     announce: Callable[[str], None],
 ) -> dict[str, Evaluation]:
     """Fit and score each category, and write the run. `announce` hears how the files were read, before the fitting."""
-    with new_folder(out, overwrite, "run", inputs=sources) as run:
+    reading = opened(reading)
+    with new_folder(out, overwrite, "run", inputs=[*sources, *reading.files]) as run:
         with _step("Reading"):
-            reading = opened(reading)
             answers = load(list(sources), reading)
         for line in answers.lines():
             announce(line)

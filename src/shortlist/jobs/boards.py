@@ -17,7 +17,7 @@ _FILE_NAMES = {"attributes": "time_by_attribute", "products": "time_by_product"}
 
 
 def boards_job(events: Path, out: Path, overwrite: bool, **options: Any) -> BoardMeasures:
-    with new_folder(out, overwrite, kind="boards") as folder:
+    with new_folder(out, overwrite, kind="boards", inputs=[events, *options.values()]) as folder:
         measured = measure_boards(events, **options)
         tables = {_FILE_NAMES.get(name, name): getattr(measured, name) for name in _TABLES}
         for category, place in category_folders(measured.fits).items():
@@ -31,9 +31,9 @@ def boards_job(events: Path, out: Path, overwrite: bool, **options: Any) -> Boar
 
 
 def catalogue_job(
-    run: Path, products: Path, out: Path, chosen: Path | None, scale: Scale, category: str | None
+    run: Path, products: Path, out: Path, chosen: Path | None, scale: Scale, category: str | None, overwrite: bool
 ) -> pd.DataFrame:
-    check_table_path(out, filter(None, (products, chosen)))
+    check_table_path(out, overwrite, [run, products, chosen])
     table = score_catalogue(open_run(run, category), products, chosen=chosen, scale=scale)
-    write_table(table, out)
+    write_table(table, out, overwrite)
     return table

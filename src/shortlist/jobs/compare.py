@@ -11,7 +11,7 @@ from shortlist.analysis.comparison import Comparison, compare
 from shortlist.analysis.replication import Replication, replicate
 from shortlist.data.panel import Panel
 from shortlist.jobs.run_folder import REPORT, category_folders
-from shortlist.readers.answers import load
+from shortlist.readers.answers import load, opened
 from shortlist.readers.options import ReadOptions
 from shortlist.report.comparison import comparison_page
 from shortlist.report.page import Page
@@ -30,7 +30,7 @@ def write_comparison(
     **settings: Any,
 ) -> dict[str, Comparison]:
     """Compare the models on each category. `settings` are those of `compare`."""
-    with new_folder(out, overwrite, "comparison", inputs=sources) as folder:
+    with new_folder(out, overwrite, "comparison", inputs=[*sources, *opened(reading).files]) as folder:
         panels = _read(sources, replace(reading, keep=list(dict.fromkeys([*reading.keep, *by]))), folder, announce)
         found = {category: compare(panel, by=by, **settings) for category, panel in panels.items()}
         _write(folder, {category: (each.tables, comparison_page(each, category)) for category, each in found.items()})
@@ -48,7 +48,7 @@ def write_replication(
 ) -> dict[str, Replication]:
     """Replicate on each category, or on simulated respondents. `settings` are those of `replicate`."""
     sources = [source] if source else []
-    with new_folder(out, overwrite, "replication", inputs=sources) as folder:
+    with new_folder(out, overwrite, "replication", inputs=[*sources, *opened(reading).files]) as folder:
         panels = _read(sources, reading, folder, announce) if sources else {"": None}
         found = {category: replicate(panel, **settings) for category, panel in panels.items()}
         _write(

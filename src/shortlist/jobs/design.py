@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from shortlist.design.plan import StudyDesign, design_study
 from shortlist.runtime.errors import ShortlistError
 from shortlist.runtime.files import check_table_path, new_file, write_table
-from shortlist.study.file import Study, read_study
+from shortlist.study.file import read_study
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -14,9 +14,10 @@ if TYPE_CHECKING:
 
 def write_design(path: Path, out: Path, seed: int | None, prices: bool, overwrite: bool) -> StudyDesign:
     study = read_study(path)
-    _check_out(study, out)
+    # Making the same design again replaces nothing, so only a file that differs needs `overwrite`.
+    check_table_path(out, True, study.files)
     design = design_study(study, seed=seed)
-    with new_file(out) as scratch:
+    with new_file(out, overwrite=True) as scratch:
         write_table(design.to_frame(prices), scratch)
         # Answers mean nothing without the design that was fielded, and this file may be its only record.
         if out.exists() and not overwrite and out.read_bytes() != scratch.read_bytes():
@@ -26,19 +27,14 @@ def write_design(path: Path, out: Path, seed: int | None, prices: bool, overwrit
     return design
 
 
-def write_power(path: Path, out: Path | None, **settings: Any) -> "pd.DataFrame":
+def write_power(path: Path, out: Path | None, overwrite: bool, **settings: Any) -> "pd.DataFrame":
     # Imported here because the models and the simulator would double the time that a design takes.
     from shortlist.analysis.power import power
 
     study = read_study(path)
     if out:
-        _check_out(study, out)
+        check_table_path(out, overwrite, study.files)
     table = power(study, **settings)
     if out:
-        write_table(table, out)
+        write_table(table, out, overwrite)
     return table
-
-
-def _check_out(study: Study, out: Path) -> None:
-    catalogues = [name for category in study.categories.values() for name in category.spec.catalogues.values()]
-    check_table_path(out, [study.path, *(study.path.parent / name for name in catalogues)])

@@ -30,7 +30,7 @@ def export_study(
     study = Path(study)
     if not study.is_file():
         raise ShortlistError(f"There is no study file {study}.")
-    with new_folder(Path(out), overwrite, "export") as folder:
+    with new_folder(Path(out), overwrite, "export", inputs=[study]) as folder:
         with Database(database_url(study, database), create=False) as store:
             tables = export_tables(store, preview=preview, everyone=everyone)
         if not tables:

@@ -35,9 +35,10 @@ def simulate_job(
     lines: Mapping[str, Sequence[str]],
     by: str | None,
     category: str | None,
+    overwrite: bool,
 ) -> Simulated:
     """Shares go to `out`. The reach of lines that the user named goes to a second file beside it."""
-    _check_out(out, run, products)
+    _check_out(out, overwrite, run, products)
     fit = open_run(run, category)
     listed = read_products(products, fit.attributes)
     named = bool(lines or Lineup.of(listed, fit.attributes).lines)
@@ -50,17 +51,19 @@ def simulate_job(
     if out and named and reached is not None:
         tables[out.with_stem(f"{out.stem}-reach")] = reached
     for path in tables:
-        _check_out(path, run, products)
+        _check_out(path, overwrite, run, products)
     for path, table in tables.items():
-        write_table(table, path)
+        write_table(table, path, overwrite)
     return Simulated(shares, reached, list(tables))
 
 
-def value_job(runs: Sequence[Path], out: Path | None, category: str | None, **options: Any) -> pd.DataFrame:
-    _check_out(out, *runs, *options.values())
+def value_job(
+    runs: Sequence[Path], out: Path | None, overwrite: bool, category: str | None, **options: Any
+) -> pd.DataFrame:
+    _check_out(out, overwrite, *runs, *options.values())
     table = value([open_run(run, category) for run in runs], **options)
     if out:
-        write_table(table, out)
+        write_table(table, out, overwrite)
     return table
 
 
@@ -70,24 +73,24 @@ def why_not_job(
     options["prohibited"] = [*run_prohibitions(run, category), *options["prohibited"]]
     if out is None:
         return why_not(open_run(run, category), products, **options)
-    with new_folder(out, overwrite, kind="why-not") as folder:
+    with new_folder(out, overwrite, kind="why-not", inputs=[products]) as folder:
         found = why_not(open_run(run, category), products, **options)
         for name, table in (found.tables | {"respondents": found.respondents}).items():
             write_table(table, folder / f"{name}.csv")
     return found
 
 
-def optimize_job(run: Path, out: Path | None, category: str | None, **options: Any) -> BestLine:
-    _check_out(out, run, *options.values())
+def optimize_job(run: Path, out: Path | None, overwrite: bool, category: str | None, **options: Any) -> BestLine:
+    _check_out(out, overwrite, run, *options.values())
     if options["study"] is None:
         options["prohibited"] = [*run_prohibitions(run, category), *options["prohibited"]]
     best = optimize(open_run(run, category), category=category, **options)
     if out:
         totals = {f"line_{best.objective}": best.value, "line_low": best.low, "line_high": best.high}
-        write_table(best.products.assign(**totals, proven=best.proven), out)
+        write_table(best.products.assign(**totals, proven=best.proven), out, overwrite)
     return best
 
 
-def _check_out(out: Path | None, *arguments: object) -> None:
+def _check_out(out: Path | None, overwrite: bool, *arguments: object) -> None:
     if out:
-        check_table_path(out, [argument for argument in arguments if isinstance(argument, Path)])
+        check_table_path(out, overwrite, arguments)

@@ -41,7 +41,7 @@ def pilot_study(
     # Simulated people answer at once, and all who were asked for are wanted.
     script = Script(file, file.section("survey", Settings).model_copy(update={"min_seconds": 0, "quotas": {}}))
     population = Population(script, respondents, seed, rules)
-    with new_folder(Path(out), overwrite, "pilot") as folder, TemporaryDirectory() as scratch:
+    with new_folder(Path(out), overwrite, "pilot", file.files) as folder, TemporaryDirectory() as scratch:
         with serving(script, database_url(file.path, Path(scratch, "pilot.db")), "127.0.0.1", 0, seed) as server:
             play_through(server, population, respondents)
             tables = export_tables(server.flow.database)

@@ -8,16 +8,21 @@ from shortlist.jobs.run_folder import open_run, run_categories
 from shortlist.readers.table import Table
 from shortlist.readers.tables import read_table
 from shortlist.runtime.errors import ShortlistError, listing
-from shortlist.runtime.files import check_table_path, write_table, written_files
+from shortlist.runtime.files import check_table_path, write_table
 from shortlist.runtime.text import fold
 
 
 def predict(
-    run: Path, profiles: Path, out: Path, *, category: str | None = None, answers: Path | None = None
+    run: Path,
+    profiles: Path,
+    out: Path,
+    *,
+    category: str | None = None,
+    answers: Path | None = None,
+    overwrite: bool = False,
 ) -> pd.DataFrame:
     """Write and return the predictions. With `answers`, they are for the new people who gave those."""
-    own_files = [run / name for name in written_files(run, "run") or ()]
-    check_table_path(out, [profiles, *own_files, *([answers] if answers else [])])
+    check_table_path(out, overwrite, [run, profiles, answers])
     known = run_categories(run)
     questions = read_table(profiles)
     new_answers = read_table(answers) if answers else None
@@ -32,7 +37,7 @@ def predict(
     predictions = pd.concat(parts.values(), ignore_index=True)
     if column:
         predictions.insert(0, "category", pd.Index(list(parts)).repeat([len(part) for part in parts.values()]))
-    write_table(predictions, out)
+    write_table(predictions, out, overwrite)
     return predictions
 
 

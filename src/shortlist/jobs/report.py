@@ -7,7 +7,7 @@ from pathlib import Path
 from shortlist.jobs.run_folder import is_simulated, open_evaluation, result_tables, run_prohibitions, run_title
 from shortlist.report.analysis import build_report
 from shortlist.runtime.errors import ShortlistError
-from shortlist.runtime.files import new_folder, write_workbook
+from shortlist.runtime.files import check_output, new_folder, write_workbook
 
 
 def report_run(
@@ -27,11 +27,9 @@ def report_run(
     if out is not None:
         if out.suffix.lower() not in (".html", ".htm"):
             raise ShortlistError(f"Cannot write a report to {out}. Give a file name that ends in .html.")
-        if out.exists() and not overwrite:
-            raise ShortlistError(f"{out} exists. Add --overwrite to replace it, or give another name with --out.")
-    inputs = [run, products] if products else [run]
+        check_output(out, overwrite, [products])
     with ExitStack() as stack:
-        folder = stack.enter_context(new_folder(export, overwrite, "report export", inputs)) if export else None
+        folder = stack.enter_context(new_folder(export, overwrite, "report export", [products])) if export else None
         evaluation = open_evaluation(run, category)
         page = build_report(
             evaluation,
@@ -50,4 +48,4 @@ def report_run(
             del personal["predictions"]
             write_workbook(personal, folder / "respondents.xlsx")
     if out is not None:
-        page.write(out)
+        page.write(out, overwrite=overwrite)

@@ -13,14 +13,12 @@ def write_simulation(
     out: Path, rules: str, attributes: str, *, overwrite: bool = False, **design: Any
 ) -> tuple[Simulation, Path]:
     """Write the answers to `out`, and return the simulation and the file that holds each person's true rule."""
-    check_table_path(out)
+    check_table_path(out, overwrite)
     truth = out.with_stem(f"{out.stem}_truth")
-    for path in (out, truth):
-        if path.exists() and not overwrite:
-            raise ShortlistError(f"{path} exists. Add --overwrite to replace it, or give another name with --out.")
+    check_table_path(truth, overwrite)
     simulation = synthesize(_shares(rules), attributes=_levels(attributes), **design)
-    write_table(long_table(simulation.panel, categorical=True), out)
-    write_table(simulation.people.table(), truth)
+    write_table(long_table(simulation.panel, categorical=True), out, overwrite)
+    write_table(simulation.people.table(), truth, overwrite)
     return simulation, truth
 
 

@@ -144,11 +144,11 @@ class Fit:
 
         return update(self, answers, **options)
 
-    def save(self, path: str | PathLike[str]) -> None:
+    def save(self, path: str | PathLike[str], *, overwrite: bool = False) -> None:
         """Write one file, which `load_fit` opens in this and every later release."""
         from shortlist.models.core.store import save_fit
 
-        save_fit(self, path)
+        save_fit(self, path, overwrite=overwrite)
 
     def to_arviz(self) -> Any:
         """The population's draws, as the data tree that ArviZ plots and summarises."""

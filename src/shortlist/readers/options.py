@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, Literal
 
 from shortlist.runtime.errors import ShortlistError, listing
@@ -44,6 +45,12 @@ class ReadOptions:
     design: Any = None
     labels: Any = None
     answers: Sequence[str] = ()
+
+    @property
+    def files(self) -> list[Path]:
+        """The files that these options name, or that their study does once it is opened."""
+        named = [self.study, self.design, self.labels, *getattr(self.study, "files", ())]
+        return [Path(file) for file in named if isinstance(file, str | Path)]
 
     def __post_init__(self) -> None:
         for name in LISTS:

@@ -1,6 +1,7 @@
 """The report on one fitted model."""
 
 from os import PathLike
+from pathlib import Path
 
 import numpy as np
 
@@ -21,6 +22,7 @@ from shortlist.report.sections.summary import summary
 from shortlist.report.sections.validation import validation
 from shortlist.report.sections.what_if import what_if
 from shortlist.runtime.errors import ShortlistError
+from shortlist.runtime.files import check_output
 
 SMALLEST_GROUP = 10
 
@@ -80,8 +82,10 @@ def write_report(
     prohibited: Prohibitions = (),
     client: bool = False,
     simulated: bool = False,
+    overwrite: bool = False,
 ) -> None:
     """Write the report as one offline HTML file. `build_report` explains the options."""
+    check_output(Path(path), overwrite, [Path(products) if isinstance(products, str) else products])
     page = build_report(
         evaluation,
         title=title,
@@ -91,4 +95,4 @@ def write_report(
         client=client,
         simulated=simulated,
     )
-    page.write(path)
+    page.write(path, overwrite=overwrite)

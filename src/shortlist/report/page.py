@@ -13,7 +13,7 @@ from shortlist.report.blocks import Table
 from shortlist.report.charts import Chart
 from shortlist.report.rendering import render, slug
 from shortlist.report.workbook import workbook
-from shortlist.runtime.files import new_file
+from shortlist.runtime.files import check_output, new_file
 
 
 class Block(Protocol):
@@ -53,18 +53,20 @@ class Page:
     def html(self) -> str:
         return str(render("page.html", page=self, workbook=b64encode(self._workbook()).decode()))
 
-    def write(self, path: str | PathLike[str]) -> None:
-        with new_file(Path(path)) as scratch:
+    def write(self, path: str | PathLike[str], *, overwrite: bool = False) -> None:
+        with new_file(Path(path), overwrite) as scratch:
             scratch.write_text(self.html(), encoding="utf-8")
 
-    def export(self, folder: str | PathLike[str]) -> None:
+    def export(self, folder: str | PathLike[str], *, overwrite: bool = False) -> None:
         """Write `tables.xlsx`, and every chart as SVG and PNG."""
         files = {"tables.xlsx": self._workbook()}
         for number, chart in enumerate(self.charts.values(), 1):
             name = f"{number:02}-{slug(chart.title)}"
             files |= {f"{name}.svg": chart.svg().encode(), f"{name}.png": chart.png()}
+        for name in files:
+            check_output(Path(folder, name), overwrite)
         for name, content in files.items():
-            with new_file(Path(folder, name)) as scratch:
+            with new_file(Path(folder, name), overwrite) as scratch:
                 scratch.write_bytes(content)
 
     def _workbook(self) -> bytes:

@@ -1,6 +1,13 @@
-"""The one error that users are meant to see."""
+"""The one error that users are meant to see, and the words of its remedies."""
 
-from collections.abc import Iterable
+import json
+import re
+import shlex
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+_at_command_line = ContextVar("at_command_line", default=False)
 
 
 class ShortlistError(ValueError):
@@ -12,3 +19,26 @@ def listing(items: Iterable[object], most: int = 8) -> str:
     quoted = [repr(str(item)) for item in items]
     rest = f" and {len(quoted) - most} more" if len(quoted) > most else ""
     return ", ".join(quoted[:most]) + rest
+
+
+@contextmanager
+def naming_flags() -> Iterator[None]:
+    """Within the block, remedies name flags. Elsewhere they name Python's keywords."""
+    token = _at_command_line.set(True)
+    try:
+        yield
+    finally:
+        _at_command_line.reset(token)
+
+
+def option(keyword: str, value: bool | float | str | list[str] | Mapping[str, str] | None = None) -> str:
+    """An option as its user would type it: `--ignore age,town`, or `ignore=["age", "town"]`."""
+    if not _at_command_line.get():
+        shown = "" if value is None else value if isinstance(value, bool) else json.dumps(value, ensure_ascii=False)
+        return f"{keyword}={shown}"
+    flag = "--" + keyword.replace("_", "-")
+    if isinstance(value, Mapping):  # The flag takes one pair at a time, so its name is singular.
+        return " ".join(f"{flag[:-1]} {shlex.quote(f'{key}={item}')}" for key, item in value.items())
+    if isinstance(value, list):
+        value = ",".join('"' + item.replace('"', '""') + '"' if re.search('[,"]', item) else item for item in value)
+    return flag if value is None or value is True else f"{flag} {shlex.quote(str(value))}"

@@ -1,25 +1,30 @@
-"""Writing files so that a failure damages nothing."""
+"""Writing files. Nothing is replaced unless asked, an input never is, and a failure damages nothing."""
 
 import json
 import re
+import shutil
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import datetime
 from io import BytesIO
 from math import isfinite
 from numbers import Real
+from os import PathLike
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import mkdtemp
 from typing import TYPE_CHECKING, Any
 
-from shortlist.runtime.errors import ShortlistError
+from filelock import FileLock
+
+from shortlist.runtime.errors import ShortlistError, option
 
 if TYPE_CHECKING:
     import pandas as pd
 
 # Lists what a command wrote in a folder, so that replacing the folder touches nothing else.
 MANIFEST = ".shortlist.json"
-_SCRATCH = ".shortlist-"
+UNFINISHED = ".shortlist-"
+"""How the name of a folder of unfinished work begins."""
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".parquet")
 _EXCEL_ROWS, _EXCEL_COLUMNS = 1_048_576, 16_384
@@ -28,20 +33,40 @@ _EXCEL_ROWS, _EXCEL_COLUMNS = 1_048_576, 16_384
 _FORMULA = re.compile(r"'*(?![+-]\d+(?:\.\d+)?\Z)(?:[\t\r]|\s*[=+\-@])")
 
 
-@contextmanager
-def new_file(path: Path) -> Iterator[Path]:
-    """Yield a scratch path, which takes the place of `path` only if the block succeeds."""
+def check_output(path: Path, overwrite: bool, inputs: Iterable[object] = ()) -> None:
+    """Refuse a file that may not be written. Call it before the slow work.
+
+    `inputs` are the command's arguments. Those that are paths count, and a result folder stands for its files.
+    """
     if path.is_dir():
         raise ShortlistError(f"{path} is a folder. Give the name of a file to write.")
-    with _scratch_for(path) as scratch:
-        yield scratch / path.name
-        path.parent.mkdir(parents=True, exist_ok=True)
-        (scratch / path.name).replace(path.resolve())
+    if _is_input(path, inputs):
+        raise ShortlistError(f"{path} is an input, which is never replaced. Give the output another name.")
+    if path.exists() and not overwrite:
+        raise ShortlistError(f"{path} exists. Add {option('overwrite', True)} to replace it, or give another name.")
+
+
+def _is_input(path: Path, inputs: Iterable[object]) -> bool:
+    if not path.exists():
+        return False
+    sources = [Path(source) for source in inputs if isinstance(source, PathLike)]
+    files = [source / name for source in sources for name in _written_files(source) or ()]
+    return any(source.exists() and source.samefile(path) for source in (*sources, *files))
+
+
+@contextmanager
+def new_file(path: Path, overwrite: bool = False) -> Iterator[Path]:
+    """Yield a scratch path, which takes the place of `path` only if the block succeeds."""
+    check_output(path, overwrite)
+    with _scratch_in(path.resolve().parent, path) as new:
+        yield new / path.name
+        check_output(path, overwrite)  # Another command may have written there in the meantime.
+        (new / path.name).replace(path.resolve())
 
 
 @contextmanager
 def new_folder(
-    path: Path, overwrite: bool = False, kind: str = "result", inputs: Iterable[Path] = ()
+    path: Path, overwrite: bool = False, kind: str = "result", inputs: Iterable[object] = ()
 ) -> Iterator[Path]:
     """Yield a scratch folder, whose files take the place of `path` only if the block succeeds.
 
@@ -49,35 +74,54 @@ def new_folder(
     user has added to it stay, and so do the command's own `inputs`.
     """
     _replaceable_files(path, overwrite, kind)
-    with _scratch_for(path) as scratch:
-        new = scratch / "new"
-        new.mkdir()
+    sources = [source for source in inputs if isinstance(source, PathLike)]
+    with _scratch_in(path.resolve(), path) as new:
         yield new
         names = _files_in(new)
         (new / MANIFEST).write_text(json.dumps({"version": 1, "kind": kind, "files": names}, indent=1) + "\n")
         # Asked again, because another command may have written there in the meantime.
-        kept = {source.resolve() for source in inputs}
-        old = [name for name in _replaceable_files(path, overwrite, kind) if (path / name).resolve() not in kept]
-        if path.exists():
-            _swap(path, old, new, scratch / "old")
-        else:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            new.rename(path.resolve())
+        old = [name for name in _replaceable_files(path, overwrite, kind) if not _is_input(path / name, sources)]
+        for taken in (path / name for name in names if name not in old and (path / name).exists()):
+            whose = "is an input" if _is_input(taken, sources) else f"was not written by the earlier {kind}"
+            raise ShortlistError(
+                f"{taken} {whose}, and a new output has its name. Nothing was replaced. Move or rename that file, "
+                "and run this again."
+            )
+        _swap(path, old, new, new.with_name("old"))
 
 
 @contextmanager
-def _scratch_for(path: Path) -> Iterator[Path]:
-    """A hidden folder on the same disk as `path`, so that moving out of it is a rename."""
-    target = path.resolve()
-    nearest = next(place for place in (target, *target.parents) if place.exists())
+def _scratch_in(place: Path, output: Path) -> Iterator[Path]:
+    """An empty folder hidden in `place`, so that moving out of it is a rename, and deleting `place` deletes it."""
+    made = [folder for folder in (place, *place.parents) if not folder.exists()]
+    scratch = None
     try:
-        scratch = TemporaryDirectory(dir=target.parent if target.is_file() else nearest, prefix=_SCRATCH)
-        with scratch:
-            yield Path(scratch.name)
+        place.mkdir(parents=True, exist_ok=True)
+        _clear_abandoned(place)
+        _clear_abandoned(place.parent)
+        scratch = Path(mkdtemp(dir=place, prefix=UNFINISHED))
+        with FileLock(scratch / "lock"):
+            (scratch / "new").mkdir()
+            yield scratch / "new"
     except OSError as error:
-        if error.filename and _SCRATCH not in str(error.filename):
+        if scratch and error.filename and UNFINISHED not in str(error.filename):
             raise
-        raise ShortlistError(f"Cannot write {path}: {error.strerror or error}. Choose another place.") from error
+        raise ShortlistError(f"Cannot write {output}: {error.strerror or error}. Choose another place.") from error
+    finally:
+        if scratch:
+            shutil.rmtree(scratch, ignore_errors=True)
+        with suppress(OSError):
+            for folder in made:
+                folder.rmdir()  # Only if nothing arrived in it.
+
+
+def _clear_abandoned(place: Path) -> None:
+    """Delete the scratch of killed commands. A live command holds the lock on its own."""
+    for new in place.glob(f"{UNFINISHED}*/new"):
+        with suppress(OSError):
+            with FileLock(new.with_name("lock"), blocking=False):
+                pass
+            shutil.rmtree(new.parent)
 
 
 def _files_in(folder: Path) -> list[str]:
@@ -88,28 +132,31 @@ def _replaceable_files(path: Path, overwrite: bool, kind: str) -> list[str]:
     """The files that an earlier command wrote at `path`, or a refusal to write there."""
     if path.is_file():
         raise ShortlistError(f"{path} is a file. Give the name of a new folder.")
-    if not path.exists() or all(entry.name.startswith(_SCRATCH) for entry in path.iterdir()):
+    if not path.exists() or all(entry.name.startswith(UNFINISHED) for entry in path.iterdir()):
         return []
-    if (written := written_files(path, kind)) is None:
+    if (written := _written_files(path, kind)) is None:
         raise ShortlistError(f"{path} holds files and is not a Shortlist {kind} folder. Give a new or empty folder.")
     if not overwrite:
-        raise ShortlistError(f"{path} holds an earlier {kind}. Add --overwrite to replace it, or give a new folder.")
+        raise ShortlistError(
+            f"{path} holds an earlier {kind}. Add {option('overwrite', True)} to replace it, or give a new folder."
+        )
     return written
 
 
-def written_files(path: Path, kind: str) -> list[str] | None:
-    """The files that a command wrote in a folder of this kind and that are still there. None for any other folder."""
+def _written_files(path: Path, kind: str | None = None) -> list[str] | None:
+    """The files that a command wrote in a folder and that are still there. None for a folder of another kind."""
     try:
         manifest = json.loads((path / MANIFEST).read_text())
-        return sorted(set(manifest["files"]) & set(_files_in(path))) if manifest["kind"] == kind else None
+        return sorted(set(manifest["files"]) & set(_files_in(path))) if kind in (None, manifest["kind"]) else None
     except (OSError, ValueError, KeyError, TypeError):
         return None
 
 
 def _swap(path: Path, old: list[str], new: Path, backup: Path) -> None:
     """Exchange files rather than folders: `path` may be a mount point, the working folder, or hold the user's files."""
-    incoming = _files_in(new)
-    outgoing = sorted({*old, *(name for name in incoming if (path / name).is_file())})
+    # The manifest leaves last and arrives first, so that after a kill it still lists whatever is there.
+    incoming = sorted(_files_in(new), key=lambda name: name != MANIFEST)
+    outgoing = [*old, MANIFEST] if (path / MANIFEST).exists() else old
     moves = [(path / name, backup / name) for name in outgoing] + [(new / name, path / name) for name in incoming]
     begun = []
     try:
@@ -137,22 +184,21 @@ def unescape_cell(text: str) -> str:
     return text[1:] if text.startswith("'") and _FORMULA.match(text) else text
 
 
-def check_table_path(path: Path, inputs: Iterable[Path] = ()) -> None:
-    """Refuse a place to which a table cannot or must not go. Call it before the slow work."""
-    if path.suffix.lower() not in TABLE_SUFFIXES or path.is_dir():
+def check_table_path(path: Path, overwrite: bool, inputs: Iterable[object] = ()) -> None:
+    """As `check_output`, for a table."""
+    if path.suffix.lower() not in TABLE_SUFFIXES:
         raise ShortlistError(f"Cannot write a table to {path}. Give a file name that ends in .csv, .xlsx or .parquet.")
-    if path.exists() and any(source.exists() and source.samefile(path) for source in inputs):
-        raise ShortlistError(f"{path} is an input of this command. Give another name for the output.")
+    check_output(path, overwrite, inputs)
 
 
-def write_table(table: "pd.DataFrame", path: Path) -> None:
+def write_table(table: "pd.DataFrame", path: Path, overwrite: bool = False) -> None:
     """Write a table in which a spreadsheet finds no formula. The suffix sets the format."""
-    check_table_path(path)
+    check_table_path(path, overwrite)
     suffix = path.suffix.lower()
     if suffix == ".xlsx":
-        write_workbook({path.stem: table}, path)
+        write_workbook({path.stem: table}, path, overwrite)
         return
-    with new_file(path) as scratch:
+    with new_file(path, overwrite) as scratch:
         if suffix == ".parquet":
             table.to_parquet(scratch, index=False)
         else:
@@ -188,8 +234,8 @@ def _write_text(table: "pd.DataFrame", path: Path, delimiter: str) -> None:
         arrow_csv.write_csv(pa.table(columns, names=header), text.buffer, options)
 
 
-def write_workbook(tables: Mapping[str, "pd.DataFrame"], path: Path) -> None:
-    with new_file(path) as scratch:
+def write_workbook(tables: Mapping[str, "pd.DataFrame"], path: Path, overwrite: bool = False) -> None:
+    with new_file(path, overwrite) as scratch:
         scratch.write_bytes(workbook_bytes(tables))
 
 

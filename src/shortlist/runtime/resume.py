@@ -1,7 +1,8 @@
 """Finished pieces of a long job, kept so that it can resume after an interruption.
 
 A piece is filed under a digest of its code and of all its inputs, so a changed file, setting, seed or release
-finds nothing. Pieces are pickles, and are therefore read only from a folder that this user alone can write.
+finds nothing. Pieces are pickles, and are therefore read only from a folder that this user alone can write,
+and never from a copy of one, which could have come from anyone.
 """
 
 import hashlib
@@ -21,26 +22,31 @@ from typing import Any
 
 import numpy as np
 
+from shortlist.runtime.files import UNFINISHED
+
 # Short jobs and quick pieces are cheaper to repeat than to save.
 JOB_SECONDS = 5.0
 PIECE_SECONDS = 0.02
 SHARE_OF_TIME = 0.05
 MOST_BYTES = 2 << 30
-KEPT_DAYS = 7
 
 _journal: ContextVar["Journal | None"] = ContextVar("journal", default=None)
 
 
 @contextmanager
-def resuming(name: str) -> Iterator["Journal"]:
-    """Save the block's parallel work as it finishes, and reuse what an interrupted block of this name saved."""
-    journal = Journal(name)
+def resuming(name: str | os.PathLike[str]) -> Iterator["Journal"]:
+    """Save the block's parallel work in the folder `name` as it finishes, and reuse what an interrupted block saved."""
+    home = Path(name).absolute()
+    journal, is_new = Journal(home / f"{UNFINISHED}resume"), not os.path.lexists(home)
     token = _journal.set(journal)
     try:
         yield journal
     finally:
         _journal.reset(token)
     shutil.rmtree(journal.folder, ignore_errors=True)
+    if is_new:
+        with suppress(OSError):
+            home.rmdir()  # Only if it held nothing else.
 
 
 def current_journal() -> "Journal | None":
@@ -50,17 +56,13 @@ def current_journal() -> "Journal | None":
 class Journal:
     """One job's saved pieces. `reused` counts those that did not have to run again."""
 
-    def __init__(self, name: str) -> None:
-        cache_home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")  # noqa: PTH111
-        self.folder = Path(cache_home, "shortlist", "resume", _digest(name))
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
         self.reused = 0
         source_digest()  # Taken now, in case Shortlist is upgraded while the job runs.
         self._started, self._seconds_saving, self._bytes = time.monotonic(), 0.0, 0
         self._earlier: set[str] = set()
         with suppress(OSError):
-            for folder in self.folder.parent.iterdir():
-                if folder.stat().st_mtime < time.time() - KEPT_DAYS * 86_400:
-                    shutil.rmtree(folder, ignore_errors=True)
             if _is_private(self.folder):
                 self._earlier = {file.name for file in self.folder.iterdir()}
 
@@ -75,7 +77,7 @@ class Journal:
         """The saved result, wrapped because it may itself be None."""
         with suppress(OSError):
             content = (self.folder / key).read_bytes() if key in self._earlier else b""
-            if hashlib.sha256(key.encode() + content[32:]).digest() == content[:32]:
+            if self._checksum(key, content[32:]) == content[:32]:
                 self.reused += 1
                 return (pickle.loads(content[32:]),)
         return None
@@ -90,9 +92,12 @@ class Journal:
             self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             if _is_private(self.folder):
                 name, content = key(), pickle.dumps(result, pickle.HIGHEST_PROTOCOL)
-                checksum = hashlib.sha256(name.encode() + content).digest()
-                self._bytes += (self.folder / name).write_bytes(checksum + content)
+                self._bytes += (self.folder / name).write_bytes(self._checksum(name, content) + content)
         self._seconds_saving += time.monotonic() - start
+
+    def _checksum(self, key: str, content: bytes) -> bytes:
+        """The folder's inode is part of it, which a copy or an archive does not carry."""
+        return hashlib.sha256(f"{self.folder.stat().st_ino} {key}".encode() + content).digest()
 
 
 class SavedPieces:

@@ -41,6 +41,12 @@ class Study:
         """The title for reports, which are in English."""
         return in_language(self.title, "en")
 
+    @property
+    def files(self) -> list[Path]:
+        """The study file and its catalogues."""
+        catalogues = [name for category in self.categories.values() for name in category.spec.catalogues.values()]
+        return [self.path, *(self.path.parent / name for name in catalogues)]
+
     def category(self, name: str = "") -> Category:
         """A category by name. The only one needs no name, and a file without `[categories]` describes any."""
         if "" in self.categories or (not name and len(self.categories) == 1):

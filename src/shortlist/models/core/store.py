@@ -39,9 +39,9 @@ _RECORDS: dict[str, type] = {
 _RECORD_NAMES = {record: name for name, record in _RECORDS.items()}
 
 
-def save_fit(fit: Fit, path: str | os.PathLike[str]) -> None:
+def save_fit(fit: Fit, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
     """Save a fit. The same fit always gives the same bytes."""
-    write_archive(fit, Path(path), "fit")
+    write_archive(fit, Path(path), "fit", overwrite)
 
 
 def load_fit(path: str | os.PathLike[str]) -> Fit:
@@ -51,8 +51,8 @@ def load_fit(path: str | os.PathLike[str]) -> Fit:
     return fit
 
 
-def write_archive(value: Any, path: Path, kind: str) -> None:
-    with new_file(path) as scratch, ZipFile(scratch, "w") as archive:
+def write_archive(value: Any, path: Path, kind: str, overwrite: bool = False) -> None:
+    with new_file(path, overwrite) as scratch, ZipFile(scratch, "w") as archive:
         contents = {"format": f"shortlist {kind}", "version": VERSION, kind: _encode(value, archive)}
         _add(archive, _CONTENTS, json.dumps(contents, indent=1, allow_nan=False).encode())
 
