@@ -10,7 +10,7 @@ from scipy import stats
 from shortlist import ShortlistError, measure_boards
 from shortlist.boards.events import read_search
 from shortlist.boards.indices import bockenholt_hynan, payne_index, search_measures
-from shortlist.readers.tables import read_table
+from shortlist.readers.formats.source import read_table
 
 COLUMNS = ["event", "product", "attribute", "time_ms"]
 

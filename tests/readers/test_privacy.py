@@ -7,8 +7,8 @@ from typer.testing import CliRunner
 
 from shortlist.cli.main import app
 from shortlist.readers.answers import read
-from shortlist.readers.privacy import KEY_VARIABLE, stand_ins
 from shortlist.readers.questions import read_questions
+from shortlist.readers.schema.privacy import KEY_VARIABLE, stand_ins
 from shortlist.runtime.errors import ShortlistError
 
 PLANTED = ("Plantedname", "example.org", "192.0.2.")

@@ -9,11 +9,11 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from shortlist.data.frames import long_table
+from shortlist.data.quantities import parse_quantities
 from shortlist.readers.answers import read, read_categories
 from shortlist.readers.columns import combine
 from shortlist.readers.imports import import_table
 from shortlist.readers.products import read_products
-from shortlist.readers.quantities import parse_quantities
 from shortlist.readers.questions import read_questions
 from shortlist.runtime.errors import ShortlistError
 

@@ -11,10 +11,10 @@ import pyreadstat
 import pytest
 import xlsxwriter
 
-from shortlist.readers import cells, tables
+from shortlist.data.quantities import parse_quantities
 from shortlist.readers.answers import load, read
-from shortlist.readers.quantities import parse_quantities
-from shortlist.readers.tables import read_table
+from shortlist.readers.formats import cells, workbook
+from shortlist.readers.formats.source import read_table
 from shortlist.runtime.errors import ShortlistError
 from shortlist.runtime.files import write_table
 from shortlist.runtime.text import read_bytes, read_text
@@ -182,7 +182,7 @@ def test_limits_are_checked_before_parsing(considered, saved, tmp_path, monkeypa
         book.worksheets()[0].write("ZZ999999", "stray")
     with pytest.raises(ShortlistError, match="reaches ZZ999999"):
         read(tmp_path / "stray.xlsx")
-    monkeypatch.setattr(tables, "MAX_SHEET_BYTES", 1000)
+    monkeypatch.setattr(workbook, "MAX_SHEET_BYTES", 1000)
     with pytest.raises(ShortlistError, match="unzips to more"):
         read(tmp_path / "a.xlsx")
     monkeypatch.setattr(cells, "MAX_ROWS", 100)

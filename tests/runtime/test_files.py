@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from shortlist.readers.tables import read_table
+from shortlist.readers.formats.source import read_table
 from shortlist.runtime.errors import ShortlistError
 from shortlist.runtime.files import (
     check_table_path,

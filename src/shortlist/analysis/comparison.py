@@ -25,7 +25,7 @@ from shortlist.models.base import Model
 from shortlist.models.core.registry import model_class
 from shortlist.readers.answers import read
 from shortlist.readers.columns import name_key, natural_order
-from shortlist.readers.tables import Source
+from shortlist.readers.formats.source import Source
 from shortlist.runtime.arrays import Bools
 from shortlist.runtime.errors import ShortlistError, listing
 from shortlist.validation.differences import group_test

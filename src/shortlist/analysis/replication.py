@@ -16,7 +16,7 @@ from shortlist.models.doc.docmp import DOCMP
 from shortlist.models.doc.lad import LADDOC
 from shortlist.models.shared.objective import sample_shares
 from shortlist.readers.answers import read
-from shortlist.readers.tables import Source
+from shortlist.readers.formats.source import Source
 from shortlist.runtime.errors import ShortlistError, listing
 from shortlist.synthetic.panels import simulate_answers, synthesize
 from shortlist.synthetic.people import draw_people

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from shortlist.readers.columns import Column, combine, differs_within, first_rows
-from shortlist.readers.layout import ids
-from shortlist.readers.privacy import stand_ins
+from shortlist.readers.schema.privacy import stand_ins
+from shortlist.readers.schema.tasks import ids
 from shortlist.readers.table import Table
 from shortlist.runtime.arrays import Bools, Floats, Ints
 from shortlist.runtime.text import fold

@@ -16,8 +16,8 @@ from shortlist.market.catalogue import Scale
 from shortlist.market.results import Result
 from shortlist.models.base import Fit
 from shortlist.readers.answers import load
+from shortlist.readers.formats.source import Source, read_table
 from shortlist.readers.options import ReadOptions
-from shortlist.readers.tables import Source, read_table
 from shortlist.runtime.errors import ShortlistError
 
 

@@ -5,8 +5,8 @@ from pathlib import Path
 import pandas as pd
 
 from shortlist.jobs.run_folder import open_run, run_categories
+from shortlist.readers.formats.source import read_table
 from shortlist.readers.table import Table
-from shortlist.readers.tables import read_table
 from shortlist.runtime.errors import ShortlistError, listing
 from shortlist.runtime.files import check_table_path, write_table
 from shortlist.runtime.text import fold

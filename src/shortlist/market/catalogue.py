@@ -10,9 +10,9 @@ from shortlist.data.attributes import Attribute
 from shortlist.data.profiles import Profiles
 from shortlist.models.base import Fit
 from shortlist.models.shared.partworths import reported_levels
-from shortlist.readers.privacy import stand_ins
+from shortlist.readers.formats.source import Source, read_table
 from shortlist.readers.products import read_products
-from shortlist.readers.tables import Source, read_table
+from shortlist.readers.schema.privacy import stand_ins
 from shortlist.rules.orders import AspectOrder, standing
 from shortlist.rules.parser import parse_order
 from shortlist.runtime.arrays import Floats, Ints

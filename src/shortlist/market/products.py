@@ -9,8 +9,8 @@ import pandas as pd
 from shortlist.data.attributes import Attribute
 from shortlist.data.panel import numbered
 from shortlist.data.profiles import Profiles
+from shortlist.readers.formats.source import Source
 from shortlist.readers.products import Products, read_products
-from shortlist.readers.tables import Source
 from shortlist.rules.text import attribute_named, level_named
 from shortlist.runtime.arrays import Ints, Labels
 from shortlist.runtime.errors import ShortlistError, listing

@@ -12,7 +12,7 @@ from shortlist.data.profiles import Profiles
 from shortlist.market.prices import PriceScale, required
 from shortlist.market.products import Level, located
 from shortlist.market.space import Prohibitions, allowed, crossed, distinct, options_of
-from shortlist.readers.tables import Source, read_table
+from shortlist.readers.formats.source import Source, read_table
 from shortlist.rules.parser import parse_rule
 from shortlist.rules.screens import Rule
 from shortlist.runtime.arrays import Bools, Floats

@@ -23,7 +23,7 @@ from shortlist.validation.redundancy import redundancy_notes
 
 if TYPE_CHECKING:
     from shortlist.data.profiles import Profiles
-    from shortlist.readers.tables import Source
+    from shortlist.readers.formats.source import Source
 
 # Draws times rows that are held at once while they are averaged.
 _CELLS_AT_ONCE = 1 << 24

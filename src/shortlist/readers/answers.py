@@ -10,17 +10,17 @@ import pandas as pd
 from shortlist.data.panel import Panel
 from shortlist.data.tasks import TaskKind
 from shortlist.readers.columns import name_key, natural_order
-from shortlist.readers.declared import Declared
-from shortlist.readers.exports.formats import long_table, source_table
+from shortlist.readers.formats.source import Source
+from shortlist.readers.layouts.recognition import long_table, source_table
 from shortlist.readers.limits import MAX_CATEGORIES
 from shortlist.readers.log import Log
 from shortlist.readers.options import ReadOptions
-from shortlist.readers.panels import build_panel
-from shortlist.readers.privacy import stand_ins
-from shortlist.readers.roles import Roles, find_roles, require_answer_roles
-from shortlist.readers.sifting import Answers, sift
+from shortlist.readers.schema.declared import Declared
+from shortlist.readers.schema.panels import build_panel
+from shortlist.readers.schema.privacy import stand_ins
+from shortlist.readers.schema.roles import Roles, find_roles, require_answer_roles
+from shortlist.readers.schema.sifting import Answers, sift
 from shortlist.readers.table import Table
-from shortlist.readers.tables import Source
 from shortlist.runtime.errors import ShortlistError, listing
 from shortlist.runtime.text import fold
 

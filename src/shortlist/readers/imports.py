@@ -8,12 +8,12 @@ import pandas as pd
 from shortlist.data.frames import long_table
 from shortlist.data.panel import Panel
 from shortlist.readers.answers import load, opened
-from shortlist.readers.exports.formats import source_table
-from shortlist.readers.exports.mouselab import board_events, is_mouselab
-from shortlist.readers.levels import are_marks
+from shortlist.readers.formats.source import Source
+from shortlist.readers.layouts.mouselab import board_events, is_mouselab
+from shortlist.readers.layouts.recognition import source_table
 from shortlist.readers.log import Log
 from shortlist.readers.options import ReadOptions
-from shortlist.readers.tables import Source
+from shortlist.readers.schema.levels import are_marks
 from shortlist.runtime.errors import ShortlistError
 
 

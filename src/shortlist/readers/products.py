@@ -8,9 +8,9 @@ from shortlist.data.attributes import Attribute
 from shortlist.data.panel import numbered
 from shortlist.data.profiles import Profiles
 from shortlist.readers.columns import differs_within
-from shortlist.readers.levels import label_cells
+from shortlist.readers.formats.source import Source, read_table
+from shortlist.readers.schema.levels import label_cells
 from shortlist.readers.table import Table
-from shortlist.readers.tables import Source, read_table
 from shortlist.runtime.arrays import Floats, Labels
 from shortlist.runtime.errors import ShortlistError, listing
 

@@ -8,14 +8,14 @@ import pandas as pd
 from shortlist.data.attributes import Attribute
 from shortlist.data.tasks import TaskKind, Tasks
 from shortlist.readers.columns import combine, name_key
-from shortlist.readers.layout import ids, lay_out, none_rows
+from shortlist.readers.formats.source import Source, read_table
 from shortlist.readers.limits import MAX_ROWS
 from shortlist.readers.options import ReadOptions
-from shortlist.readers.panels import distinct_profiles
-from shortlist.readers.privacy import stand_ins
 from shortlist.readers.products import attribute_cells
-from shortlist.readers.roles import find_roles
-from shortlist.readers.tables import Source, read_table
+from shortlist.readers.schema.panels import distinct_profiles
+from shortlist.readers.schema.privacy import stand_ins
+from shortlist.readers.schema.roles import find_roles
+from shortlist.readers.schema.tasks import ids, lay_out, none_rows
 from shortlist.runtime.arrays import Ints, Labels
 from shortlist.runtime.errors import ShortlistError
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pandas as pd
 
+from shortlist.data.quantities import AmbiguousMarkError, Quantities, parse_quantities
 from shortlist.readers.columns import Column, name_key
-from shortlist.readers.quantities import AmbiguousMarkError, Quantities, parse_quantities
 from shortlist.runtime.arrays import Bools, Floats, Ints
 from shortlist.runtime.errors import ShortlistError, listing
 from shortlist.runtime.text import fold

@@ -12,7 +12,7 @@ from shortlist.data.panel import Panel
 from shortlist.data.tasks import Tasks
 from shortlist.models.base import Fit, Model
 from shortlist.models.shared.rule_predictor import RulePredictor
-from shortlist.readers.tables import Source
+from shortlist.readers.formats.source import Source
 from shortlist.runtime.arrays import Bools, Floats
 from shortlist.runtime.errors import ShortlistError
 from shortlist.runtime.parallel import run_all

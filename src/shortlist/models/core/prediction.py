@@ -12,9 +12,9 @@ from shortlist.data.profiles import Profiles
 from shortlist.data.ranks import ranked_choices
 from shortlist.models.base import Fit
 from shortlist.readers.answers import read
+from shortlist.readers.formats.source import Source, read_table
 from shortlist.readers.products import read_profiles
 from shortlist.readers.questions import read_questions
-from shortlist.readers.tables import Source, read_table
 from shortlist.runtime.arrays import Floats
 from shortlist.runtime.errors import ShortlistError, listing
 

@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 
 from shortlist.readers.columns import Column, combine, differs_within, first_rows
-from shortlist.readers.layout import ids
+from shortlist.readers.formats.source import read_table
 from shortlist.readers.log import Log
 from shortlist.readers.options import ReadOptions
-from shortlist.readers.privacy import stand_ins
+from shortlist.readers.schema.privacy import stand_ins
+from shortlist.readers.schema.tasks import ids
 from shortlist.readers.table import Table
-from shortlist.readers.tables import read_table
 from shortlist.runtime.arrays import Floats, Ints
 from shortlist.runtime.errors import ShortlistError, listing
 from shortlist.runtime.text import fold

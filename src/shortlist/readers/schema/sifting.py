@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from shortlist.data.tasks import TaskKind
-from shortlist.readers.attribute_columns import attribute_columns, candidate_columns, names_products
-from shortlist.readers.codes import UNANSWERED, read_answers
 from shortlist.readers.columns import Column, combine, differs_within
-from shortlist.readers.layout import Layout, content_key, ids, lay_out, none_rows
 from shortlist.readers.log import Log
 from shortlist.readers.options import ReadOptions
-from shortlist.readers.roles import Roles
+from shortlist.readers.schema.attribute_columns import attribute_columns, candidate_columns, names_products
+from shortlist.readers.schema.codes import UNANSWERED, read_answers
+from shortlist.readers.schema.roles import Roles
+from shortlist.readers.schema.tasks import Layout, content_key, ids, lay_out, none_rows
 from shortlist.readers.table import Table
 from shortlist.runtime.arrays import Bools, Ints
 from shortlist.runtime.errors import ShortlistError

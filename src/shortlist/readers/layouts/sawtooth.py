@@ -6,7 +6,7 @@ from typing import NoReturn
 import numpy as np
 
 from shortlist.readers.columns import Column
-from shortlist.readers.exports.long import (
+from shortlist.readers.layouts.stacking import (
     NONE,
     apart_from_roles,
     named_levels,

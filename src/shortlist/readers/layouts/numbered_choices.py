@@ -4,14 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from shortlist.readers.codes import missing_codes
 from shortlist.readers.columns import Column, combine, differs_within, first_rows, name_key
-from shortlist.readers.declared import Declared
-from shortlist.readers.exports.long import NONE, counts_levels, named_levels, picks, with_choices
-from shortlist.readers.layout import ids
+from shortlist.readers.layouts.stacking import NONE, counts_levels, named_levels, picks, with_choices
 from shortlist.readers.log import Log
 from shortlist.readers.options import ReadOptions
-from shortlist.readers.roles import find_roles
+from shortlist.readers.schema.codes import missing_codes
+from shortlist.readers.schema.declared import Declared
+from shortlist.readers.schema.roles import find_roles
+from shortlist.readers.schema.tasks import ids
 from shortlist.readers.table import NO, YES, Table, code_key
 from shortlist.runtime.arrays import starts_of
 

@@ -12,8 +12,8 @@ import pyarrow as pa
 from pyarrow import compute
 from pyarrow import csv as arrow_csv
 
-from shortlist.readers.cells import HEAD_ROWS, assemble, cell_text, check_size, header_row
 from shortlist.readers.columns import Column
+from shortlist.readers.formats.cells import HEAD_ROWS, assemble, cell_text, check_size, header_row
 from shortlist.readers.table import Table
 from shortlist.runtime.arrays import Ints
 from shortlist.runtime.errors import ShortlistError

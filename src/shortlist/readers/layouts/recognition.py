@@ -3,15 +3,15 @@
 import os
 from pathlib import Path
 
-from shortlist.readers.exports.mouselab import is_mouselab
-from shortlist.readers.exports.numbered_choices import with_marked_choices
-from shortlist.readers.exports.qualtrics import has_conjoint_fields, read_conjoint, without_label_rows
-from shortlist.readers.exports.sawtooth import read_cho
-from shortlist.readers.exports.wide import is_lighthouse, read_with_design
+from shortlist.readers.formats.source import Source, read_table
+from shortlist.readers.layouts.mouselab import is_mouselab
+from shortlist.readers.layouts.numbered_choices import with_marked_choices
+from shortlist.readers.layouts.qualtrics import has_conjoint_fields, read_conjoint, without_label_rows
+from shortlist.readers.layouts.sawtooth import read_cho
+from shortlist.readers.layouts.wide import is_lighthouse, read_with_design
 from shortlist.readers.log import Log
 from shortlist.readers.options import ReadOptions
 from shortlist.readers.table import Table
-from shortlist.readers.tables import Source, read_table
 from shortlist.runtime.errors import ShortlistError
 
 _UNSUPPORTED = {

@@ -1,13 +1,14 @@
 """What every file format shares: cleaning a cell, finding the header, and passing over what is empty."""
 
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 import numpy as np
 
+from shortlist.data.quantities import number_label
 from shortlist.readers.columns import Column
 from shortlist.readers.limits import MAX_CELLS, MAX_COLUMNS, MAX_ROWS
-from shortlist.readers.quantities import number_label
 from shortlist.readers.table import Table
 from shortlist.runtime.arrays import Ints
 from shortlist.runtime.errors import ShortlistError
@@ -60,3 +61,14 @@ def check_size(name: str, rows: int, columns: int) -> None:
             f"{name} has {rows:,} rows of {columns:,} columns. The limits are {MAX_ROWS:,} rows, {MAX_COLUMNS:,} "
             f"columns and {MAX_CELLS:,} cells. Split it, or delete the columns that are not needed."
         )
+
+
+@contextmanager
+def opening(name: str, kind: str, *failures: type[Exception]) -> Iterator[None]:
+    try:
+        yield
+    except ShortlistError:
+        raise
+    except failures as failure:
+        cause = str(failure).partition("\n")[0]
+        raise ShortlistError(f"{name} does not open as {kind} ({cause}). Save it again, or as CSV.") from None

@@ -11,7 +11,7 @@ import numpy as np
 
 from shortlist.data.attributes import Attribute
 from shortlist.readers.columns import Column, combine, name_has
-from shortlist.readers.sifting import Answers
+from shortlist.readers.schema.sifting import Answers
 from shortlist.readers.table import Table
 from shortlist.runtime.arrays import Bools, Floats, Ints, group_of
 from shortlist.runtime.errors import ShortlistError, listing

@@ -8,8 +8,8 @@ import numpy as np
 from shortlist.readers.columns import HEAD, Column, differs_within, name_has, name_key
 from shortlist.readers.log import Log
 from shortlist.readers.options import ReadOptions
-from shortlist.readers.privacy import holds_addresses
-from shortlist.readers.roles import Roles
+from shortlist.readers.schema.privacy import holds_addresses
+from shortlist.readers.schema.roles import Roles
 from shortlist.readers.table import Table
 from shortlist.runtime.arrays import Bools, Ints
 from shortlist.runtime.errors import ShortlistError

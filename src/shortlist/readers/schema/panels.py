@@ -10,13 +10,13 @@ from shortlist.data.panel import Panel, Sample
 from shortlist.data.profiles import Profiles
 from shortlist.data.tasks import Tasks
 from shortlist.readers.columns import Column, combine, differs_within, name_key
-from shortlist.readers.declared import Declared
-from shortlist.readers.guards import refuse_impostors, refuse_level_codes
-from shortlist.readers.levels import infer_attribute, label_cells, with_shown_values
 from shortlist.readers.limits import MAX_ATTRIBUTES
 from shortlist.readers.log import Log
 from shortlist.readers.options import ReadOptions
-from shortlist.readers.sifting import Answers
+from shortlist.readers.schema.declared import Declared
+from shortlist.readers.schema.guards import refuse_impostors, refuse_level_codes
+from shortlist.readers.schema.levels import infer_attribute, label_cells, with_shown_values
+from shortlist.readers.schema.sifting import Answers
 from shortlist.readers.table import Table
 from shortlist.runtime.arrays import Floats, Ints
 from shortlist.runtime.errors import ShortlistError, listing

@@ -7,7 +7,7 @@ import numpy as np
 from shortlist.data.tasks import TaskKind
 from shortlist.readers.columns import Column, combine, first_rows
 from shortlist.readers.limits import MAX_ALTERNATIVES
-from shortlist.readers.roles import Roles
+from shortlist.readers.schema.roles import Roles
 from shortlist.readers.table import NO_VALUE, Table
 from shortlist.runtime.arrays import Bools, Ints, Labels, group_of, starts_of
 from shortlist.runtime.text import fold

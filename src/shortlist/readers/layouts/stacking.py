@@ -5,14 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from shortlist.readers.codes import missing_codes
 from shortlist.readers.columns import Column, first_rows, name_key
-from shortlist.readers.declared import Declared
-from shortlist.readers.layout import NONE_LABELS
+from shortlist.readers.formats.source import read_table
 from shortlist.readers.options import ReadOptions
-from shortlist.readers.roles import RESPONDENT_NAMES, ROLE_KEYS
+from shortlist.readers.schema.codes import missing_codes
+from shortlist.readers.schema.declared import Declared
+from shortlist.readers.schema.roles import RESPONDENT_NAMES, ROLE_KEYS
+from shortlist.readers.schema.tasks import NONE_LABELS
 from shortlist.readers.table import Table, code_key
-from shortlist.readers.tables import read_table
 from shortlist.runtime.arrays import Bools, Ints
 from shortlist.runtime.errors import ShortlistError, listing
 from shortlist.runtime.text import fold

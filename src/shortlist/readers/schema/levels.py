@@ -9,10 +9,10 @@ from difflib import get_close_matches
 import numpy as np
 
 from shortlist.data.attributes import Attribute, AttributeKind
+from shortlist.data.quantities import Quantities, number_label, parse_quantities
 from shortlist.readers.columns import Column, natural_order
 from shortlist.readers.limits import MAX_LEVELS
 from shortlist.readers.log import Log
-from shortlist.readers.quantities import Quantities, number_label, parse_quantities
 from shortlist.readers.table import NO, NO_VALUE, YES, Table, code_key
 from shortlist.runtime.arrays import Floats
 from shortlist.runtime.errors import ShortlistError, listing

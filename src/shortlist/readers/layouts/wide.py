@@ -6,11 +6,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from shortlist.readers.codes import missing_codes
 from shortlist.readers.columns import Column, combine, first_rows, name_key
-from shortlist.readers.declared import Declared
-from shortlist.readers.exports.answer_columns import families, named_columns, span, split_number
-from shortlist.readers.exports.long import (
+from shortlist.readers.formats.source import read_table
+from shortlist.readers.layouts.answer_columns import families, named_columns, span, split_number
+from shortlist.readers.layouts.stacking import (
     NONE,
     apart_from_roles,
     counts_levels,
@@ -20,12 +19,13 @@ from shortlist.readers.exports.long import (
     stretched,
     with_choices,
 )
-from shortlist.readers.layout import ids
 from shortlist.readers.log import Log
 from shortlist.readers.options import ReadOptions
-from shortlist.readers.roles import Roles, find_roles
+from shortlist.readers.schema.codes import missing_codes
+from shortlist.readers.schema.declared import Declared
+from shortlist.readers.schema.roles import Roles, find_roles
+from shortlist.readers.schema.tasks import ids
 from shortlist.readers.table import Table, code_key
-from shortlist.readers.tables import read_table
 from shortlist.runtime.arrays import Ints, group_of, members_of, starts_of
 from shortlist.runtime.errors import ShortlistError, listing
 

@@ -7,8 +7,8 @@ from dataclasses import replace
 import numpy as np
 
 from shortlist.readers.columns import Column, name_key
-from shortlist.readers.exports.answer_columns import named_columns
-from shortlist.readers.exports.long import (
+from shortlist.readers.layouts.answer_columns import named_columns
+from shortlist.readers.layouts.stacking import (
     NO_ANSWER,
     NONE,
     apart_from_roles,

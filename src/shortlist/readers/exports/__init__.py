@@ -1,1 +1,0 @@
-"""Other tools' layouts, each turned into the long table."""

@@ -1,0 +1,30 @@
+"""Data frames."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from shortlist.readers.columns import Column
+from shortlist.readers.formats.cells import assemble, cell_text, check_size, opening
+from shortlist.readers.table import Table
+
+
+def read_frame(name: str, frame: pd.DataFrame) -> Table:
+    check_size(name, *frame.shape)
+    if named := [level for level in frame.index.names if level is not None and level not in frame.columns]:
+        frame = frame.reset_index(named)
+    with opening(name, "a table of text and numbers", TypeError):
+        columns = [series_column(cells) for _, cells in frame.items()]
+    table = assemble(name, [cell_text(header) for header in frame.columns], columns, np.arange(1, len(frame) + 1))
+    return replace(table, typed=frozenset(cell_text(header) for header in frame.select_dtypes("number")))
+
+
+def series_column(cells: "pd.Series[Any]") -> Column:
+    codes, distinct = pd.factorize(cells)
+    values = distinct.to_numpy()
+    if values.dtype == np.float32:
+        values = values.astype(str).astype(float)  # Widening alone would turn 1.1 into 1.100000023.
+    labels = map(cell_text, values.tolist() if values.dtype.kind in "fiub" else distinct.tolist())
+    return Column.coded(codes + 1, ["", *labels])

@@ -1,0 +1,52 @@
+"""One table from a CSV, TSV, Excel, Parquet, SPSS or Stata file, or from a pandas or polars frame."""
+
+import os
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, Protocol
+
+import pandas as pd
+
+from shortlist.readers.formats.delimited import read_delimited
+from shortlist.readers.formats.frames import read_frame
+from shortlist.readers.formats.parquet import read_parquet
+from shortlist.readers.formats.spss import read_labelled
+from shortlist.readers.formats.workbook import read_workbook
+from shortlist.readers.table import Table
+from shortlist.runtime.errors import ShortlistError
+from shortlist.runtime.text import read_bytes
+
+
+class ArrowFrame(Protocol):
+    """A polars frame."""
+
+    def to_arrow(self) -> Any: ...
+
+
+Source = str | os.PathLike[str] | pd.DataFrame | ArrowFrame | Table
+
+
+def read_table(source: Source, *, sheet: str | None = None, decimal: str | None = None) -> Table:
+    """Read every cell as trimmed text. A title above the header and empty rows are passed over."""
+    if isinstance(source, Table):
+        table = source
+    elif isinstance(source, pd.DataFrame):
+        table = read_frame("the data frame", source)
+    elif isinstance(source, str | os.PathLike):
+        table = _from_file(Path(source), sheet)
+    elif hasattr(source, "to_arrow"):
+        table = read_frame("the data frame", source.to_arrow().to_pandas())
+    else:
+        raise ShortlistError(f"Cannot read a {type(source).__name__}. Give a path, or a pandas or polars frame.")
+    return replace(table, decimal=decimal) if decimal else table
+
+
+def _from_file(path: Path, sheet: str | None) -> Table:
+    name, suffix, data = str(path), path.suffix.lower(), read_bytes(path)
+    if data.startswith((b"PK\3\4", b"\xd0\xcf\x11\xe0")):
+        return read_workbook(name, data, sheet)
+    if data.startswith(b"PAR1"):
+        return read_parquet(name, data)
+    if suffix in (".sav", ".zsav", ".dta"):
+        return read_labelled(path)
+    return read_delimited(name, data)

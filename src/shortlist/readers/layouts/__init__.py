@@ -1,0 +1,1 @@
+"""From each way of laying out answers to the long table: one module for each."""
