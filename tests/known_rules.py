@@ -10,7 +10,8 @@ from shortlist.data.panel import Panel, Sample
 from shortlist.market.space import grid
 from shortlist.models.base import Model
 from shortlist.models.core.evaluation import evaluate
-from shortlist.models.shared.rule_predictor import RulePredictor, rules_table
+from shortlist.models.results.styles import STYLES, Styles
+from shortlist.models.shared.rule_predictor import RulePredictor, rule_results
 from shortlist.rules.parser import parse_rule
 
 ATTRIBUTES = (
@@ -39,7 +40,7 @@ class Stated(Model):
     def _fit(self, data):
         ones = np.ones(data.n_people)
         predictor = replace(RulePredictor.of(self.rules), if_passed=0.95 * ones, if_failed=0.05 * ones)
-        fit = self._result(data, predictor, {"rules": rules_table(data, self.rules, 0.95 * ones)})
+        fit = self._result(data, predictor, **rule_results(data, self.rules, 0.95 * ones))
         return replace(fit, settings={})
 
 
@@ -58,5 +59,11 @@ def known_evaluation(rules=RULES, attributes=ATTRIBUTES, weights=None, variables
     return evaluate(Stated(parsed), replace(panel, sample=sample))
 
 
-def with_tables(evaluation, **tables):
-    return replace(evaluation, fit=replace(evaluation.fit, tables=evaluation.fit.tables | tables))
+def with_results(evaluation, **results):
+    return replace(evaluation, fit=replace(evaluation.fit, **results))
+
+
+def styles_of(names):
+    """Everyone's style is certain."""
+    chances = (np.array(names)[:, None] == np.array(STYLES)).astype(float)
+    return Styles(chances, *[chances.mean(axis=0)] * 3)

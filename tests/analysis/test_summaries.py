@@ -5,17 +5,17 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from known_rules import ATTRIBUTES, RULES, known_evaluation, with_tables
+from known_rules import ATTRIBUTES, RULES, known_evaluation, with_results
 
 from shortlist.analysis.summaries.doubtful import doubts
 from shortlist.analysis.summaries.effects import level_effects, swings
 from shortlist.analysis.summaries.groups import OTHERS, groupings, groups_of
 from shortlist.analysis.summaries.inclusion import aspect_inclusion, aspect_words, pattern_inclusion
 from shortlist.analysis.summaries.requirements import Requirements
-from shortlist.data.tasks import Tasks
 from shortlist.market.space import grid
 from shortlist.models.core.evaluation import evaluate
 from shortlist.models.core.registry import model
+from shortlist.models.results.requirements import Requirements as Chances
 from shortlist.rules.parser import parse_rule
 from shortlist.synthetic.panels import synthesize
 from shortlist.synthetic.people import draw_people
@@ -41,17 +41,9 @@ def test_must_haves_and_unacceptables_agree_with_trying_every_product(kind):
 
 def test_a_fit_that_has_its_own_probabilities_is_believed_over_its_rules():
     evaluation = known_evaluation()
-    must = pd.DataFrame({"respondent": evaluation.fit.sample.ids, "screen: mono": 0.0, "screen: color": 0.25})
-    never = must.assign(**{"screen: mono": 0.25, "screen: color": 0.0})
-    shares = Requirements.of(with_tables(evaluation, must_haves=must, unacceptables=never).fit).shares
-    assert by_label(shares, "must_have").to_dict() == pytest.approx({"screen: mono": 0, "screen: color": 0.25})
-
-
-def test_ruled_out_rows_are_those_with_an_unacceptable_level():
-    fit = known_evaluation(["brand != Core AND price <= 200", "(brand = Acme) OR (case = hard)"]).fit
-    ruled_out = Requirements.of(fit).ruled_out(Tasks.grid(GRID, np.arange(2))).reshape(2, -1)
-    assert (ruled_out[0] == ~fit.screens[0].matches(GRID)).all()
-    assert not ruled_out[1].any()
+    chances = np.full((60, 10), 0.25)
+    shares = Requirements.of(with_results(evaluation, requirements=Chances(chances, chances)).fit).shares
+    assert shares["must_have"].tolist() == pytest.approx([0.25] * 10)
 
 
 def test_inclusion_counts_a_person_once_and_second_order_is_conditional():

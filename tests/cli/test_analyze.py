@@ -74,11 +74,12 @@ def test_shuffled_rows_give_the_same_files(answers, run, tmp_path):
     assert all(words in printed for words in ("roles: respondent", "Hit rate", "Most screened on", "report.html"))
 
 
-def test_held_out_answers_change_no_fit(answers, run, tmp_path):
+def test_held_out_answers_change_no_prediction_of_them_and_do_reach_the_saved_fit(answers, run, tmp_path):
     table = pd.read_csv(answers)
     table["considered"] ^= table["holdout"]
     shortlist("analyze", saved(table, tmp_path / "flipped.csv"), *DOCMP, "--out", tmp_path / "run")
-    assert (tmp_path / "run" / "fit.zip").read_bytes() == (run / "fit.zip").read_bytes()
+    for name, is_same in (("predictions.csv", True), ("rules.csv", False)):
+        assert ((tmp_path / "run" / name).read_bytes() == (run / name).read_bytes()) == is_same
 
 
 def test_an_earlier_run_survives_refusals_and_failures(answers, run):
@@ -107,13 +108,14 @@ def test_bad_flags_are_refused_and_write_nothing(answers, tmp_path, flags, messa
     assert not list(tmp_path.iterdir())
 
 
-def test_predict_repeats_the_runs_predictions_and_names_an_unseen_level(answers, run, tmp_path):
+def test_predict_asks_the_saved_fit_and_names_an_unseen_level(answers, run, tmp_path):
     table, out = pd.read_csv(answers).query("holdout == 1"), tmp_path / "out.csv"
     shortlist("predict", run, saved(table, tmp_path / "new.csv"), "--out", out)
-    assert out.read_bytes() == (run / "predictions.csv").read_bytes()
+    expected, by_respondent = open_run(run).predict(table)["probability"], out.read_bytes()
+    assert pd.read_csv(out)["probability"].tolist() == pytest.approx(expected.tolist())
     profiles = table.query("respondent == 1").drop(columns=["respondent", "considered", "holdout"])
     shortlist("predict", run / "fit.zip", saved(profiles, tmp_path / "new.csv"), "--out", out, "--overwrite")
-    assert out.read_bytes() == (run / "predictions.csv").read_bytes()
+    assert out.read_bytes() == by_respondent
     assert "teal" in shortlist(
         "predict", run, saved(profiles.assign(x3="teal"), tmp_path / "new.csv"), "--out", out, "--overwrite", code=2
     )
@@ -170,7 +172,7 @@ def test_category_folders_never_collide():
 
 
 def test_a_run_from_a_newer_release_is_refused(tmp_path):
-    (tmp_path / "run.json").write_text('{"version": 2}')
+    (tmp_path / "run.json").write_text('{"version": 99}')
     with pytest.raises(ShortlistError, match="newer release"):
         open_run(tmp_path)
 

@@ -9,6 +9,7 @@ import pytest
 from shortlist.data.attributes import Attribute
 from shortlist.data.panel import Sample, numbered
 from shortlist.models.base import Fit, Predictor
+from shortlist.models.results.rules import ScreeningRules
 from shortlist.models.shared.rule_predictor import RulePredictor
 from shortlist.rules.parser import parse_rule
 from shortlist.rules.screens import AnyOf, AtLeast, Condition, Pattern
@@ -86,8 +87,8 @@ def rule_fit():
         else:
             passed, failed = random.uniform(0.2, 0.95, len(rules)), random.uniform(0.02, 0.3, len(rules))
             predictor = replace(predictor, if_passed=passed, if_failed=failed)
-        table = pd.DataFrame({"respondent": sample.ids, "rule": list(map(str, rules)), "n_patterns": 1})
-        return Fit("docmp", ("consideration",), attributes, sample, predictor, True, tables={"rules": table})
+        readable = ScreeningRules(predictor.screens, predictor.if_passed, predictor.if_passed)
+        return Fit("docmp", ("consideration",), attributes, sample, predictor, True, screening_rules=readable)
 
     return build
 

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from shortlist import Auto, ShortlistError, simulate, synthesize, value
+from shortlist import ShortlistError, simulate, value
 from shortlist.data.attributes import Attribute
 from shortlist.market.space import grid
 
@@ -112,13 +112,3 @@ def test_refusals(logit_fit, rule_fit, products):
     }.items():
         with pytest.raises(ShortlistError, match=message):
             call()
-
-
-def test_a_blend_shows_its_screening_and_its_additive_member():
-    data = synthesize(respondents=30, attributes=4, answers=12, holdout=0).panel
-    fit = Auto(chains=2, warmup=10, sweeps=10, max_sweeps=10).fit(data)
-    table = value(fit, base=grid(fit.attributes).take(slice(1)))
-    additive = replace(fit, predictor=fit.predictor.members["hb-additive"])
-    expected = value(additive, base=grid(fit.attributes).take(slice(1)))["change"]
-    assert table["hb-additive_change"].tolist() == expected.tolist() != table["hb-doc_change"].tolist()
-    assert {"change", "disagreement"} <= set(table)

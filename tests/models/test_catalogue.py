@@ -7,7 +7,9 @@ import pytest
 from shortlist import Attribute, Fit, ShortlistError, score_catalogue
 from shortlist.data.panel import Sample, numbered
 from shortlist.market.catalogue import percentile_levels
-from shortlist.models.shared.partworths import additive_tables
+from shortlist.models.results.partworths import Partworths
+from shortlist.models.results.rules import Orders
+from shortlist.rules.parser import parse_order
 
 PRICE = Attribute("price", ("100", "200", "300"), "numeric", (100, 200, 300))
 MEMORY = Attribute("memory", ("2", "4"), "numeric", (2, 4))
@@ -15,22 +17,22 @@ BRAND = Attribute("brand", ("Acme", "Bolt"))
 PRODUCTS = pd.DataFrame({"product": list("abc"), "price": [150, 250, 400], "memory": [2, 8, 3], "brand": "Bolt"})
 
 
-def fit_with(tables):
-    count = len(next(iter(tables.values())))
-    return Fit("test", ("choice",), (PRICE, MEMORY, BRAND), Sample.of(numbered(count)), None, False, tables=tables)
+def fit_with(count, **results):
+    return Fit("test", ("choice",), (PRICE, MEMORY, BRAND), Sample.of(numbered(count)), None, False, **results)
 
 
 def linear(*slopes):
     attributes = (PRICE, MEMORY, BRAND)
     worths = [np.outer(own, attribute.cells) for own, attribute in zip(np.transpose(slopes), attributes, strict=True)]
-    return fit_with(additive_tables(Sample.of(numbered(len(slopes))), attributes, worths, None))
+    return fit_with(len(slopes), utilities=Partworths.of(worths, None))
 
 
 def lexicographic(*rules):
-    merits = [("price", "100", 2), ("price", "200", 1), ("price", "300", 0), ("memory", "2", 0), ("memory", "4", 1)]
-    merits += [("brand", "Acme", 1), ("brand", "Bolt", 0)]
-    order = pd.DataFrame(merits, columns=["attribute", "level", "merit"])
-    return fit_with({"rules": pd.DataFrame({"rule": rules}), "level_order": order})
+    ranked = [getattr(order, "aspects", None) or order.attributes for order in map(parse_order, rules)]
+    criteria = tuple(dict.fromkeys(key for order in ranked for key in order))
+    numbers = [[criteria.index(key) for key in order] + [-1] * (len(criteria) - len(order)) for order in ranked]
+    merits = (np.array([2, 1, 0]), np.array([0, 1]), np.array([1, 0]))
+    return fit_with(len(rules), orders=Orders(criteria, np.array(numbers), *[None] * 6), level_order=merits)
 
 
 def test_linear_utility_weighs_rescaled_values_and_prefers_the_cheaper():
@@ -77,7 +79,7 @@ def test_chosen_keeps_one_row_per_choice_and_indifference_has_no_quality():
 def test_refusals():
     fit = linear((-0.01, 1, 0))
     for message, call in {
-        "gives no utilities": lambda: score_catalogue(replace(fit, tables={}), PRODUCTS),
+        "gives no utilities": lambda: score_catalogue(replace(fit, utilities=None), PRODUCTS),
         "no scale": lambda: score_catalogue(fit, PRODUCTS, scale="market"),
         "not among the fitted": lambda: score_catalogue(fit, PRODUCTS, chosen=PRODUCTS.assign(respondent=9)),
         "not in the catalogue": lambda: score_catalogue(fit, PRODUCTS[1:], chosen=PRODUCTS.assign(respondent=1)),

@@ -88,6 +88,10 @@ def test_a_fit_describes_itself_and_every_respondent(name, kind):
     fit, data = fitted(name, kind), panel(kind)
     assert (fit.model, fit.kinds[0], fit.attributes, fit.settings["seed"]) == (name, kind, ATTRIBUTES, 3)
     assert {"rules", "partworths"} & set(fit.tables)
+    has_rules = bool(fit.screens or fit.orders)
+    assert model_class(name).family == (
+        "both" if has_rules and fit.utilities else "rules" if has_rules else "partworths"
+    )
     for table in fit.tables.values():
         assert "respondent" not in table or list(table["respondent"]) == list(data.sample.ids)
     if "weights" in fit.tables:

@@ -154,7 +154,7 @@ def test_planted_rules_come_back_from_ragged_answers_on_every_kind_of_attribute(
     planted = ["(a0 = p AND price <= 11) OR (a2 != q AND grade >= z)", "price >= 5 AND price <= 12", "a1 = q"]
     profiles, person = drawn(attributes, 700, np.random.default_rng(1)), np.repeat([0, 1, 2], [450, 180, 70])
     considered = np.choose(person, [parse_rule(text).matches(profiles) for text in planted])
-    assert model.fit(ragged(profiles, person, considered)).screens == [
+    assert list(model.fit(ragged(profiles, person, considered)).screens) == [
         simplest(parse_rule(t), attributes) for t in planted
     ]
 
@@ -244,7 +244,7 @@ def test_a_large_sample_is_tuned_on_part_of_it_and_says_so():
         (DOCMP, {"max_pattern_size": 2.5}, "max_pattern_size must be a whole number"),
         (DOCMP, {"pattern_penalty": float("nan")}, "pattern_penalty must be a number"),
         (DOCMP, {"sample_shrinkage": None}, "sample_shrinkage must be a number"),
-        (DOCMP, {"solver": "best"}, "no solver 'best'"),
+        (DOCMP, {"solver": "best"}, "solver must be one of"),
         (DOCMP, {"solver": "exact", "max_pattern_size": 6}, "Lower max_pattern_size"),
         (DOCMP, {"max_candidates": 10**9}, "Lower max_candidates"),
         (LADDOC, {"max_patterns": 0}, "max_patterns must be"),

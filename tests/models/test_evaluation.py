@@ -6,7 +6,7 @@ import pytest
 from shortlist.data.frames import long_table
 from shortlist.models.base import Model, Predictor
 from shortlist.models.core import evaluation as evaluating
-from shortlist.models.core.evaluation import evaluate
+from shortlist.models.core.evaluation import evaluate, validate
 from shortlist.models.doc.given import GivenRule
 from shortlist.rules.parser import parse_rule
 from shortlist.runtime.errors import ShortlistError
@@ -43,7 +43,7 @@ def test_each_scored_row_gets_its_own_prediction_from_a_fit_that_never_saw_it(de
     data = synthesize(respondents=7, answers=9, **design).panel
     evaluation = evaluate(Memorizer(), data)
     assert np.array_equal(evaluation.probabilities * 2**30, questions(evaluation.scored.tasks))
-    assert np.array_equal(evaluation.fit.predictor.seen, questions(data.calibration().tasks))
+    assert np.array_equal(evaluation.fit.predictor.seen, questions(data.tasks))
     assert len(evaluation.scored.tasks) == 7 * (design["holdout"] or 9)
     assert ("cross-validation" in evaluation.description) == (not design["holdout"])
 
@@ -84,3 +84,49 @@ def test_too_few_answers_to_fit_are_refused():
         evaluate(Memorizer(), data)
     with pytest.raises(ShortlistError, match="Every answer is held out"):
         evaluate(Memorizer(), replace(data, holdout=~data.holdout))
+
+
+def test_scored_fits_go_through_one_method_and_validation_alone_makes_no_other():
+    calls = []
+
+    class Thrifty(Memorizer):
+        def _fit(self, data):
+            calls.append("final")
+            return super()._fit(data)
+
+        def _fit_to_score(self, data):
+            calls.append("scored")
+            return super()._fit(data)
+
+    for holdout, fits in ((4, 1), (0, 5)):
+        data = synthesize(respondents=7, answers=10, holdout=holdout).panel
+        for run, final in ((validate, 0), (evaluate, 1)):
+            calls.clear()
+            run(Thrifty(), data)
+            assert sorted(calls) == ["final"] * final + ["scored"] * fits
+
+
+@pytest.mark.parametrize(("holdout", "most"), [(3, 100), (0, 100), (0, 4)])
+def test_a_joint_fits_consideration_answers_are_scored_by_a_fit_that_never_saw_them(holdout, most, monkeypatch):
+    class Joint(Memorizer):
+        def _fit(self, data):
+            seen = questions(data.screening.tasks)
+            return self._result(data, Memory(seen), kinds=("choice", "consideration"))
+
+    monkeypatch.setattr(evaluating, "MOST_CROSS_VALIDATED", most)
+    screening = synthesize(respondents=7, answers=9, holdout=4).panel
+    choices = synthesize(respondents=7, answers=9, holdout=holdout, alternatives=3).panel
+    evaluation = evaluate(Joint(), replace(choices, screening=screening))
+    assert np.nanmax(evaluation.screening_probabilities) < 1
+    assert evaluation.screening_scores.n_answers == 4 * min(most, 7)
+    assert (evaluation.fit.probabilities(screening.tasks) == 1).all()
+
+
+@pytest.mark.parametrize("none", [True, False])
+def test_choices_tell_of_consideration_only_against_a_none_option(none):
+    class Eager(Memorizer):
+        def _fit(self, data):
+            return self._result(data, Memory(np.zeros(0)), kinds=("choice", "consideration"))
+
+    fit = Eager().fit(synthesize(respondents=3, alternatives=2, none=none).panel)
+    assert ("consideration" in fit.kinds) == none

@@ -141,7 +141,7 @@ def test_too_many_attributes_turn_the_default_greedy_and_refuse_an_exact_search(
 
 
 def test_bad_settings_and_choices_without_differences_are_refused():
-    with pytest.raises(ShortlistError, match="no by 'level'"):
+    with pytest.raises(ShortlistError, match="by must be one of"):
         Lexicographic(by="level")
     with pytest.raises(ShortlistError, match="No attribute varies"):
         Lexicographic(by="aspect").fit(panel(np.zeros((2, 3, 2, 2), int), 0))

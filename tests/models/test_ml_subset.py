@@ -8,7 +8,7 @@ from shortlist.data.profiles import Profiles
 from shortlist.models.core.evaluation import evaluate
 from shortlist.models.ml.sample import SampleAnswers
 from shortlist.models.ml.subset import MLConjunctive, MLDisjunctive, MLSubset
-from shortlist.models.shared.acceptability import MOST_STEPS, Levels
+from shortlist.models.shared.acceptability import MOST_STEPS, subset_levels, subset_rules
 from shortlist.rules.screens import AnyOf
 from shortlist.runtime.errors import ShortlistError
 from shortlist.synthetic.panels import synthesize
@@ -74,10 +74,10 @@ def test_each_model_keeps_to_its_own_form_of_rule():
 
 def test_a_number_with_many_values_is_cut_between_runs_of_neighbours():
     values = tuple(map(float, range(100)))
-    levels = Levels((Attribute("price", tuple(f"{value:g}" for value in values), "numeric", values),))
+    levels = subset_levels((Attribute("price", tuple(f"{value:g}" for value in values), "numeric", values),))
     profiles = Profiles(levels.attributes, np.array(values)[:, None])
     accepted = np.arange(MOST_STEPS) < 7
-    (rule,) = levels.rules(accepted[None], 1)
+    (rule,) = subset_rules(levels, accepted[None], 1)
     assert str(rule) == "price <= 29"
     assert (rule.matches(profiles) == accepted[levels.codes(profiles)[:, 0]]).all()
 

@@ -3,17 +3,22 @@
 python tests/models/test_saved_fits.py MODEL [KIND]
 """
 
+import io
+import json
+import shutil
 import sys
 from pathlib import Path
+from zipfile import ZipFile
 
 import pandas as pd
 import pytest
 
 from shortlist.data.attributes import Attribute
 from shortlist.data.frames import long_table
-from shortlist.jobs.run_folder import open_evaluation, run_title
+from shortlist.jobs.run_folder import open_evaluation, open_run, run_title
 from shortlist.models.core.registry import model
 from shortlist.models.core.store import VERSION, load_fit
+from shortlist.rules.screens import AnyOf, Condition, Pattern
 from shortlist.synthetic.panels import synthesize
 
 SAVED = Path(__file__).with_name("saved_fits")
@@ -29,11 +34,39 @@ def test_a_saved_fit_predicts_what_it_did_when_it_was_saved(path):
     assert {len(table) for table in fit.tables.values() if "respondent" in table} == {4}
 
 
-def test_a_version_1_run_opens_with_its_answers_and_scores():
-    evaluation, then = open_evaluation(SAVED / "v1-run"), pd.read_csv(SAVED / "v1-run" / "scores.csv")
+@pytest.mark.parametrize("path", sorted(SAVED.glob("v1-*.zip")), ids=lambda path: path.stem)
+def test_a_version_1_fit_shows_the_tables_that_it_was_saved_with_and_saves_again(path, tmp_path):
+    load_fit(path).save(tmp_path / "again.zip")
+    with ZipFile(path) as archive:
+        saved = json.loads(archive.read("contents.json"))["fit"]["fields"]["tables"]["dict"]
+        tables = {name: pd.read_parquet(io.BytesIO(archive.read(entry["table"]))) for name, entry in saved}
+    for fit in (load_fit(path), load_fit(tmp_path / "again.zip")):
+        for name, then in tables.items():
+            pd.testing.assert_frame_equal(fit.tables[name][then.columns], then, check_dtype=False)
+
+
+def test_a_version_1_run_keeps_its_prohibitions(tmp_path):
+    run = shutil.copytree(SAVED / "v1-run", tmp_path / "run")
+    attribute = open_run(run).attributes[0]
+    rule = AnyOf((Pattern((Condition(attribute.name, "=", attribute.levels[:1]),)),))
+    index = json.loads((run / "run.json").read_text()) | {"prohibited": {"": [str(rule)]}}
+    (run / "run.json").write_text(json.dumps(index))
+    assert open_evaluation(run).fit.prohibited == (rule,)
+
+
+def test_a_version_1_fit_to_choices_without_none_tells_nothing_of_consideration():
+    assert load_fit(SAVED / "v1-hb-screened-choice.zip").kinds == ("choice",)
+    assert load_fit(SAVED / "v1-auto-choice.zip").kinds == ("choice", "consideration")
+
+
+@pytest.mark.parametrize("run", sorted(path.name for path in SAVED.glob("*-run")))
+def test_a_saved_run_opens_with_its_answers_and_scores(run):
+    evaluation, then = open_evaluation(SAVED / run), pd.read_csv(SAVED / run / "scores.csv")
+    assert evaluation.score_table()["hit_rate"].tolist() == pytest.approx(then["hit_rate"].tolist())
+    assert evaluation.fit_saw_holdout == (run != "v1-run")
     assert evaluation.scores["log_loss"] == pytest.approx(then["log_loss"][0])
     assert evaluation.data.screening.ranks.max() > 1
-    assert run_title(SAVED / "v1-run") == ""
+    assert run_title(SAVED / run) == ""
 
 
 def save(name, kind=None):

@@ -9,7 +9,7 @@ import pytest
 
 from shortlist.data.panel import Sample
 from shortlist.models.base import Predictor
-from shortlist.models.core.store import load_fit, save_fit
+from shortlist.models.core.store import VERSION, load_fit, save_fit
 from shortlist.models.doc.given import GivenRule
 from shortlist.runtime.errors import ShortlistError
 from shortlist.synthetic.panels import synthesize
@@ -69,7 +69,7 @@ def test_a_fit_opens_whole_and_saves_to_the_same_bytes(fit, tmp_path):
 
 def test_a_newer_version_or_an_unknown_predictor_asks_for_an_upgrade(fit, tmp_path):
     with pytest.raises(ShortlistError, match="newer release"):
-        load_fit(edited(fit, tmp_path / "f", lambda contents, _: contents.update(version=2)))
+        load_fit(edited(fit, tmp_path / "f", lambda contents, _: contents.update(version=VERSION + 1)))
     with pytest.raises(ShortlistError, match=r"needs the predictor 'json\.loads'"):
         load_fit(
             edited(fit, tmp_path / "f", lambda c, _: c["fit"]["fields"]["predictor"].update(predictor="json.loads"))

@@ -7,11 +7,12 @@ import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
-from known_rules import RULES, known_evaluation, with_tables
+from known_rules import RULES, known_evaluation, with_results
 
 from shortlist.market.simulator import simulate
 from shortlist.models.core.evaluation import evaluate
 from shortlist.models.core.registry import model
+from shortlist.models.results.segments import Segments
 from shortlist.report.analysis import build_report
 from shortlist.report.blocks import Findings, Text
 from shortlist.report.sections import respondents
@@ -49,7 +50,7 @@ def test_the_findings_state_the_known_truth():
     assert "35% screen out any product with “price: 300”" in said
     assert "77% have “screen” in their screening rule" in said
     assert "got 100% of unseen answers right" in said
-    assert "Must-haves and unacceptables hold up" in said
+    assert "People's rules hold up" in said
     assert "doubtful for 2 respondents (3%)" in said
 
 
@@ -62,7 +63,7 @@ def test_sample_weights_move_the_findings():
 def test_a_model_that_predicts_nothing_is_not_trusted():
     said = opening(build_report(known_evaluation(obedient=False)))
     assert "Treat every finding below as unproven" in said
-    assert "Must-haves and unacceptables are soft" in said
+    assert "People's rules are soft" in said
     assert "Predicted chances do not match what happened" in said
 
 
@@ -97,11 +98,8 @@ def test_the_client_version_holds_nothing_about_one_respondent():
 
 def test_the_client_version_hides_a_tiny_latent_segment():
     evaluation = known_evaluation()
-    rules = evaluation.fit.rules.assign(segment=[1] * 30 + [2] * 15 + [3] * 13 + [4] * 2)
-    table = pd.DataFrame(
-        {"segment": [1, 2, 3, 4], "share": [0.5, 0.25, 0.22, 0.03], "description": [*"abc", "rare-kind"]}
-    )
-    evaluation = with_tables(evaluation, rules=rules, segments=table)
+    labels = np.repeat([1, 2, 3, 4], [30, 15, 13, 2])
+    evaluation = with_results(evaluation, segments=Segments(labels, (*"abc", "rare-kind")))
     assert "rare-kind" in everything_in(build_report(evaluation))
     assert "rare-kind" not in everything_in(build_report(evaluation, client=True))
 

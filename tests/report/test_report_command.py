@@ -1,15 +1,13 @@
-from dataclasses import replace
-
 import openpyxl
 import pytest
-from known_rules import RULES, Stated, known_evaluation
+from known_rules import RULES, Stated, known_evaluation, styles_of, with_results
 from typer.testing import CliRunner
 
 from shortlist.cli.main import app
 from shortlist.cli.summary import print_run
 from shortlist.data.frames import long_table
 from shortlist.jobs.analyze import write_run
-from shortlist.jobs.run_folder import run_prohibitions, write_index
+from shortlist.jobs.run_folder import run_title, write_index
 from shortlist.report.analysis import build_report
 from shortlist.rules.parser import parse_rule
 from shortlist.runtime.errors import ShortlistError
@@ -104,9 +102,7 @@ def test_a_studys_prohibitions_stay_with_its_run(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize(("style", "most_screen"), [("screens", True), ("trades off", False), ("cannot tell", False)])
 def test_people_are_said_to_screen_only_where_most_do(style, most_screen, tmp_path, capsys):
-    evaluation = known_evaluation()
-    tables = {**evaluation.fit.tables, "rules": evaluation.fit.rules.assign(style=style)}
-    evaluation = replace(evaluation, fit=replace(evaluation.fit, tables=tables))
+    evaluation = with_results(known_evaluation(), styles=styles_of([style] * 60))
     print_run(tmp_path, {"": evaluation})
     assert ("Most screened on" in capsys.readouterr().out) == most_screen
     page = build_report(evaluation).html()
@@ -116,5 +112,5 @@ def test_people_are_said_to_screen_only_where_most_do(style, most_screen, tmp_pa
 
 
 def test_a_category_may_be_named_in_another_case(tmp_path):
-    write_index(tmp_path, {"tv": "Televisions", "radio": "Radios"}, False, {"tv": ["size = 80"]})
-    assert run_prohibitions(tmp_path, "TV") == ["size = 80"] and run_prohibitions(tmp_path, "radio") == []
+    write_index(tmp_path, {"tv": "Televisions", "radio": "Radios"}, False)
+    assert run_title(tmp_path, "TV") == "Televisions"

@@ -9,7 +9,7 @@ from joblib import cpu_count
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from shortlist.runtime.errors import ShortlistError
-from shortlist.runtime.parallel import run_all
+from shortlist.runtime.parallel import run_all, side_by_side
 from shortlist.runtime.progress import listening
 
 two_cores = pytest.mark.skipif(cpu_count() < 2, reason="needs two cores")
@@ -24,6 +24,32 @@ def test_results_keep_their_order_however_many_pieces():
 def test_pieces_run_side_by_side_also_below_a_lone_piece():
     meeting = threading.Barrier(2, timeout=30)
     assert sorted(run_all(lambda _: run_all(lambda _: meeting.wait(), "ab"), "x")[0]) == [0, 1]
+
+
+@two_cores
+def test_two_calls_run_at_once_and_each_reports_its_own_progress():
+    meeting, heard = threading.Barrier(2, timeout=30), []
+
+    def call(label):
+        meeting.wait()
+        return run_all(str.upper, label, label)
+
+    with listening(lambda label, *_: heard.append(label)):
+        assert side_by_side(lambda: call("ab"), lambda: call("c")) == (["A", "B"], ["C"])
+    assert set(heard) == {"ab", "c"}
+
+
+@two_cores
+def test_a_refusal_in_one_of_two_calls_stops_the_other():
+    def endless():
+        while True:
+            run_all(time.sleep, [0.001])
+
+    def refuse():
+        raise ShortlistError("no")
+
+    with pytest.raises(ShortlistError, match="no"):
+        side_by_side(endless, refuse)
 
 
 def test_nested_calls_never_use_more_threads_than_cores():

@@ -3,23 +3,21 @@
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
 from itertools import combinations
-from typing import Literal, TypeVar
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
 
 from shortlist.data.panel import Panel
-from shortlist.models.base import Model
-from shortlist.models.core.evaluation import evaluate
+from shortlist.models.base import Family, Model
+from shortlist.models.core.evaluation import validate
 from shortlist.models.mcmc.chains import Sampled
-from shortlist.models.mcmc.diagnostics import is_converged
 from shortlist.runtime.errors import ShortlistError
 from shortlist.runtime.parallel import run_all
 from shortlist.validation.differences import Difference, paired_test
 from shortlist.validation.scores import Scores
 
 Key = TypeVar("Key")
-Family = Literal["rules", "partworths", "both"]
 
 SIGNIFICANCE = 0.05
 # The measures that are tested, and the sign that makes more of each better.
@@ -67,19 +65,18 @@ def fit_all(fits: Mapping[Key, tuple[Model, Panel]], label: str) -> tuple[dict[K
 
 def _attempt(fit: tuple[Model, Panel]) -> Result | str:
     try:
-        evaluation = evaluate(*fit)
+        validation, trials = validate(*fit)
     except ShortlistError as refusal:
         return str(refusal)
-    tables = evaluation.fit.tables
-    patterns = tables["rules"].get("n_patterns") if "rules" in tables else None
+    verdicts = [trial.converged for trial in trials if trial.converged is not None]
     return Result(
-        evaluation.scores,
-        evaluation.rule_scores,
-        "partworths" if "rules" not in tables else "both" if "partworths" in tables else "rules",
-        np.nan if patterns is None else float((patterns > 1).mean()),
-        is_converged(tables["diagnostics"]) if "diagnostics" in tables else None,
-        evaluation.description,
-        evaluation.fit.notes,
+        validation.scores,
+        validation.rule_scores,
+        fit[0].family,
+        float(np.mean([trial.several_patterns for trial in trials])),
+        all(verdicts) if verdicts else None,
+        validation.description,
+        trials[0].notes,
     )
 
 

@@ -150,7 +150,7 @@ def _run(world: _World, run: tuple[int, CategoryDesign, int]) -> dict[str, float
     people, population = _some(everyone, slice(count)), _some(everyone, slice(-_POPULATION, None))
     asked = design.choices if world.kind == "choice" else design.calibration[..., None]
     tasks = _tasks(world, design.profiles, asked, count)
-    fit = world.model.fit(simulate_answers(people, tasks, seed=answer_seed).panel)
+    fit = world.model.fit_to_score(simulate_answers(people, tasks, seed=answer_seed).panel)
 
     new = _new_questions(world.allowed, design.profiles.take(asked.ravel()), asked.shape[2], rng)
     tasks = _tasks(world, world.allowed, new[None], count)

@@ -62,23 +62,20 @@ def _findings(evaluation: Evaluation) -> Iterator[str]:
 
 def _tastes(fit: Fit) -> Iterator[str]:
     weights = fit.sample.weights / fit.sample.weights.sum()
-    rules = fit.tables.get("rules", pd.DataFrame())
     if fit.screens is not None and len(aspects := aspect_inclusion(fit, fit.screens).first_order):
         lead = "Most screened on" if most_screen(fit) else "Commonest in the nearest rules (most do not clearly screen)"
         yield f"{lead}: {_shares(zip(aspects['label'], aspects['share'], strict=True))}."
-    elif "rule" in rules:
-        yield f"Commonest rules: {_shares(pd.Series(weights).groupby(rules['rule']).sum().items(), 3)}."
-    if "weights" in fit.tables:
-        importance = fit.weights.set_index("respondent").mul(weights, axis=0).sum()
+    elif rules := fit.screens or fit.orders:
+        yield f"Commonest rules: {_shares(pd.Series(weights).groupby(rules.texts).sum().items(), 3)}."
+    if fit.utilities:
+        importance = pd.Series(weights @ fit.utilities.importances, [a.name for a in fit.attributes])
         yield f"Most important in trade-offs: {_shares(importance.items())}."
-    if "style" in rules:
-        shares = pd.Series(weights).groupby(rules["style"]).sum().sort_values(ascending=False, kind="stable")
+    if fit.styles:
+        shares = pd.Series(weights).groupby(fit.styles.names).sum().sort_values(ascending=False, kind="stable")
         phrases = [f"{share:.0%} {STYLE_PHRASES[fit.kinds[0]][str(style)]}" for style, share in shares.items()]
         yield f"How people decide: {'; '.join(phrases)}. {STYLE_CAVEATS[fit.kinds[0]]}"
-    if "flags" in rules:
-        counts = Counter(flag for flags in rules["flags"] for flag in flags.split("; ") if flag)
-        if counts:
-            yield f"Flagged in rules.csv: {', '.join(f'{flag} ({count:,})' for flag, count in counts.most_common())}."
+    if (fit.screens or fit.orders) and (counts := +Counter({flag: who.sum() for flag, who in fit.flags.items()})):
+        yield f"Flagged in rules.csv: {', '.join(f'{flag} ({count:,})' for flag, count in counts.most_common())}."
 
 
 def _shares(shares: Iterable[tuple[object, float]], most: int = _MOST_NAMED) -> str:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,9 @@ from shortlist.data.attributes import Attribute
 from shortlist.data.profiles import Profiles
 from shortlist.data.tasks import TaskKind, Tasks
 from shortlist.runtime.arrays import Bools, Floats, Ints, Labels, starts_of
+
+if TYPE_CHECKING:
+    from shortlist.rules.screens import Rule
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +44,7 @@ class Panel:
     For choice, `row_ids` names the alternatives and `none_ids` the none option of each task that has one.
     `ranks` is per row, 1 for the best considered profile and 0 for unranked.
     `screening` holds the same sample's consideration answers beside its choices, on the same attributes.
+    `prohibited` rules match the products that the study says cannot be made.
     """
 
     sample: Sample
@@ -51,6 +56,7 @@ class Panel:
     none_ids: Labels | None = None
     ranks: Ints | None = None
     screening: "Panel | None" = None
+    prohibited: "tuple[Rule, ...]" = ()
 
     @classmethod
     def from_grid(cls, profiles: Profiles, considered: Bools, holdout: Bools | None = None) -> "Panel":
@@ -130,6 +136,11 @@ class Panel:
         """All that fitting and tuning may see."""
         part = self.take_tasks(~self.holdout) if self.holdout.any() else self
         return replace(part, screening=self.screening.calibration()) if self.screening else part
+
+    def without_holdout(self) -> "Panel":
+        """Every answer, with none of them held out."""
+        screening = self.screening and self.screening.without_holdout()
+        return replace(self, holdout=np.zeros_like(self.holdout), screening=screening)
 
     def validation(self) -> "Panel":
         return self.take_tasks(self.holdout)

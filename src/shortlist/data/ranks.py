@@ -43,6 +43,7 @@ def ranked_choices(panel: Panel) -> Panel:
         task_ids=numbered(np.bincount(person).max())[_count_within(person)],
         row_ids=panel.task_ids[shown],
         screening=panel,
+        prohibited=panel.prohibited,
     )
 
 

@@ -1,9 +1,8 @@
 """`shortlist analyze`: from a table of answers to a run folder."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import pandas as pd
 
@@ -12,17 +11,12 @@ from shortlist.data.ranks import ranked_choices
 from shortlist.jobs.run_folder import REPORT, category_folders, result_tables, save_evaluation, write_index
 from shortlist.models.base import Model
 from shortlist.models.core.evaluation import Evaluation, evaluate
-from shortlist.readers.answers import load, opened, study_category
-from shortlist.readers.columns import name_key
+from shortlist.readers.answers import load, opened
 from shortlist.readers.options import ReadOptions
 from shortlist.report.analysis import write_report
-from shortlist.rules.parser import parse_rule
 from shortlist.runtime.errors import ShortlistError
 from shortlist.runtime.files import new_folder, write_table
 from shortlist.runtime.progress import report_progress
-
-if TYPE_CHECKING:
-    from shortlist.study.file import Study
 
 
 def analyze(
@@ -45,22 +39,7 @@ def analyze(
         if len(left_out := answers.left_out):
             write_table(left_out, run / "left_out.csv")
         panels = {category: _usable(model, category, panel, ranks) for category, panel in answers.panels.items()}
-        if (study := reading.study) is None:
-            return write_run(run, model, panels, "")
-        prohibited = {category: _prohibitions(study, category, panel, announce) for category, panel in panels.items()}
-        return write_run(run, model, panels, study.heading, prohibited=prohibited)
-
-
-def _prohibitions(study: "Study", category: str, panel: Panel, announce: Callable[[str], None]) -> list[str]:
-    """Those that can be put in terms of the answers' attributes."""
-    names = {name_key(attribute.name) for attribute in panel.attributes}
-    usable = []
-    for text in study.category(category or study_category(study, names)).spec.prohibited:
-        try:
-            usable.append(str(parse_rule(text, panel.attributes)))
-        except ShortlistError as refusal:
-            announce(f"The prohibition {text!r} is not used. {refusal}")
-    return usable
+        return write_run(run, model, panels, reading.study.heading if reading.study else "")
 
 
 def _usable(model: Model, category: str, panel: Panel, ranks: bool) -> Panel:
@@ -72,17 +51,11 @@ def _usable(model: Model, category: str, panel: Panel, ranks: bool) -> Panel:
 
 
 def write_run(
-    run: Path,
-    model: Model,
-    panels: dict[str, Panel],
-    title: str,
-    simulated: bool = False,
-    prohibited: Mapping[str, list[str]] | None = None,
+    run: Path, model: Model, panels: dict[str, Panel], title: str, simulated: bool = False
 ) -> dict[str, Evaluation]:
     """Fill an empty folder. Each category is fitted apart."""
     titles = {category: ": ".join(filter(None, (title, category))) for category in panels}
-    prohibited = prohibited or {}
-    write_index(run, titles, simulated, prohibited)
+    write_index(run, titles, simulated)
     evaluations = {}
     for category, name in category_folders(panels).items():
         with _step(f"Fitting {model.name}" + (f" to {category}" if category else "")):
@@ -91,13 +64,7 @@ def write_run(
             save_evaluation(evaluation, run / name)
             for table_name, table in result_tables(evaluation).items():
                 write_table(table, run / name / f"{table_name}.csv")
-            write_report(
-                evaluation,
-                run / name / REPORT,
-                title=titles[category],
-                prohibited=prohibited.get(category, ()),
-                simulated=simulated,
-            )
+            write_report(evaluation, run / name / REPORT, title=titles[category], simulated=simulated)
     if len(panels) > 1:
         _write_overview(run, evaluations)
     return evaluations

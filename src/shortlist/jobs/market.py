@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from shortlist.jobs.run_folder import open_run, run_prohibitions
+from shortlist.jobs.run_folder import open_run
 from shortlist.market.optimizer import BestLine, optimize
 from shortlist.market.products import Lineup
 from shortlist.market.rejection import Rejection, why_not
@@ -70,11 +70,12 @@ def value_job(
 def why_not_job(
     run: Path, products: Path, out: Path | None, overwrite: bool, category: str | None, **options: Any
 ) -> Rejection:
-    options["prohibited"] = [*run_prohibitions(run, category), *options["prohibited"]]
+    fit = open_run(run, category)
+    options["prohibited"] = [*fit.prohibited, *options["prohibited"]]
     if out is None:
-        return why_not(open_run(run, category), products, **options)
+        return why_not(fit, products, **options)
     with new_folder(out, overwrite, kind="why-not", inputs=[products]) as folder:
-        found = why_not(open_run(run, category), products, **options)
+        found = why_not(fit, products, **options)
         for name, table in (found.tables | {"respondents": found.respondents}).items():
             write_table(table, folder / f"{name}.csv")
     return found
@@ -82,9 +83,10 @@ def why_not_job(
 
 def optimize_job(run: Path, out: Path | None, overwrite: bool, category: str | None, **options: Any) -> BestLine:
     _check_out(out, overwrite, run, *options.values())
+    fit = open_run(run, category)
     if options["study"] is None:
-        options["prohibited"] = [*run_prohibitions(run, category), *options["prohibited"]]
-    best = optimize(open_run(run, category), category=category, **options)
+        options["prohibited"] = [*fit.prohibited, *options["prohibited"]]
+    best = optimize(fit, category=category, **options)
     if out:
         totals = {f"line_{best.objective}": best.value, "line_low": best.low, "line_high": best.high}
         write_table(best.products.assign(**totals, proven=best.proven), out, overwrite)

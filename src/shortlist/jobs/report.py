@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
-from shortlist.jobs.run_folder import is_simulated, open_evaluation, result_tables, run_prohibitions, run_title
+from shortlist.jobs.run_folder import is_simulated, open_evaluation, result_tables, run_title
 from shortlist.report.analysis import build_report
 from shortlist.runtime.errors import ShortlistError
 from shortlist.runtime.files import check_output, new_folder, write_workbook
@@ -36,7 +36,7 @@ def report_run(
             title=title or run_title(run, category),
             products=products,
             product=product,
-            prohibited=[*run_prohibitions(run, category), *prohibited],
+            prohibited=prohibited,
             client=client,
             simulated=is_simulated(run),
         )

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
@@ -10,12 +10,13 @@ from typing import Any
 import pandas as pd
 
 from shortlist.models.base import Fit
+from shortlist.models.core import version_1
 from shortlist.models.core.evaluation import Evaluation
 from shortlist.models.core.store import load_fit, read_archive, save_fit, write_archive
 from shortlist.runtime.errors import ShortlistError, listing
 from shortlist.runtime.text import fold
 
-VERSION = 1
+VERSION = 2
 INDEX, FIT, EVALUATION, REPORT = "run.json", "fit.zip", "evaluation.zip", "report.html"
 _WINDOWS_DEVICE = re.compile(r"con|prn|aux|nul|com\d|lpt\d", re.IGNORECASE)
 
@@ -34,9 +35,9 @@ def category_folders(categories: Iterable[str]) -> dict[str, str]:
     return folders
 
 
-def write_index(run: Path, titles: dict[str, str], simulated: bool, prohibited: Mapping[str, list[str]]) -> None:
-    """Each category has a title for its report, and may have prohibited combinations."""
-    index = {"version": VERSION, "simulated": simulated, "categories": titles, "prohibited": prohibited}
+def write_index(run: Path, titles: dict[str, str], simulated: bool) -> None:
+    """Each category has a title for its report."""
+    index = {"version": VERSION, "simulated": simulated, "categories": titles}
     (run / INDEX).write_text(json.dumps(index, indent=1, ensure_ascii=False) + "\n", encoding="utf-8")
 
 
@@ -67,26 +68,24 @@ def run_title(path: Path, category: str | None = None) -> str:
     return titles[_only_or_named(path, category)]
 
 
-def run_prohibitions(path: Path, category: str | None = None) -> list[str]:
-    """The combinations that the run's study file prohibited, as rules."""
-    return list(_index(path).get("prohibited", {}).get(_only_or_named(path, category), ()))
-
-
 def is_simulated(path: Path) -> bool:
     return bool(_index(path)["simulated"])
 
 
 def open_run(path: Path, category: str | None = None) -> Fit:
     """The fit in a run folder, or in a file that `Fit.save` wrote."""
-    return load_fit(path if path.is_file() else _category_folder(path, category) / FIT)
+    if path.is_file():
+        return load_fit(path)
+    fit = load_fit(_category_folder(path, category) / FIT)
+    return version_1.with_prohibitions(fit, _index(path), _only_or_named(path, category))
 
 
 def open_evaluation(path: Path, category: str | None = None) -> Evaluation:
     """The fit in a run folder, with the answers and the predictions that it was scored on."""
     if path.is_file():
         raise ShortlistError(f"{path} is a file. Give the run folder that `shortlist analyze` wrote.")
-    folder = _category_folder(path, category)
-    return Evaluation(load_fit(folder / FIT), **read_archive(folder / EVALUATION, "evaluation"))
+    fit, rest = open_run(path, category), read_archive(_category_folder(path, category) / EVALUATION, "evaluation")
+    return Evaluation(**version_1.evaluation_fields(fit, rest), fit=fit)
 
 
 def _category_folder(path: Path, category: str | None) -> Path:

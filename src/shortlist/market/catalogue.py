@@ -9,12 +9,12 @@ import pandas as pd
 from shortlist.data.attributes import Attribute
 from shortlist.data.profiles import Profiles
 from shortlist.models.base import Fit
-from shortlist.models.shared.partworths import reported_levels
+from shortlist.models.results.partworths import Partworths
+from shortlist.models.results.rules import Orders
 from shortlist.readers.formats.source import Source, read_table
 from shortlist.readers.products import read_products
 from shortlist.readers.schema.privacy import stand_ins
 from shortlist.rules.orders import AspectOrder, standing
-from shortlist.rules.parser import parse_order
 from shortlist.runtime.arrays import Floats, Ints
 from shortlist.runtime.errors import ShortlistError
 
@@ -64,10 +64,10 @@ class RankedProducts:
 def rank_products(fit: Fit, profiles: Profiles, scale: Scale = "products") -> RankedProducts:
     if scale not in ("products", "conjoint"):
         raise ShortlistError(f"There is no scale {scale!r}. Use products or conjoint.")
-    if "level_order" in fit.tables:
-        utility, merit = _lexicographic(fit, profiles)
-    elif "partworths" in fit.tables:
-        utility = _linear(fit, profiles, scale)
+    if fit.orders:
+        utility, merit = _lexicographic(fit, fit.orders, profiles)
+    elif fit.utilities:
+        utility = _linear(fit, fit.utilities, profiles, scale)
         merit = utility.round(12)
     else:
         raise ShortlistError(
@@ -77,17 +77,15 @@ def rank_products(fit: Fit, profiles: Profiles, scale: Scale = "products") -> Ra
     return RankedProducts(utility, pd.DataFrame(merit).rank(axis=1, method="min", ascending=False).to_numpy())
 
 
-def _linear(fit: Fit, profiles: Profiles, scale: Scale) -> Floats:
+def _linear(fit: Fit, partworths: Partworths, profiles: Profiles, scale: Scale) -> Floats:
     """Each attribute's weight times its value, rescaled from 0 at the end that the person likes least to 1."""
     utility = np.zeros((len(fit.sample), len(profiles)))
-    for attribute, cells in zip(fit.attributes, profiles.cells.T, strict=True):
-        levels = reported_levels(attribute)
-        tested = fit.partworths[[f"{attribute.name}: {attribute.levels[level]}" for level in levels]].to_numpy(float)
-        worths = _extended(attribute.cells[levels], tested, cells)
+    for column, (tested, cells) in enumerate(zip(partworths.worths, profiles.cells.T, strict=True)):
+        worths = _extended(fit.levels.cells[column], tested.astype(float), cells)
         span = worths if scale == "products" else tested
         spread = np.ptp(span, axis=1, keepdims=True)
         rescaled = (worths - span.min(axis=1, keepdims=True)) / np.where(spread > 1e-12, spread, np.inf)
-        utility += fit.weights[[attribute.name]].to_numpy(float) * rescaled
+        utility += partworths.importances[:, [column]] * rescaled
     return utility
 
 
@@ -109,23 +107,20 @@ def percentile_levels(attribute: Attribute, cells: Floats) -> Ints:
     return np.asarray(np.minimum(place * count // max(len(values) - 1, 1), count - 1))
 
 
-def _lexicographic(fit: Fit, profiles: Profiles) -> tuple[Floats, Floats]:
+def _lexicographic(fit: Fit, orders: Orders, profiles: Profiles) -> tuple[Floats, Floats]:
     """The utility, a fraction whose digits are the levels in order of importance, and an exact stand-in to rank by."""
     codes = [percentile_levels(*pair) for pair in zip(fit.attributes, profiles.cells.T, strict=True)]
     mapped = Profiles.from_codes(fit.attributes, np.column_stack(codes))
-    merits = fit.tables["level_order"].set_index(["attribute", "level"])["merit"].to_dict()
     digits = {
-        attribute.name: (merit[levels], merit.max() + 1)
-        for attribute, levels in zip(fit.attributes, codes, strict=True)
-        for merit in [np.array([merits[attribute.name, level] for level in attribute.levels], float)]
+        attribute.name: (merit[levels].astype(float), merit.max() + 1.0)
+        for attribute, levels, merit in zip(fit.attributes, codes, fit.level_order, strict=True)
     }
-    which, texts = pd.factorize(fit.rules["rule"])
-    utility, merit = np.zeros((2, len(texts), len(profiles)))
-    for row, order in enumerate(map(parse_order, texts)):
+    utility, merit = np.zeros((2, len(orders.distinct), len(profiles)))
+    for row, order in enumerate(orders.distinct):
         if isinstance(order, AspectOrder):
             places = [(aspect.matches(mapped).astype(float), 2.0) for aspect in order.aspects]
         else:
             places = [digits[name] for name in order.attributes]
         keys, radices = zip(*places, strict=True)
         utility[row], merit[row] = (1 / np.cumprod(radices)) @ np.array(keys), standing(list(keys))
-    return utility[which], merit[which]
+    return utility[orders.which], merit[orders.which]

@@ -69,8 +69,10 @@ class Audience:
 
 def _segments(fit: Fit, by: str) -> dict[str, Bools]:
     variables = {str(name): column for name, column in fit.sample.variables.items()}
-    rules = fit.tables.get("rules", pd.DataFrame())
-    variables = {name: rules[name] for name in ("segment", "style") if name in rules} | variables
+    if fit.styles:
+        variables.setdefault("style", pd.Series(fit.styles.names))
+    if fit.segments:
+        variables.setdefault("segment", pd.Series(fit.segments.labels))
     if by not in variables:
         known = f"Use one of {listing(variables)}, or name" if variables else "Name"
         raise ShortlistError(f"This fit has no respondent variable {by!r}. {known} it with --keep when analyzing.")

@@ -34,7 +34,7 @@ class _OutOfBudgetError(Exception):
 
 def best_reach(fit: Fit, rules: RulePredictor, terms: Terms, line: Floats) -> tuple[Floats, bool]:
     """The best line, starting from a good one, and whether the proof finished within its budget."""
-    _, first, rule = np.unique(fit.rules["rule"].to_numpy(str), return_index=True, return_inverse=True)
+    _, first, rule = np.unique(rules.screens.which, return_index=True, return_inverse=True)
     passing = np.arange(len(line) + 1)
     missed = (1 - rules.if_passed[:, None]) ** passing * (1 - rules.if_failed[:, None]) ** passing[::-1]
     curves = np.zeros((len(first), len(passing)))

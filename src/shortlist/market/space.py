@@ -8,7 +8,7 @@ import numpy as np
 
 from shortlist.data.attributes import Attribute
 from shortlist.data.profiles import Profiles
-from shortlist.models.shared.partworths import reported_levels
+from shortlist.models.shared.levels import LevelGrid
 from shortlist.rules.parser import parse_rule
 from shortlist.rules.screens import Rule
 from shortlist.runtime.arrays import Bools, Floats, Ints
@@ -18,7 +18,7 @@ Prohibitions = Sequence[str | Rule]
 
 def options_of(attribute: Attribute) -> Floats:
     """The cells worth trying: every level, or an even spread of a number that took many values."""
-    return attribute.cells[reported_levels(attribute)]
+    return LevelGrid.reported((attribute,)).cells[0]
 
 
 def crossed(options: list[Floats]) -> Floats:

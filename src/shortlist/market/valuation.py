@@ -1,7 +1,7 @@
 """What a feature is worth: the change in share from adding it at an extra price."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
@@ -15,7 +15,6 @@ from shortlist.market.prices import PriceScale, required
 from shortlist.market.products import Level, Lineup, ProductSource, located
 from shortlist.market.space import distinct, joined, options_of, untested
 from shortlist.models.base import Fit
-from shortlist.models.blend import Blend
 from shortlist.runtime.arrays import Floats, Ints
 from shortlist.runtime.errors import ShortlistError
 
@@ -45,7 +44,7 @@ def value(
     `base` is a product, or some of its levels by attribute. What it leaves open is averaged over random levels,
     except the price, which starts at its lowest. A feature replaces the base's level, or else the least liked one.
     Given several fits, such as a DOC and an additive one, the table sets them side by side and notes where they
-    disagree. A blend shows its own DOC and additive members in the same way.
+    disagree.
     """
     fits = [fit] if isinstance(fit, Fit) else list(fit)
     first, attributes = fits[0], fits[0].attributes
@@ -64,27 +63,8 @@ def value(
         stated[scale.column] = scale.cells[0]
     market = _Market(Lineup.of(rivals, attributes).profiles if choosing else None, stated, seed)
     switches = _switches(first, market, features, scale)
-    compared = fits if len(fits) > 1 else _members(first, choosing)
-    tables = [_value_table(each, market, switches, steps, by) for each in compared]
-    if len(fits) > 1:
-        return side_by_side([each.model for each in fits], tables)
-    table = _value_table(first, market, switches, steps, by)
-    if compared:
-        members = side_by_side([member.model for member in compared], tables)
-        return table.join(members.filter(regex="_(change|break_even|decision)$|^disagreement$"))
-    return table
-
-
-def _members(fit: Fit, choosing: bool) -> list[Fit]:
-    """The screening and the additive model within a blend, each as a fit of its own."""
-    blend = fit.predictor
-    if not isinstance(blend, Blend) or choosing != (fit.kinds[0] == "choice"):
-        return []
-    if blend.members[blend.partworths_from].structure.bands:
-        return []
-    return [
-        replace(fit, model=name, predictor=blend.members[name]) for name in (blend.rules_from, blend.partworths_from)
-    ]
+    tables = [_value_table(each, market, switches, steps, by) for each in fits]
+    return side_by_side([each.model for each in fits], tables) if len(fits) > 1 else tables[0]
 
 
 def _stated(fit: Fit, base: ProductSource | None) -> list[float | None]:

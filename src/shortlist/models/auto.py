@@ -28,6 +28,7 @@ class Auto(Pooled):
 
     name = "auto"
     accepts = ("consideration", "choice")
+    family = "both"
 
     warmup: int = 100
     sweeps: int = 100
@@ -83,10 +84,11 @@ class Auto(Pooled):
         return self._result(
             data,
             blend,
-            blend.personal_tables(data) | {"blend": table},
+            {"blend": table},
             notes=notes,
             posterior=sampled[-1][1].population,
             kinds=answerable(predictors[blend.rules_from], data),
+            **blend.personal_results(data),
         )
 
     def _sample(self, data: Panel, probes: Tasks, member: Hierarchical) -> tuple[HierarchyPredictor, Draws]:

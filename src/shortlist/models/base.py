@@ -1,11 +1,12 @@
 """What every estimator offers, and what every fit answers."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from html import escape
 from os import PathLike
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, TypedDict, Unpack
 
 import numpy as np
 import pandas as pd
@@ -14,8 +15,19 @@ from shortlist.data.attributes import Attribute
 from shortlist.data.panel import Panel, Sample
 from shortlist.data.ranks import ranked_choices
 from shortlist.data.tasks import TaskKind, Tasks
+from shortlist.models.core.settings import Range, check_settings
+from shortlist.models.results.diagnostics import Diagnostics
+from shortlist.models.results.partworths import Partworths
+from shortlist.models.results.requirements import Requirements
+from shortlist.models.results.rules import Flags, Orders, ScreeningRules
+from shortlist.models.results.segments import Segments
+from shortlist.models.results.styles import Styles
+from shortlist.models.results.tables import tables_of
+from shortlist.models.results.tuning import TuningRecord
+from shortlist.models.shared.levels import LevelGrid
+from shortlist.rules.lists import Screens
 from shortlist.rules.screens import Rule
-from shortlist.runtime.arrays import Floats
+from shortlist.runtime.arrays import Floats, Ints
 from shortlist.runtime.cores import one_blas_thread
 from shortlist.runtime.errors import ShortlistError
 from shortlist.runtime.extras import require_extra
@@ -25,8 +37,26 @@ if TYPE_CHECKING:
     from shortlist.data.profiles import Profiles
     from shortlist.readers.formats.source import Source
 
+Family = Literal["rules", "partworths", "both"]
+
 # Draws times rows that are held at once while they are averaged.
 _CELLS_AT_ONCE = 1 << 24
+
+
+class Results(TypedDict, total=False):
+    """What a model can say beside its predictions. Each is a field of `Fit`."""
+
+    screening_rules: ScreeningRules | None
+    orders: Orders | None
+    flags: Flags
+    utilities: Partworths | None
+    requirements: Requirements | None
+    styles: Styles | None
+    segments: Segments | None
+    level_order: tuple[Ints, ...]
+    tuning: TuningRecord | None
+    diagnostics: Diagnostics | None
+    own_tables: dict[str, pd.DataFrame]
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,8 +90,8 @@ class Predictor(ABC):
             "This model learns nothing about people who were not in its fit. Use auto, or a hierarchical Bayes model."
         )
 
-    def personal_tables(self, panel: Panel) -> dict[str, pd.DataFrame]:
-        """What a predictor from `newcomers(panel)` can say about each of those people, as in `Fit.tables`."""
+    def personal_results(self, panel: Panel) -> Results:
+        """What a predictor from `newcomers(panel)` can say about each of those people."""
         return {}
 
 
@@ -70,9 +100,13 @@ class Fit:
     """A fitted model.
 
     `kinds` lists the questions that it can answer, the kind that it was fitted on first.
-    `tables` holds what the model can say, by name; a table with a `respondent` column is personal.
     `settings` are those used, tuned ones included. `notes` are sentences that the user should read.
     `posterior` holds population draws as (chain, draw, ...), and `has_none` whether tasks offered none.
+    `prohibited` rules match the products that the study says cannot be made.
+
+    The fields from `screening_rules` on are the results, of which a model gives those that it has. `level_order` holds
+    each level's merit, from 0 for an attribute's worst. `own_tables` are only written out: no code reads them.
+    `tables` shows them all, by name.
     """
 
     model: str
@@ -82,19 +116,35 @@ class Fit:
     predictor: Predictor
     has_none: bool
     settings: dict[str, Any] = field(default_factory=dict)
-    tables: dict[str, pd.DataFrame] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
     posterior: dict[str, Floats] = field(default_factory=dict)
+    prohibited: tuple[Rule, ...] = ()
+
+    screening_rules: ScreeningRules | None = None
+    orders: Orders | None = None
+    flags: Flags = field(default_factory=dict)
+    utilities: Partworths | None = None
+    requirements: Requirements | None = None
+    styles: Styles | None = None
+    segments: Segments | None = None
+    level_order: tuple[Ints, ...] = ()
+    tuning: TuningRecord | None = None
+    diagnostics: Diagnostics | None = None
+    own_tables: dict[str, pd.DataFrame] = field(default_factory=dict)
+
+    @property
+    def screens(self) -> Screens | None:
+        """Each respondent's readable screening rule, if the model has such rules."""
+        return self.screening_rules.screens if self.screening_rules else None
 
     @cached_property
-    def screens(self) -> list[Rule] | None:
-        """Each respondent's readable screening rule as a value, if the model has such rules."""
-        from shortlist.rules.parser import parse_rule
+    def levels(self) -> LevelGrid:
+        """The levels that `utilities` and `requirements` have columns for."""
+        return LevelGrid.reported(self.attributes)
 
-        if "rules" not in self.tables or "n_patterns" not in self.tables["rules"]:
-            return None
-        parsed = {text: parse_rule(text) for text in self.rules["rule"].unique()}
-        return [parsed[text] for text in self.rules["rule"]]
+    @cached_property
+    def tables(self) -> dict[str, pd.DataFrame]:
+        return tables_of(self)
 
     @property
     def rules(self) -> pd.DataFrame:
@@ -186,16 +236,30 @@ class Model(ABC):
 
     name: ClassVar[str]
     accepts: ClassVar[tuple[TaskKind, ...]] = ("consideration",)
+    # What its predictions rest on, for comparing rules with partworths.
+    family: ClassVar[Family] = "partworths"
 
-    seed: int = 0
+    seed: Annotated[int, Range(0)] = 0
+
+    def __post_init__(self) -> None:
+        """A model that has a rule across several settings adds it after calling this."""
+        check_settings(self)
 
     def fit(self, data: "Panel | Source") -> Fit:
         """Fit to the calibration answers. Held-out answers are removed before the estimator sees anything."""
-        calibration = self.usable(data).calibration()
+        return self._on_calibration(self._fit, self.usable(data))
+
+    def fit_to_score(self, data: Panel) -> Fit:
+        """As `fit`, for a fit that will only predict answers that it did not see."""
+        return self._on_calibration(self._fit_to_score, self.usable(data))
+
+    @staticmethod
+    def _on_calibration(estimate: Callable[[Panel], Fit], data: Panel) -> Fit:
+        calibration = data.calibration()
         if not len(calibration.tasks):
             raise ShortlistError("Every answer is held out. Set holdout to 0 on the rows to fit.")
         with one_blas_thread():
-            fit = self._fit(calibration)
+            fit = estimate(calibration)
             return replace(fit, notes=tuple(dict.fromkeys((*fit.notes, *redundancy_notes(calibration)))))
 
     def usable(self, data: "Panel | Source") -> Panel:
@@ -213,26 +277,41 @@ class Model(ABC):
     @abstractmethod
     def _fit(self, data: Panel) -> Fit: ...
 
+    def _fit_to_score(self, data: Panel) -> Fit:
+        """Only the predictor and `screening_rules` are scored, so a model may save itself the other results.
+
+        `compare` also shows the `notes`, and whether the `diagnostics` converged if there are any.
+        """
+        return self._fit(data)
+
     def _result(
         self,
         data: Panel,
         predictor: Predictor,
-        tables: dict[str, pd.DataFrame],
+        tables: dict[str, pd.DataFrame] | None = None,
         *,
         tuned: dict[str, Any] | None = None,
         notes: tuple[str, ...] = (),
         posterior: dict[str, Floats] | None = None,
         kinds: tuple[TaskKind, ...] | None = None,
+        **results: Unpack[Results],
     ) -> Fit:
+        """`tables` are the model's own, beside the typed `results`. `kinds` are those that the predictor can answer."""
+        results["own_tables"] = results.get("own_tables", {}) | (tables or {})
+        has_none = bool(data.tasks.has_none.any())
+        if not (has_none or data.screening):
+            # Nobody set a product against none, so the answers cannot say what anyone would consider.
+            kinds, results["requirements"] = None, None
         return Fit(
             model=self.name,
             kinds=kinds or (data.kind,),
             attributes=data.attributes,
             sample=data.sample,
             predictor=predictor,
-            has_none=bool(data.tasks.has_none.any()),
+            has_none=has_none,
             settings=asdict(self) | (tuned or {}),
-            tables=tables,
             notes=notes,
             posterior=posterior or {},
+            prohibited=data.prohibited,
+            **results,
         )

@@ -4,13 +4,14 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
-import pandas as pd
 
 from shortlist.data.panel import Panel
 from shortlist.data.tasks import Tasks
-from shortlist.models.base import Predictor
+from shortlist.models.base import Predictor, Results
 from shortlist.models.hierarchy.predictor import HierarchyPredictor
+from shortlist.models.results.styles import Styles
 from shortlist.models.styles import choice_styles, consideration_styles, trading_evidence
+from shortlist.rules.screens import AnyOf
 from shortlist.runtime.arrays import Floats
 from shortlist.runtime.parallel import run_all
 
@@ -75,9 +76,12 @@ class Blend(Predictor):
         members = {name: member.newcomers(panel) for name, member in self.members.items()}
         return replace(self, members=members, weights=_personal_weights(self.shares, _left_out(members, panel), panel))
 
-    def personal_tables(self, panel: Panel) -> dict[str, pd.DataFrame]:
+    def personal_results(self, panel: Panel) -> Results:
         screener, answers = self.members[self.rules_from], panel.screening or panel
-        tables, rules = screener.screen_tables(panel)
+        results = screener.screen_results(panel)
+        readable = results["screening_rules"]
+        assert readable
+        rules = [rule for rule in readable.screens if isinstance(rule, AnyOf)]
         structure = self.members[self.partworths_from].structure
         first = structure.coding.width * (structure.joint and answers.kind == "consideration")
         trading = trading_evidence(answers, structure, self.typical[first : first + structure.coding.width])
@@ -85,8 +89,8 @@ class Blend(Predictor):
             styles = consideration_styles(answers, rules, trading)
         else:
             styles = choice_styles(answers, screener.screen_in_use(answers), trading)
-        tables["rules"] = tables["rules"].join(styles)
-        return tables | self.members[self.partworths_from].partworth_tables(panel)
+        utilities = self.members[self.partworths_from].partworths(panel)
+        return results | Results(styles=Styles.averaged(styles, panel.sample.weights), utilities=utilities)
 
 
 def stacking_weights(likelihoods: Floats) -> Floats:

@@ -55,6 +55,7 @@ class HBDOC(WithScreen):
     """A posterior over each person's screen, with their own rates of misses and false alarms."""
 
     name = "hb-doc"
+    family = "rules"
 
     def _sampler(self, evidence: Evidence) -> HierarchySampler:
         # Left to learn freely, the prior gives everyone a second conjunction that passes almost nothing.
@@ -73,6 +74,7 @@ class HBScreened(WithScreen, WithPartworths):
 
     name = "hb-screened"
     accepts = ("consideration", "choice")
+    family = "both"
 
     max_patterns: int = 2
     robust: bool = True

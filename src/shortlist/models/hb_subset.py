@@ -2,20 +2,21 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass
+from typing import Annotated
 
 import numpy as np
 import pandas as pd
 
 from shortlist.data.panel import Panel
 from shortlist.data.tasks import Tasks
-from shortlist.models.base import Fit, Predictor
-from shortlist.models.core.ranges import require_within
+from shortlist.models.base import Fit, Predictor, Results
+from shortlist.models.core.settings import Count, Range
 from shortlist.models.hb_subset_kernels import add_probabilities
 from shortlist.models.hb_subset_sampler import SubsetSampler, marks_accept
 from shortlist.models.hierarchy.model import subsample_notes
 from shortlist.models.mcmc.chains import Sampled, Snapshot, draws_per_person, run_chains, spread_evenly, stack
-from shortlist.models.shared.acceptability import Levels, checked_size
-from shortlist.models.shared.rule_predictor import RulePredictor, rules_table
+from shortlist.models.shared.acceptability import checked_size, subset_levels, subset_rules
+from shortlist.models.shared.rule_predictor import RulePredictor, rule_results
 from shortlist.runtime.arrays import Bools, Floats, Ints
 
 _NEWCOMER_WARMUP = 20
@@ -57,7 +58,7 @@ class SubsetPredictor(Predictor):
 
     def _summed(self, tasks: Tasks, draws: Ints, groups: int) -> Floats:
         tasks, summed = tasks.compact(), np.zeros((groups, tasks.n_rows))
-        codes = Levels(tasks.profiles.attributes).codes(tasks.profiles)
+        codes = subset_levels(tasks.profiles.attributes).codes(tasks.profiles)
         person, profile = np.array(tasks.person, np.int64), np.array(tasks.row_profile, np.int64)
         add_probabilities(self.marked, self.allowances, self.rates, codes, draws, person, profile, summed)
         return summed
@@ -73,39 +74,38 @@ class SubsetPredictor(Predictor):
                 snapshots.append(sampler.snapshot(state))
         return self.of(stack(snapshots), self.required, self.seed)
 
-    def personal_tables(self, panel: Panel) -> dict[str, pd.DataFrame]:
+    def personal_results(self, panel: Panel) -> Results:
         """Confidence is the chance that the likeliest rule is right about a profile like those that were asked."""
-        levels, people = Levels(panel.attributes), np.arange(panel.n_people)
+        levels, people = subset_levels(panel.attributes), np.arange(panel.n_people)
 
         def accepted(marked: Ints) -> Bools:
             bits = np.unpackbits(marked.view(np.uint8), axis=1, count=len(levels))
             return np.asarray(bits == marks_accept(self.required, len(panel.attributes)))
 
         needed = self.required or len(panel.attributes) - self.allowances[self.likeliest, people]
-        rules = levels.rules(accepted(self.marked[self.likeliest, people]), needed)
+        rules = subset_rules(levels, accepted(self.marked[self.likeliest, people]), needed)
         yes, passed = self.mean(panel.tasks), RulePredictor.of(rules).passes(panel.tasks)
         agreement = np.bincount(panel.tasks.person, np.where(passed, yes, 1 - yes), panel.n_people)
-        acceptable = pd.DataFrame(sum(map(accepted, self.marked), np.zeros(1)) / self.n_draws, columns=levels.labels())
+        acceptable = pd.DataFrame(sum(map(accepted, self.marked), np.zeros(1)) / self.n_draws, columns=levels.labels)
         acceptable.insert(0, "respondent", panel.sample.ids)
-        return {
-            "rules": rules_table(panel, rules, agreement / np.maximum(np.diff(panel.task_starts), 1)),
-            "acceptabilities": acceptable,
-        }
+        confidence = agreement / np.maximum(np.diff(panel.task_starts), 1)
+        return rule_results(panel, rules, confidence) | Results(own_tables={"acceptabilities": acceptable})
 
 
 @dataclass(frozen=True, kw_only=True)
 class _BayesianSubset(Sampled):
     """The population is learned from at most `population_sample` respondents, and everyone is updated from it."""
 
-    sweeps: int = 800
-    population_sample: int = 1000
+    family = "rules"
+
+    sweeps: Annotated[int, Range(4)] = 800
+    population_sample: Count = 1000
 
     @abstractmethod
     def _required(self, n_attributes: int) -> int | None:
         """The paper's S, or None if each respondent has their own."""
 
     def _fit(self, data: Panel) -> Fit:
-        require_within(self, 1, 10**9, "population_sample", whole=True)
         required = self._required(len(data.attributes))
         drawn = data.random_people(self.population_sample, self.seed)
         learners = data if drawn.all() else data.take_people(drawn)
@@ -113,9 +113,9 @@ class _BayesianSubset(Sampled):
         predictor = SubsetPredictor.of(draws.kept, required, self.seed)
         if learners is not data:
             predictor = predictor.newcomers(data)
-        tables = predictor.personal_tables(data) | {"diagnostics": draws.diagnostics}
+        results = predictor.personal_results(data) | Results(diagnostics=draws.diagnostics)
         notes = (draws.note, *subsample_notes(learners, data))
-        return self._result(data, predictor, tables, notes=notes, posterior=draws.population)
+        return self._result(data, predictor, notes=notes, posterior=draws.population, **results)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -148,7 +148,7 @@ class HBSubset(_BayesianSubset):
 
     name = "hb-subset"
 
-    min_acceptable: int | None = None
+    min_acceptable: Count | None = None
 
     def _required(self, n_attributes: int) -> int | None:
         return None if self.min_acceptable is None else checked_size(self.min_acceptable, n_attributes)

@@ -8,7 +8,8 @@ import numpy as np
 from shortlist.data.panel import Panel
 from shortlist.models.hb_subset_kernels import move_marks
 from shortlist.models.mcmc.chains import Snapshot
-from shortlist.models.shared.acceptability import Levels
+from shortlist.models.shared.acceptability import subset_levels
+from shortlist.models.shared.levels import LevelGrid
 from shortlist.runtime.arrays import Bits, Bools, Floats, Ints, group_of, starts_of
 
 # The thresholds of one attribute share this much prior weight at most, so that they do not swamp a small sample.
@@ -29,10 +30,11 @@ class Marks:
     covers: Bools
 
     @classmethod
-    def of(cls, levels: Levels) -> "Marks":
+    def of(cls, levels: LevelGrid) -> "Marks":
         numbers = np.arange(len(levels) + 1)
         groups = []
-        for ordered, first, end in zip(levels.ordered, levels.starts, levels.starts[1:], strict=False):
+        for attribute, first, end in zip(levels.attributes, levels.starts, levels.starts[1:], strict=False):
+            ordered = attribute.kind != "nominal"
             if ordered:
                 runs = [(first, cut) for cut in range(first + 1, end + 1)] + [(c, end) for c in range(first + 1, end)]
                 groups.append([(low <= numbers) & (numbers < high) for low, high in runs])
@@ -66,7 +68,7 @@ class SubsetSampler:
 
     def __init__(self, data: Panel, required: int | None) -> None:
         n_attributes, tasks = len(data.attributes), data.tasks
-        self.levels = Levels(data.attributes)
+        self.levels = subset_levels(data.attributes)
         self.marks = Marks.of(self.levels)
         self.marks_accept = marks_accept(required, n_attributes)
         self.allowance = None if required is None else required - 1 if self.marks_accept else n_attributes - required
@@ -153,7 +155,7 @@ class SubsetSampler:
         return found
 
     def labels(self) -> dict[str, list[str]]:
-        return {"acceptable": self.levels.labels(), "yes_rate": ["rule fails", "rule passes"], "may_fail": [""]}
+        return {"acceptable": self.levels.labels, "yes_rate": ["rule fails", "rule passes"], "may_fail": [""]}
 
     def snapshot(self, state: State) -> Snapshot:
         """`density` is the log posterior of each person's rule, up to a constant."""

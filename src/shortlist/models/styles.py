@@ -10,7 +10,6 @@ from functools import partial
 from itertools import pairwise
 
 import numpy as np
-import pandas as pd
 from scipy.special import betaln, expit, logit, softmax
 
 from shortlist.data.panel import Panel
@@ -22,8 +21,6 @@ from shortlist.rules.screens import AnyOf
 from shortlist.runtime.arrays import Floats, Ints, group_of
 from shortlist.runtime.parallel import run_all
 
-STYLES = ("screens", "trades off", "random")
-SURE = 0.7
 # Imagined people of each style per real one. They keep the sample's majority from deciding for everyone.
 _PRIOR_PEOPLE = np.array([0.2, 0.2, 0.01])
 # Someone who screens keeps to their rule about nine times in ten, and the rule is short.
@@ -40,18 +37,18 @@ _NEWTON_STEPS = 8
 _CELLS_AT_ONCE = 2_000_000
 
 
-def consideration_styles(data: Panel, rules: list[AnyOf], trading: Floats) -> pd.DataFrame:
+def consideration_styles(data: Panel, rules: list[AnyOf], trading: Floats) -> Floats:
     """`rules` holds each person's best rule, and `trading` their `trading_evidence`."""
     evidence = np.column_stack([_screening_evidence(data, rules), trading, _guessing_evidence(data)])
-    return _table(_mixture(data, evidence, _PRIOR_PEOPLE))
+    return _mixture(data, evidence, _PRIOR_PEOPLE)
 
 
-def choice_styles(data: Panel, screen_in_use: Floats, trading: Floats) -> pd.DataFrame:
+def choice_styles(data: Panel, screen_in_use: Floats, trading: Floats) -> Floats:
     """Whoever screens before choosing goes on to trade off, so the screen's own posterior tells the two apart."""
     attentive, random = _mixture(data, np.column_stack([trading, _guessing_evidence(data)]), _PRIOR_PEOPLE[1:]).T
     # In choices a disliked level and a forbidden one look much alike, so only a firm posterior counts.
     screens = expit(_TEMPER / 2 * logit(np.clip(screen_in_use, 0.02, 0.98)))
-    return _table(np.column_stack([attentive * screens, attentive * (1 - screens), random]))
+    return np.column_stack([attentive * screens, attentive * (1 - screens), random])
 
 
 def _mixture(data: Panel, evidence: Floats, prior_people: Floats) -> Floats:
@@ -64,13 +61,6 @@ def _mixture(data: Panel, evidence: Floats, prior_people: Floats) -> Floats:
         probabilities = softmax(_TEMPER * evidence + np.log(shares), axis=1)
         shares = prior_people * max(telling.sum(), 15) + probabilities[telling].sum(axis=0)
     return np.where(telling[:, None], probabilities, np.nan)
-
-
-def _table(probabilities: Floats) -> pd.DataFrame:
-    table = pd.DataFrame(probabilities, columns=[f"p_{style.replace(' ', '_')}" for style in STYLES])
-    likeliest = np.array(STYLES)[probabilities.argmax(axis=1)]
-    table.insert(0, "style", np.where(probabilities.max(axis=1) > SURE, likeliest, "cannot tell"))
-    return table
 
 
 def _guessing_evidence(data: Panel) -> Floats:

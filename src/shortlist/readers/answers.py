@@ -1,7 +1,7 @@
 """Consideration and choice answers, from files or frames to panels."""
 
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -15,6 +15,7 @@ from shortlist.readers.layouts.recognition import long_table, source_table
 from shortlist.readers.limits import MAX_CATEGORIES
 from shortlist.readers.log import Log
 from shortlist.readers.options import ReadOptions
+from shortlist.readers.prohibitions import prohibitions
 from shortlist.readers.schema.declared import Declared
 from shortlist.readers.schema.panels import build_panel
 from shortlist.readers.schema.privacy import stand_ins
@@ -106,7 +107,9 @@ def load(sources: Source | Sequence[Source], options: ReadOptions | None = None,
     names = list(parts)
     for category in (names[position] for position in natural_order(names)):
         kinds = sorted(parts[category].values(), key=lambda part: part.kind == "choice")
-        panels[category] = build_panel(kinds, _declared(options, category, kinds[0].table), options, log)
+        declarations = _declared(options, category, kinds[0].table)
+        panel = build_panel(kinds, declarations, options, log)
+        panels[category] = replace(panel, prohibited=prohibitions(declarations.prohibited, panel.attributes, log))
     return Reading(panels, log)
 
 

@@ -44,7 +44,8 @@ def build_report(
     """The report as a page that can be written, exported, or shown in a notebook.
 
     `products` adds their shares and why people do not consider `product`, by default the first of them.
-    No change is suggested, and no share given, for a product that matches a `prohibited` rule.
+    No change is suggested, and no share given, for a product that matches a `prohibited` rule, or one of the
+    study's.
     The `client` version holds nothing about any one respondent, nor about any group of fewer than ten.
     """
     data = evaluation.data
@@ -55,7 +56,9 @@ def build_report(
         )
     if product is not None and products is None:
         raise ShortlistError(f"To report on {product!r}, give the table of products that holds it with --products.")
-    subject = Subject(evaluation, SMALLEST_GROUP if client else 1, products, product, prohibited)
+    subject = Subject(
+        evaluation, SMALLEST_GROUP if client else 1, products, product, [*evaluation.fit.prohibited, *prohibited]
+    )
     order = (*_FOR_MARKET, what_if) if products is None else (*_FOR_PRODUCTS, *_FOR_MARKET)
     parts = [part for section in (*order, *_FOR_ANALYST) if (part := section(subject))]
 

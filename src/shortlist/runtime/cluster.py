@@ -52,15 +52,18 @@ class Cluster:
         """How many pieces to hand over at once: enough that no worker waits for its next."""
         return 2 * max(int(sum(self._client.nthreads().values())), 1)
 
-    def submit(self, piece: Callable[[], Any], future: Future[Any]) -> None:
+    def submit(self, piece: Callable[[], Any]) -> Future[Any]:
         try:
             remote = self._client.submit(piece, pure=False)
         except Exception as error:
-            future.set_exception(error if self._client.status == "running" else self._lost(error))
-            return
+            if self._client.status == "running":
+                raise
+            raise self._lost(error) from error
+        future: Future[Any] = Future()
         # Dask forgets a piece once nothing refers to it.
         self._unfinished[remote.key] = remote
         remote.add_done_callback(partial(self._collect, future))
+        return future
 
     def _collect(self, future: Future[Any], remote: Any) -> None:
         from distributed import KilledWorker

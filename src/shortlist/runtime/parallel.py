@@ -1,17 +1,15 @@
 """Independent pieces of work, side by side: on threads, since kernels release the interpreter lock, or on a cluster."""
 
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import CancelledError, Future, wait
+from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, ThreadPoolExecutor, wait
 from contextlib import closing, contextmanager, nullcontext
 from contextvars import ContextVar, copy_context
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
-from threading import Event, Semaphore, Thread
+from itertools import islice
+from threading import Event
 from time import perf_counter
 from typing import Any, TypeVar
-
-from joblib import Parallel, delayed
-from joblib.parallel import ParallelBackendBase
 
 from shortlist.runtime.cluster import Cluster
 from shortlist.runtime.cores import borrow_cores, one_blas_thread, return_cores
@@ -23,16 +21,19 @@ Result = TypeVar("Result")
 
 # A piece's position, its result, and the seconds that it took.
 _Outcome = tuple[int, Any, float]
-# Sets a call going somewhere, and later puts its result in the future.
-_Starter = Callable[[Callable[[], Any], Future[Any]], None]
+_Piece = Callable[[], _Outcome]
 
 
 @dataclass(frozen=True)
 class _Job:
-    """What the pieces of an outermost call share with the calls nested in them."""
+    """What the pieces of an outermost call share with the calls nested in them.
+
+    Within a `whole` piece, nothing is saved for resuming or sent to a cluster: the piece itself is.
+    """
 
     stopped: Event = field(default_factory=Event)
     may_use_threads: bool = True
+    whole: bool = False
 
 
 _job: ContextVar[_Job | None] = ContextVar("job", default=None)
@@ -56,14 +57,16 @@ def run_all(work: Callable[[Item], Result], items: Sequence[Item], label: str | 
     Pieces may run in other processes and may run twice. So `work` must be picklable, must leave its item
     as it found it, and must return all that it computed. It may call `run_all` itself.
     """
-    enclosing = _job.get()
-    journal = None if enclosing else current_journal()
+    job = _job.get() or _Job()
+    journal = None if job.whole else current_journal()
     saved = journal.pieces(work, items) if journal else None
     results: dict[int, Result] = saved.load() if saved else {}
     pending = [(position, item) for position, item in enumerate(items) if position not in results]
 
     def finished(outcome: _Outcome) -> None:
         position, results[position], seconds = outcome
+        if job.stopped.is_set():
+            raise CancelledError
         if saved:
             saved.save(position, results[position], seconds)
         if label:
@@ -75,13 +78,21 @@ def run_all(work: Callable[[Item], Result], items: Sequence[Item], label: str | 
         if len(items) == 1 and pending:
             # A lone piece leaves the cores, the cluster and the progress display to the calls within it.
             finished(_timed(work, *pending[0]))
-        elif not enclosing and (remote := _cluster.get()):
-            pieces = [partial(_on_worker, work, *piece) for piece in pending]
-            _through_joblib(remote.submit, remote.slots, pieces, finished)
+        elif not job.whole and (remote := _cluster.get()):
+            _hand_out(remote.submit, remote.slots, [partial(_on_worker, work, *piece) for piece in pending], finished)
         else:
-            job = enclosing or _Job()
-            _run_here(job, [partial(_in_job, job, work, *piece) for piece in pending], finished)
+            _run_here(job, [partial(_in_job, replace(job, whole=True), work, *piece) for piece in pending], finished)
     return [results[position] for position in range(len(items))]
+
+
+def side_by_side(first: Callable[[], Item], second: Callable[[], Result]) -> tuple[Item, Result]:
+    """Make two calls in this process, at once if a core is idle. Each resumes and uses a cluster as it would alone."""
+    job, outcomes = _job.get() or _Job(), list[_Outcome]()
+    calls = enumerate((first, second))
+    with one_blas_thread():
+        _run_here(job, [partial(_in_job, job, lambda call: call(), *call) for call in calls], outcomes.append)
+    results = {position: result for position, result, _ in outcomes}
+    return results[0], results[1]
 
 
 def _timed(work: Callable[[Any], Any], position: int, item: Any) -> _Outcome:
@@ -94,7 +105,7 @@ def _in_job(job: _Job, work: Callable[[Any], Any], position: int, item: Any) -> 
         raise CancelledError
     token = _job.set(job)
     try:
-        with listening(None):
+        with listening(None) if job.whole else nullcontext():
             return _timed(work, position, item)
     finally:
         _job.reset(token)
@@ -103,10 +114,10 @@ def _in_job(job: _Job, work: Callable[[Any], Any], position: int, item: Any) -> 
 def _on_worker(work: Callable[[Any], Any], position: int, item: Any) -> _Outcome:
     """The scheduler gives each piece one core, so the piece starts no threads of its own."""
     with one_blas_thread():
-        return _in_job(_Job(may_use_threads=False), work, position, item)
+        return _in_job(_Job(may_use_threads=False, whole=True), work, position, item)
 
 
-def _run_here(job: _Job, pieces: list[Callable[[], _Outcome]], finished: Callable[[_Outcome], None]) -> None:
+def _run_here(job: _Job, pieces: list[_Piece], finished: Callable[[_Outcome], None]) -> None:
     """Work through the pieces alone until another core is idle, then share out the rest."""
     for position, piece in enumerate(pieces):
         if borrowed := borrow_cores(len(pieces) - position - 1 if job.may_use_threads else 0):
@@ -115,17 +126,8 @@ def _run_here(job: _Job, pieces: list[Callable[[], _Outcome]], finished: Callabl
         finished(piece())
 
 
-def _on_threads(
-    job: _Job, borrowed: int, pieces: list[Callable[[], _Outcome]], finished: Callable[[_Outcome], None]
-) -> None:
-    context, unfinished = copy_context(), len(pieces)
-    running: set[Future[Any]] = set()
-
-    def start(batch: Callable[[], Any], future: Future[Any]) -> None:
-        running.add(future)
-        future.add_done_callback(running.discard)
-        # A daemon, so that Ctrl-C need not wait for a kernel to return.
-        Thread(target=context.copy().run, args=(_fulfil, future, batch), daemon=True).start()
+def _on_threads(job: _Job, borrowed: int, pieces: list[_Piece], finished: Callable[[_Outcome], None]) -> None:
+    pool, unfinished = ThreadPoolExecutor(borrowed + 1), len(pieces)
 
     def piece_finished(outcome: _Outcome) -> None:
         nonlocal borrowed, unfinished
@@ -136,65 +138,29 @@ def _on_threads(
         finished(outcome)
 
     try:
-        _through_joblib(start, borrowed + 1, pieces, piece_finished)
+        # Twice as many as can run, so that no thread waits for its next.
+        _hand_out(lambda piece: pool.submit(copy_context().run, piece), 2 * (borrowed + 1), pieces, piece_finished)
     except BaseException as error:
         if _job.get() is None or isinstance(error, KeyboardInterrupt):
             job.stopped.set()
-        if isinstance(error, Exception):
-            wait(running.copy())
+        # Ctrl-C does not wait for a kernel to return.
+        pool.shutdown(wait=isinstance(error, Exception), cancel_futures=True)
         raise
     finally:
+        pool.shutdown(wait=False)
         return_cores(borrowed)
 
 
-def _fulfil(future: Future[Any], batch: Callable[[], Any]) -> None:
-    try:
-        future.set_result(batch())
-    except BaseException as error:
-        future.set_exception(error)
-
-
-class _FutureBackend(ParallelBackendBase):  # type: ignore[misc]
-    """A joblib back end over anything that can fulfil a future.
-
-    The stock thread back end polls every 10 ms, which samplers would pay on every round. The stock Dask one
-    hangs when a piece is lost for good. Here every ending, good or bad, signals `ended`.
-    """
-
-    supports_retrieve_callback = True
-
-    def __init__(self, start: _Starter) -> None:
-        super().__init__(nesting_level=0)
-        self.start, self.ended = start, Semaphore(0)
-
-    def effective_n_jobs(self, n_jobs: int) -> int:
-        return n_jobs
-
-    def submit(self, func: Callable[[], Any], callback: Callable[[Future[Any]], None]) -> Future[Any]:
-        future: Future[Any] = Future()
-        # Before the start: on a finished future the callback would submit the next piece from here, recursively.
-        future.add_done_callback(callback)
-        future.add_done_callback(lambda _: self.ended.release())
-        self.start(func, future)
-        return future
-
-    def retrieve_result_callback(self, future: Future[Any]) -> Any:
-        return future.result()
-
-
-def _through_joblib(
-    start: _Starter,
+def _hand_out(
+    submit: Callable[[_Piece], Future[_Outcome]],
     at_once: int,
-    pieces: Sequence[Callable[[], _Outcome]],
+    pieces: list[_Piece],
     finished: Callable[[_Outcome], None],
 ) -> None:
-    backend = _FutureBackend(start)
-    parallel = Parallel(at_once, backend, return_as="generator_unordered", pre_dispatch=at_once, batch_size=1)
-    outcomes = parallel(delayed(piece)() for piece in pieces)
-    try:
-        for _ in pieces:
-            backend.ended.acquire()
-            finished(next(outcomes))
-    except BaseException as error:
-        outcomes.throw(error)  # Tells joblib to start nothing more, and raises the error again.
-    next(outcomes, None)
+    waiting = iter(pieces)
+    running = set(map(submit, islice(waiting, at_once)))
+    while running:
+        done, running = wait(running, return_when=FIRST_COMPLETED)
+        for future in done:
+            finished(future.result())
+        running |= set(map(submit, islice(waiting, len(done))))

@@ -3,10 +3,13 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from threading import Lock
 
 Listener = Callable[[str, int, int], None]
 
 _listener: ContextVar[Listener | None] = ContextVar("progress", default=None)
+# Work that runs side by side shares one listener.
+_telling = Lock()
 
 
 @contextmanager
@@ -21,4 +24,5 @@ def listening(listener: Listener | None) -> Iterator[None]:
 
 def report_progress(label: str, done: int, total: int) -> None:
     if listener := _listener.get():
-        listener(label, done, total)
+        with _telling:
+            listener(label, done, total)

@@ -5,6 +5,8 @@ import pandas as pd
 
 from shortlist.data.panel import Panel
 from shortlist.models.core.evaluation import Evaluation
+from shortlist.models.results.rules import WEAK
+from shortlist.models.results.styles import RANDOM, SCREENS
 from shortlist.runtime.arrays import Bools
 
 # With fewer scored answers, a careful respondent often falls below chance by bad luck.
@@ -26,16 +28,17 @@ MEANINGS = {
 
 def doubts(evaluation: Evaluation) -> pd.DataFrame:
     """A row per respondent, and a yes-or-no column for each reason in `MEANINGS` that applies to anyone."""
-    data = evaluation.data.calibration()
+    data = evaluation.learned_from
     reasons = _from_answers(data)
     if data.screening is not None:
         screening = _from_answers(data.screening)
         reasons = screening | reasons | {"no answers": reasons["no answers"] & screening["no answers"]}
-    rules = evaluation.fit.tables.get("rules", pd.DataFrame())
-    if "style" in rules:
-        reasons["answers at random"] = (rules["style"] == "random").to_numpy(bool)
-    if "flags" in rules:
-        reasons["weak rule"] = rules["flags"].fillna("").str.contains(r"(?:^|; )weak(?:;|$)").to_numpy(bool)
+    fit = evaluation.fit
+    if fit.styles:
+        reasons["answers at random"] = fit.styles.names == RANDOM
+    if WEAK in fit.flags:
+        # A rule is bound to fit someone who trades off badly, and that is no fault of theirs.
+        reasons["weak rule"] = fit.flags[WEAK] & (fit.styles.names == SCREENS if fit.styles else True)
     scores = evaluation.scores.per_respondent
     below = (scores["answers"] >= FEWEST_SCORED) & (scores["hit_rate"] < scores["null_hit_rate"] - 1e-9)
     reasons["below chance"] = below.to_numpy(bool)

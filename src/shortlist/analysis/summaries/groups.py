@@ -1,5 +1,7 @@
 """Ways to split the sample, with groups too small to show pooled out of sight."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -12,8 +14,7 @@ OTHERS = "All others"
 
 def groupings(fit: Fit, smallest: int) -> dict[str, dict[str, Bools]]:
     """Who is in each group, for the model's segments and for each respondent variable that divides the sample."""
-    rules = fit.tables.get("rules", pd.DataFrame())
-    variables = {"segment": rules["segment"]} if "segment" in rules else {}
+    variables: dict[str, pd.Series[Any]] = {"segment": pd.Series(fit.segments.labels)} if fit.segments else {}
     variables |= {str(name): _banded(column) for name, column in fit.sample.variables.items()}
     splits: dict[str, dict[str, Bools]] = {}
     for name, column in variables.items():

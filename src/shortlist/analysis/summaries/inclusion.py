@@ -9,7 +9,8 @@ import pandas as pd
 
 from shortlist.data.attributes import Attribute
 from shortlist.models.base import Fit
-from shortlist.rules.screens import AnyOf, Condition, Rule
+from shortlist.rules.lists import Screens
+from shortlist.rules.screens import AnyOf, Condition
 from shortlist.runtime.arrays import Bools, Floats, Ints, members_of, starts_of
 
 _NUMBERS = {"<=": "{} or less", ">=": "{} or more", "<": "under {}", ">": "over {}"}
@@ -63,22 +64,24 @@ class Inclusion:
 
 def distinct_rules(fit: Fit) -> tuple[Ints, Ints]:
     """Which of the different rules each respondent has, and the first respondent with each."""
-    rule = pd.factorize(fit.rules["rule"].fillna(""))[0]
-    return rule, np.unique(rule, return_index=True)[1]
+    rules = fit.screens or fit.orders
+    assert rules
+    _, first, rule = np.unique(rules.which, return_index=True, return_inverse=True)
+    return rule, first
 
 
-def aspect_inclusion(fit: Fit, screens: Sequence[Rule]) -> Inclusion:
+def aspect_inclusion(fit: Fit, screens: Screens) -> Inclusion:
     """The paper's inclusion: an aspect counts once if it is in any of a respondent's conjunctions."""
     attributes = {attribute.name: attribute for attribute in fit.attributes}
     words = cache(lambda condition: aspect_words(condition, attributes[condition.attribute]))
     return Inclusion.of(fit, lambda person: map(words, screens[person].conditions))
 
 
-def attribute_inclusion(fit: Fit, screens: Sequence[Rule]) -> Inclusion:
+def attribute_inclusion(fit: Fit, screens: Screens) -> Inclusion:
     return Inclusion.of(fit, lambda person: (condition.attribute for condition in screens[person].conditions))
 
 
-def pattern_inclusion(fit: Fit, screens: Sequence[Rule]) -> Inclusion:
+def pattern_inclusion(fit: Fit, screens: Screens) -> Inclusion:
     """The conjunctions that are enough, on their own, for a product to pass."""
 
     def patterns(person: int) -> list[str]:
@@ -89,7 +92,9 @@ def pattern_inclusion(fit: Fit, screens: Sequence[Rule]) -> Inclusion:
 
 
 def rule_inclusion(fit: Fit) -> Inclusion:
-    texts = fit.rules["rule"].fillna("").tolist()
+    rules = fit.screens or fit.orders
+    assert rules
+    texts = rules.texts
     return Inclusion.of(fit, lambda person: filter(None, [texts[person]]))
 
 

@@ -10,9 +10,7 @@ import pandas as pd
 
 from shortlist.analysis.summaries.inclusion import distinct_rules
 from shortlist.data.attributes import Attribute
-from shortlist.data.tasks import Tasks
 from shortlist.models.base import Fit
-from shortlist.models.shared.partworths import reported_levels
 from shortlist.rules.screens import AnyOf, Condition, Rule
 from shortlist.runtime.arrays import Bools, Floats
 
@@ -36,14 +34,9 @@ class Requirements:
     def of(cls, fit: Fit) -> "Requirements | None":
         """The fit's own probabilities if it has them, else what its rules imply, else nothing."""
         weights = fit.sample.weights / fit.sample.weights.sum()
-        levels = [(attribute, level) for attribute in fit.attributes for level in reported_levels(attribute)]
-        if "must_haves" in fit.tables and "unacceptables" in fit.tables:
-            must, never = fit.tables["must_haves"], fit.tables["unacceptables"]
-            every = [(attribute, level) for attribute in fit.attributes for level in range(len(attribute.levels))]
-            levels = [level for level in every if _name(level) in never.columns]
-            names = [_name(level) for level in levels]
-            chances = [table.reindex(columns=names).fillna(0).to_numpy(np.float32) for table in (must, never)]
-            return cls(levels, chances[0], chances[1], weights)
+        levels = [(a, level) for a, own in zip(fit.attributes, fit.levels.named, strict=True) for level in own.tolist()]
+        if fit.requirements:
+            return cls(levels, fit.requirements.must_have, fit.requirements.unacceptable, weights)
         if fit.screens is None:
             return None
         rule, first = distinct_rules(fit)
@@ -64,17 +57,6 @@ class Requirements:
                 "unacceptable": self.weights @ self.unacceptable,
             }
         )
-
-    def ruled_out(self, tasks: Tasks) -> Bools:
-        """The rows with a level that their respondent more likely than not finds unacceptable."""
-        ruled_out = np.zeros(tasks.n_rows, bool)
-        for column, attribute in enumerate(tasks.profiles.attributes):
-            own = (self.shares["attribute"] == attribute.name).to_numpy()
-            listed = pd.Index(self.shares["cell"][own]).get_indexer(pd.Index(tasks.profiles.cells[:, column]))
-            # A level that is not listed finds the added last column, which rules out nothing.
-            likely = np.pad(self.unacceptable[:, own] > 0.5, ((0, 0), (0, 1)))
-            ruled_out |= likely[tasks.row_person, listed[tasks.row_profile]]
-        return ruled_out
 
 
 def _name(level: Level) -> str:

@@ -25,9 +25,7 @@ STYLE_CAVEATS = {
 
 def screening_share(fit: Fit) -> float:
     """The share whose style is to screen. A model that tells no styles apart takes everyone to."""
-    if "style" not in fit.tables.get("rules", ()):
-        return 1.0
-    return float(np.average(fit.rules["style"] == "screens", weights=fit.sample.weights))
+    return float(np.nan_to_num(fit.styles.shares[0])) if fit.styles else 1.0
 
 
 def most_screen(fit: Fit) -> bool:

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 
 from shortlist.data.attributes import Attribute
 from shortlist.data.profiles import Profiles
@@ -19,15 +18,6 @@ def level_merits(attribute: Attribute, pooled_worths: Floats) -> Ints:
         higher = attribute.better == "higher" if attribute.better else pooled_worths[-1] >= pooled_worths[0]
         return rising if higher else rising[::-1].copy()
     return np.argsort(np.argsort(pooled_worths.round(9), kind="stable"))
-
-
-def level_order_table(attributes: tuple[Attribute, ...], merits: list[Ints]) -> pd.DataFrame:
-    rows = [
-        (attribute.name, attribute.levels[level], merit[level], "study" if attribute.better else "pooled logit")
-        for attribute, merit in zip(attributes, merits, strict=True)
-        for level in np.argsort(-merit)
-    ]
-    return pd.DataFrame(rows, columns=["attribute", "level", "merit", "source"])
 
 
 def level_order_note(attributes: tuple[Attribute, ...], merits: list[Ints]) -> str:

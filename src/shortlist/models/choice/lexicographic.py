@@ -1,26 +1,23 @@
 """A lexicographic order for each respondent, after Kohli and Jedidi (2007)."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial
 from typing import Literal
 
 import numpy as np
-import pandas as pd
 
 from shortlist.data.panel import Panel
 from shortlist.data.profiles import Profiles
 from shortlist.data.tasks import Tasks
 from shortlist.models.base import Fit, Model, Predictor
-from shortlist.models.choice.criteria import level_merits, level_order_note, level_order_table, splits
+from shortlist.models.choice.criteria import level_merits, level_order_note, splits
 from shortlist.models.choice.logit import CodedChoices
 from shortlist.models.choice.logits import NO_FOLD, Prior, choice_shares, pooled_coefficients, top_rows, utilities
 from shortlist.models.choice.ordering import apply_orders, fit_orders
 from shortlist.models.choice.pairs import Differences, Pairs
-from shortlist.models.core.ranges import require_one_of
-from shortlist.models.shared.rule_predictor import joined_flags
+from shortlist.models.results.rules import WEAK, Orders
 from shortlist.models.shared.tuning import FOLDS
-from shortlist.rules.orders import AspectOrder, AttributeOrder, merit_of
-from shortlist.rules.parser import parse_rule
+from shortlist.rules.orders import merit_of
 from shortlist.rules.screens import Condition
 from shortlist.runtime.arrays import Bools, Floats, Ints
 from shortlist.runtime.errors import ShortlistError
@@ -46,18 +43,14 @@ class LexicographicPredictor(Predictor):
     tag = "lexicographic"
 
     merits: tuple[Ints, ...]
-    aspects: tuple[str, ...]
+    aspects: tuple[Condition, ...]
     orders: Ints
     slopes: Floats
-
-    @cached_property
-    def conditions(self) -> list[Condition]:
-        return [parse_rule(text).conditions[0] for text in self.aspects]
 
     def keys(self, profiles: Profiles) -> Floats:
         """What the orders compare, higher for better, as (profiles, attributes or aspects)."""
         if self.aspects:
-            return np.column_stack([condition.matches(profiles) for condition in self.conditions]).astype(np.float32)
+            return np.column_stack([condition.matches(profiles) for condition in self.aspects]).astype(np.float32)
         columns = zip(profiles.attributes, profiles.cells.T, self.merits, strict=True)
         return np.column_stack([merit_of(*column) for column in columns]).astype(np.float32)
 
@@ -83,13 +76,10 @@ class Lexicographic(Model):
 
     name = "lexicographic"
     accepts = ("choice",)
+    family = "rules"
 
     by: Literal["attribute", "aspect"] = "attribute"
     solver: Literal["exact", "greedy"] | None = None
-
-    def __post_init__(self) -> None:
-        require_one_of(self, "by", ("attribute", "aspect"))
-        require_one_of(self, "solver", (None, "exact", "greedy"))
 
     def _fit(self, data: Panel) -> Fit:
         coded = CodedChoices(data, "linear", self.seed)
@@ -106,25 +96,18 @@ class Lexicographic(Model):
         chose = np.bincount(data.tasks.row_person, data.chosen, data.n_people)
         blind = _hit_rates(data, np.ones(data.tasks.n_rows, bool))
         answered = np.diff(data.task_starts) > 0
-        rules = pd.DataFrame(
-            {
-                "respondent": data.sample.ids,
-                "rule": _texts(data, predictor),
-                "calibration_hit_rate": _hit_rates(data, predictor.features(data.tasks, search.keys)[:, 1] > 0),
-                "confidence": np.nan_to_num((ours * chose + 2 * blind) / (chose + 2)),
-                "flags": joined_flags(
-                    {"no answers": ~answered, "always none": answered & (chose == 0), "weak": ours <= blind + 1e-9}
-                ),
-                "errors": errors,
-                "open_ranks": _open_ranks(settled, predictor.orders),
-                "lexicographic_hit_rate": ours,
-                "linear_hit_rate": linear,
-                "predicts_better": np.select(
-                    [ours > linear + 1e-9, linear > ours + 1e-9], ["lexicographic", "linear"], "neither"
-                ),
-            }
+        orders = Orders(
+            criteria=predictor.aspects or tuple(attribute.name for attribute in data.attributes),
+            ranked=predictor.orders,
+            is_open=~settled & (predictor.orders >= 0),
+            errors=errors,
+            hit_rate=_hit_rates(data, predictor.features(data.tasks, search.keys)[:, 1] > 0),
+            confidence=np.nan_to_num((ours * chose + 2 * blind) / (chose + 2)),
+            order_hit_rate=ours,
+            linear_hit_rate=linear,
         )
-        verdicts = rules["predicts_better"]
+        flags = {"no answers": ~answered, "always none": answered & (chose == 0), WEAK: ours <= blind + 1e-9}
+        verdicts = orders.predicts_better
         notes = (
             f"On answers left out, a lexicographic order predicts better for {(verdicts == 'lexicographic').sum():,} "
             f"respondents, a linear model for {(verdicts == 'linear').sum():,}, "
@@ -132,8 +115,10 @@ class Lexicographic(Model):
         ) + (level_order_note(data.attributes, merits),) * (self.by == "attribute")
         if not exact and self.solver is None:
             notes += (f"An exact search of {search.count} {self.by}s would be slow, so the orders are greedy.",)
-        tables = {"rules": rules, "level_order": level_order_table(data.attributes, merits)}
-        return self._result(data, predictor, tables, tuned={"solver": "exact" if exact else "greedy"}, notes=notes)
+        tuned = {"solver": "exact" if exact else "greedy"}
+        return self._result(
+            data, predictor, tuned=tuned, notes=notes, orders=orders, flags=flags, level_order=tuple(merits)
+        )
 
     def _exact(self, search: "OrderSearch") -> bool:
         fits = search.count <= MOST_EXACT_CRITERIA
@@ -164,7 +149,7 @@ class OrderSearch:
         found = splits(data.tasks.profiles, merits) if by_aspect else []
         if by_aspect and not found:
             raise ShortlistError("No attribute varies, so there are no aspects to order.")
-        aspects = tuple(str(side) for split in found for side in (split.aspect, split.opposite))
+        aspects = tuple(side for split in found for side in (split.aspect, split.opposite))
         blank = LexicographicPredictor(tuple(merits), aspects, np.empty((0, 0), np.int32), np.empty((0, 3)))
         keys, pairs = blank.keys(data.tasks.profiles), Pairs.of(data, with_none=False)
         key_of = np.arange(len(aspects)).reshape(-1, 2) if found else np.arange(len(merits)).repeat(2).reshape(-1, 2)
@@ -250,17 +235,3 @@ def _hit_rates(data: Panel, picks: Bools) -> Floats:
     credit = picks[rows] / np.bincount(tasks.row_task, picks)[tasks.row_task[rows]]
     counts = np.bincount(tasks.row_person[rows], minlength=data.n_people)
     return np.bincount(tasks.row_person[rows], credit, data.n_people) / np.where(counts, counts, np.nan)
-
-
-def _texts(data: Panel, predictor: LexicographicPredictor) -> list[str]:
-    orders = [[key for key in order if key >= 0] for order in predictor.orders.tolist()]
-    if predictor.aspects:
-        return [str(AspectOrder(tuple(predictor.conditions[key] for key in order))) for order in orders]
-    return [str(AttributeOrder(tuple(data.attributes[key].name for key in order))) for order in orders]
-
-
-def _open_ranks(settled: Bools, orders: Ints) -> list[str]:
-    """Such as "ranks 3, 4": the word keeps a spreadsheet from reading a number or a date."""
-    rows = (~settled & (orders >= 0)).tolist()
-    ranks = [[str(rank) for rank, is_open in enumerate(row, 1) if is_open] for row in rows]
-    return [f"rank{'s' * (len(own) > 1)} {', '.join(own)}" if own else "" for own in ranks]

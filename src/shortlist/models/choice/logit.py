@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Annotated
 
 import numpy as np
 import pandas as pd
@@ -19,10 +20,11 @@ from shortlist.models.choice.logits import (
     utilities,
 )
 from shortlist.models.choice.pairs import Differences, Pairs
-from shortlist.models.core.ranges import require_one_of, require_within
+from shortlist.models.core.settings import Range
+from shortlist.models.results.partworths import Partworths
+from shortlist.models.results.rules import joined_flags
 from shortlist.models.shared.coding import Coding, CodingName, code
-from shortlist.models.shared.partworths import additive_tables, reported_levels
-from shortlist.models.shared.rule_predictor import joined_flags
+from shortlist.models.shared.levels import LevelGrid
 from shortlist.models.shared.tuning import FOLDS
 from shortlist.runtime.arrays import Bools, Floats
 from shortlist.runtime.parallel import run_all
@@ -82,8 +84,8 @@ class CodedChoices:
         Return their names, and the map to them from the coded coefficients.
         """
         names, rows, first_levels = [], [], np.eye(self.coding.width)[0]
-        for column, attribute in enumerate(self.data.attributes):
-            levels = reported_levels(attribute)
+        reported = LevelGrid.reported(self.data.attributes).named
+        for column, (attribute, levels) in enumerate(zip(self.data.attributes, reported, strict=True)):
             cells = attribute.cells[levels]
             features = self.level_features(column, cells)
             straight = attribute.kind == "numeric" or (attribute.kind == "ordered" and len(levels) > 2)
@@ -118,37 +120,31 @@ class Logit(Model):
 
     coding: CodingName = "linear"
     shrink: bool = True
-    prior_sd: float | None = None
-
-    def __post_init__(self) -> None:
-        require_one_of(self, "coding", ("linear", "partworth"))
-        require_within(self, 0.001, 1000, "prior_sd")
+    prior_sd: Annotated[float, Range(0.001, 1000)] | None = None
 
     def _fit(self, data: Panel) -> Fit:
         coded = CodedChoices(data, self.coding, self.seed)
         prior = self._prior(coded)
         coefficients = prior.personal(coded.differences)
         perfect = np.concatenate(run_all(_separated, coded.differences.shards(), "Checking for separation"))
-        worths: list[Floats] = [
-            coefficients @ coded.level_features(column, attribute.cells[reported_levels(attribute)]).T
-            for column, attribute in enumerate(data.attributes)
-        ]
         constant = coefficients[:, 0] if data.tasks.has_none.any() else None
         names, terms = coded.terms()
-        flags = joined_flags({"no answers": np.diff(data.task_starts) == 0, "separation": perfect})
+        flags = {"no answers": np.diff(data.task_starts) == 0, "separation": perfect}
         personal = pd.DataFrame(coefficients @ terms.T, columns=names)
         personal.insert(0, "respondent", data.sample.ids, allow_duplicates=True)
-        personal.insert(len(names) + 1, "flags", flags, allow_duplicates=True)
+        personal.insert(len(names) + 1, "flags", joined_flags(flags, data.n_people), allow_duplicates=True)
         pooled, notes = _pooled_table(coded, names, terms)
         if perfect.any():
             notes += (
                 f"The choices of {perfect.sum():,} of {data.n_people:,} respondents separate perfectly, so the prior "
                 "sets the size of their coefficients. They are flagged in the coefficients table.",
             )
-        tables = additive_tables(data.sample, data.attributes, worths, constant)
+        partworths = Partworths.of(coded.coding.worths(coefficients, data.attributes), constant)
         predictor = LogitPredictor(coded.coding.knots, coded.coding.tables, coefficients)
-        tables |= {"coefficients": personal, "pooled": pooled}
-        return self._result(data, predictor, tables, tuned={"prior_sd": prior.sd}, notes=notes)
+        tables = {"coefficients": personal, "pooled": pooled}
+        return self._result(
+            data, predictor, tables, tuned={"prior_sd": prior.sd}, notes=notes, utilities=partworths, flags=flags
+        )
 
     def _prior(self, coded: CodedChoices) -> Prior:
         if not self.shrink:

@@ -1,6 +1,6 @@
-"""A fit, with its scores on answers that it never saw."""
+"""A model's scores on answers that it never saw, and then its fit to all of them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Literal
 
@@ -9,34 +9,36 @@ import pandas as pd
 
 from shortlist.data.frames import prediction_table
 from shortlist.data.panel import Panel
-from shortlist.data.tasks import Tasks
 from shortlist.models.base import Fit, Model
-from shortlist.models.shared.rule_predictor import RulePredictor
 from shortlist.readers.formats.source import Source
 from shortlist.runtime.arrays import Bools, Floats
 from shortlist.runtime.errors import ShortlistError
-from shortlist.runtime.parallel import run_all
+from shortlist.runtime.parallel import run_all, side_by_side
 from shortlist.validation.folds import task_folds
 from shortlist.validation.scores import Scores, score
 
 FOLDS = 5
 # More respondents than this would multiply the time and barely narrow the intervals.
 MOST_CROSS_VALIDATED = 10_000
+# Past this, one fit keeps the cores busy by itself, and two at once would only double the memory.
+MOST_ROWS_SIDE_BY_SIDE = 1_000_000
 
 
 @dataclass(frozen=True, eq=False)
-class Evaluation:
-    """`fit` saw all the calibration answers in `data`. `probabilities` are for the rows of `scored`.
+class Validation:
+    """The `model`'s `probabilities` for the rows of `scored`, each from a fit that did not see that answer.
 
     `is_scored` marks the scored tasks in `data`. `rule_passes` says which scored rows pass their respondent's
-    readable rule, where the model has such rules.
+    readable rule in that fit, where the model has such rules. For a joint fit, `screening_probabilities` are for the
+    held-out consideration answers, and NaN for respondents who were not scored.
     """
 
-    fit: Fit
+    model: str
     data: Panel
     is_scored: Bools
     probabilities: Floats
     rule_passes: Bools | None
+    screening_probabilities: Floats | None
 
     @property
     def method(self) -> Literal["holdout", "cross-validation"]:
@@ -64,10 +66,10 @@ class Evaluation:
     def screening_scores(self) -> Scores | None:
         """For a joint fit, its scores on the held-out consideration answers that came with the choices."""
         screening = self.data.screening
-        if not (screening and screening.holdout.any() and "consideration" in self.fit.kinds):
+        if screening is None or (chances := self.screening_probabilities) is None:
             return None
-        held_out = screening.validation()
-        return score(held_out, self.fit.probabilities(held_out.tasks), screening.calibration())
+        known = ~np.isnan(chances)
+        return score(screening.validation().take_tasks(known), chances[known], screening.calibration())
 
     @cached_property
     def _calibration(self) -> Panel | None:
@@ -89,7 +91,7 @@ class Evaluation:
 
     def score_table(self) -> pd.DataFrame:
         """One row each for the model, its readable rules and the nulls."""
-        rows = {self.fit.model: self.scores.row()}
+        rows = {self.model: self.scores.row()}
         if self.rule_scores:
             rows["readable rules"] = self.rule_scores.row()
         for name, null in (("random", "random"), ("predict nothing", "nothing")):
@@ -97,8 +99,26 @@ class Evaluation:
                 rows[name] = {str(measure): value for measure, value in known.items()}
         table = [{"model": name, **row, "scored_by": self.method} for name, row in rows.items()]
         if screening := self.screening_scores:
-            table.append({"model": f"{self.fit.model} on consideration", **screening.row(), "scored_by": "holdout"})
+            table.append({"model": f"{self.model} on consideration", **screening.row(), "scored_by": "holdout"})
         return pd.DataFrame(table)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Evaluation(Validation):
+    """The scores, and a `fit` that went on to learn from every answer. In a version 1 run it did not."""
+
+    fit: Fit
+    fit_saw_holdout: bool = True
+
+    @property
+    def learned_from(self) -> Panel:
+        """The answers behind `fit`."""
+        return self.data.without_holdout() if self.fit_saw_holdout else self.data.calibration()
+
+    @property
+    def description(self) -> str:
+        refitted = self.method == "holdout" and self.fit_saw_holdout
+        return super().description + " The model was then fitted again to all the answers." * refitted
 
     def __repr__(self) -> str:
         return f"{self.fit!r}\n{self.description}\n{self.scores!r}"
@@ -107,40 +127,92 @@ class Evaluation:
         return f"{self.fit._repr_html_()}<p>{self.description}</p>{self.scores._repr_html_()}"
 
 
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """What is kept of a fit that was only scored. It is small, so that it can come back from another machine.
+
+    `several_patterns` is the share of rules with more than one. `converged` is None if it is unknown.
+    """
+
+    probabilities: Floats
+    rule_passes: Bools | None
+    screening_probabilities: Floats | None
+    several_patterns: float
+    converged: bool | None
+    notes: tuple[str, ...]
+
+
 def evaluate(model: Model, data: Panel | Source) -> Evaluation:
-    """Fit a model and score it: on the held-out answers, or by cross-validation if there are none."""
+    """Score a model on the held-out answers, or by cross-validation if there are none. Then fit it to them all."""
     data = model.usable(data)
-    if data.holdout.any():
-        fit = model.fit(data)
-        return Evaluation(fit, data, data.holdout, *_predict(fit, data.validation().tasks))
-
-    drawn = data.random_people(MOST_CROSS_VALIDATED, model.seed)
-    part = data.take_people(drawn)
-    folds = task_folds(part, FOLDS, model.seed)
-    left_out = [folds == fold for fold in np.unique(folds)]
-    if len(left_out) < 2:
-        raise ShortlistError("There are too few answers to cross-validate. Each respondent needs at least two.")
-    fit = model.fit(data)
-    results = run_all(partial(_predict_fold, model, part), left_out, "Cross-validating")
-    order = np.argsort(np.concatenate([np.flatnonzero(tasks[part.tasks.row_task]) for tasks in left_out]))
-    probabilities, passes = zip(*results, strict=True)
-    rule_passes = None if any(fold is None for fold in passes) else np.concatenate(passes)[order]
-    return Evaluation(fit, data, drawn[data.tasks.person], np.concatenate(probabilities)[order], rule_passes)
+    scoring, fitting = partial(_Split.of(data, model.seed).score, model), partial(model.fit, data.without_holdout())
+    if data.tasks.n_rows > MOST_ROWS_SIDE_BY_SIDE:
+        (validation, _), fit = scoring(), fitting()
+    else:
+        fit, (validation, _) = side_by_side(fitting, scoring)
+    return Evaluation(**vars(validation), fit=fit)
 
 
-def _predict_fold(model: Model, data: Panel, left_out: Bools) -> tuple[Floats, Bools | None]:
-    return _predict(model.fit(data.take_tasks(~left_out)), data.take_tasks(left_out).tasks)
+def validate(model: Model, data: Panel | Source) -> tuple[Validation, list[Trial]]:
+    """The scores alone, and what is known of the fits behind them."""
+    return _Split.of(model.usable(data), model.seed).score(model)
 
 
-def _predict(fit: Fit, tasks: Tasks) -> tuple[Floats, Bools | None]:
-    return fit.probabilities(tasks), _rule_passes(fit, tasks)
+@dataclass(frozen=True, eq=False)
+class _Split:
+    """The `drawn` respondents of `data` are scored, by one fit without each set of their tasks in `left_out`."""
+
+    data: Panel
+    drawn: Bools
+    part: Panel
+    left_out: list[Bools]
+
+    @classmethod
+    def of(cls, data: Panel, seed: int) -> "_Split":
+        if data.holdout.all():
+            raise ShortlistError("Every answer is held out. Set holdout to 0 on the rows to fit.")
+        if data.holdout.any():
+            return cls(data, np.ones(data.n_people, bool), data, [data.holdout])
+        drawn = data.random_people(MOST_CROSS_VALIDATED, seed)
+        part = data.take_people(drawn)
+        folds = task_folds(part, FOLDS, seed)
+        if len(left_out := [folds == fold for fold in np.unique(folds)]) < 2:
+            raise ShortlistError("There are too few answers to cross-validate. Each respondent needs at least two.")
+        return cls(data, drawn, part, left_out)
+
+    def score(self, model: Model) -> tuple[Validation, list[Trial]]:
+        label = "Cross-validating" if len(self.left_out) > 1 else None
+        trials = run_all(partial(_trial, model, self.part), self.left_out, label)
+        order = np.argsort(np.concatenate([np.flatnonzero(tasks[self.part.tasks.row_task]) for tasks in self.left_out]))
+        passes = [trial.rule_passes for trial in trials if trial.rule_passes is not None]
+        validation = Validation(
+            model.name,
+            self.data,
+            self.data.holdout if self.data.holdout.any() else self.drawn[self.data.tasks.person],
+            np.concatenate([trial.probabilities for trial in trials])[order],
+            np.concatenate(passes)[order] if passes else None,
+            self._screening(trials[0].screening_probabilities),
+        )
+        return validation, trials
+
+    def _screening(self, chances: Floats | None) -> Floats | None:
+        if chances is None or (screening := self.data.screening) is None:
+            return None
+        is_drawn = self.drawn[screening.tasks.person[screening.holdout]]
+        everyone = np.full(len(is_drawn), np.nan)
+        everyone[is_drawn] = chances
+        return everyone
 
 
-def _rule_passes(fit: Fit, tasks: Tasks) -> Bools | None:
-    if tasks.kind != "consideration":
-        return None
-    if isinstance(fit.predictor, RulePredictor):
-        return fit.predictor.passes(tasks)
-    if fit.screens is None:
-        return None
-    return RulePredictor.of(fit.screens).passes(tasks)
+def _trial(model: Model, data: Panel, left_out: Bools) -> Trial:
+    fit, tasks = model.fit_to_score(replace(data, holdout=left_out)), data.take_tasks(left_out).tasks
+    screens, screening = fit.screens, data.screening
+    is_joint = screening is not None and screening.holdout.any() and "consideration" in fit.kinds
+    return Trial(
+        fit.probabilities(tasks),
+        screens.passes(tasks) if screens and tasks.kind == "consideration" else None,
+        fit.probabilities(screening.validation().tasks) if screening and is_joint else None,
+        float(np.mean(screens.n_patterns > 1)) if screens else np.nan,
+        bool(fit.diagnostics.converged.all()) if fit.diagnostics else None,
+        fit.notes,
+    )

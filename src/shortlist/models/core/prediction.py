@@ -10,13 +10,25 @@ from shortlist.data.frames import prediction_table
 from shortlist.data.panel import Panel, Sample
 from shortlist.data.profiles import Profiles
 from shortlist.data.ranks import ranked_choices
-from shortlist.models.base import Fit
+from shortlist.models.base import Fit, Results
 from shortlist.readers.answers import read
 from shortlist.readers.formats.source import Source, read_table
 from shortlist.readers.products import read_profiles
 from shortlist.readers.questions import read_questions
 from shortlist.runtime.arrays import Floats
 from shortlist.runtime.errors import ShortlistError, listing
+
+# The results that describe a fit's own respondents, and so do not pass to newcomers.
+_NOBODY = Results(
+    screening_rules=None,
+    orders=None,
+    flags={},
+    utilities=None,
+    requirements=None,
+    styles=None,
+    segments=None,
+    own_tables={},
+)
 
 
 def predict(fit: Fit, source: Source | Profiles) -> pd.DataFrame:
@@ -68,12 +80,13 @@ def update(fit: Fit, answers: Panel | Source, **options: Any) -> Fit:
         if answers.ranks is None:
             raise ShortlistError(f"This fit learns from {fit.kinds[0]} answers, and these are {answers.kind} answers.")
         answers = ranked_choices(answers)
-    panel = _on_attributes_of(fit, answers).calibration()
+    panel = replace(_on_attributes_of(fit, answers).calibration(), prohibited=fit.prohibited)
     predictor = fit.predictor.newcomers(panel)
-    population = {name: table for name, table in fit.tables.items() if "respondent" not in table}
     note = f"These {panel.n_people:,} respondents were updated from their own answers. The population was not refitted."
-    tables = predictor.personal_tables(panel) | population
-    return replace(fit, sample=panel.sample, predictor=predictor, tables=tables, notes=(*fit.notes, note))
+    results = _NOBODY | predictor.personal_results(panel)
+    if "consideration" not in fit.kinds:
+        results["requirements"] = None
+    return replace(fit, sample=panel.sample, predictor=predictor, notes=(*fit.notes, note), **results)
 
 
 def _on_attributes_of(fit: Fit, panel: Panel) -> Panel:

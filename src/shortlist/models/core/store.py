@@ -6,7 +6,7 @@ import os
 import pkgutil
 import zlib
 from collections.abc import Iterator
-from dataclasses import fields, is_dataclass
+from dataclasses import dataclass, fields, is_dataclass
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -21,10 +21,20 @@ from shortlist.data.panel import Panel, Sample
 from shortlist.data.profiles import Profiles
 from shortlist.data.tasks import Tasks
 from shortlist.models.base import Fit, Predictor
+from shortlist.models.core import version_1
+from shortlist.models.results.diagnostics import Diagnostics
+from shortlist.models.results.partworths import Partworths
+from shortlist.models.results.requirements import Requirements
+from shortlist.models.results.rules import Orders, RunnerUp, ScreeningRules
+from shortlist.models.results.segments import Segments
+from shortlist.models.results.styles import Styles
+from shortlist.models.results.tuning import TuningRecord
+from shortlist.rules.lists import Screens
+from shortlist.rules.screens import AnyOf, AtLeast, Condition, Pattern
 from shortlist.runtime.errors import ShortlistError
 from shortlist.runtime.files import new_file
 
-VERSION = 1
+VERSION = 2
 _CONTENTS = "contents.json"
 
 # These names, and the names of the fields, are part of the format.
@@ -35,6 +45,20 @@ _RECORDS: dict[str, type] = {
     "profiles": Profiles,
     "tasks": Tasks,
     "panel": Panel,
+    "condition": Condition,
+    "pattern": Pattern,
+    "any of": AnyOf,
+    "at least": AtLeast,
+    "screens": Screens,
+    "screening rules": ScreeningRules,
+    "runner-up": RunnerUp,
+    "orders": Orders,
+    "partworths": Partworths,
+    "requirements": Requirements,
+    "styles": Styles,
+    "segments": Segments,
+    "tuning": TuningRecord,
+    "diagnostics": Diagnostics,
 }
 _RECORD_NAMES = {record: name for name, record in _RECORDS.items()}
 
@@ -63,7 +87,7 @@ def read_archive(path: Path, kind: str) -> Any:
             contents = json.loads(archive.read(_CONTENTS))
             if contents["version"] > VERSION:
                 raise ShortlistError(f"{path} was saved by a newer release. Upgrade Shortlist to open it.")
-            return _decode(contents[kind], archive)
+            return _Reader(archive, contents["version"]).decode(contents[kind])
     except FileNotFoundError:
         raise ShortlistError(f"There is no saved {kind} at {path}. Make one with `shortlist analyze`.") from None
     except ShortlistError:
@@ -121,36 +145,41 @@ def _encode_fields(record: Any, archive: ZipFile) -> dict[str, Any]:
     return {field.name: _encode(getattr(record, field.name), archive) for field in fields(record)}
 
 
-def _decode(value: Any, archive: ZipFile) -> Any:
-    match value:
-        case list():
-            return [_decode(item, archive) for item in value]
-        case {"float": text}:
-            return float(text)
-        case {"tuple": items}:
-            return tuple(_decode(items, archive))
-        case {"dict": pairs}:
-            return dict(_decode(pairs, archive))
-        case {"table": name, "rows": rows}:
-            table = pd.read_parquet(io.BytesIO(archive.read(name)))
-            return table if table.shape[1] else pd.DataFrame(index=range(rows))
-        case {"labels": name}:
-            labels = pd.read_parquet(io.BytesIO(archive.read(name)), read_dictionary=["label"])["label"]
-            return labels.to_numpy(dtype=object)
-        case {"array": name}:
-            with archive.open(name) as content:
-                return np.lib.format.read_array(content, allow_pickle=False)
-        case {"predictor": tag, "fields": content}:
-            return _predictor_class(tag)(**_decode_fields(content, archive))
-        case {"record": name, "fields": content}:
-            return _RECORDS[name](**_decode_fields(content, archive))
-        case dict():
-            raise ValueError(f"unknown entry {list(value)}")
-    return value
+@dataclass(frozen=True)
+class _Reader:
+    archive: ZipFile
+    version: int
 
+    def decode(self, value: Any) -> Any:
+        match value:
+            case list():
+                return [self.decode(item) for item in value]
+            case {"float": text}:
+                return float(text)
+            case {"tuple": items}:
+                return tuple(self.decode(items))
+            case {"dict": pairs}:
+                return dict(self.decode(pairs))
+            case {"table": name, "rows": rows}:
+                table = pd.read_parquet(io.BytesIO(self.archive.read(name)))
+                return table if table.shape[1] else pd.DataFrame(index=range(rows))
+            case {"labels": name}:
+                labels = pd.read_parquet(io.BytesIO(self.archive.read(name)), read_dictionary=["label"])["label"]
+                return labels.to_numpy(dtype=object)
+            case {"array": name}:
+                with self.archive.open(name) as content:
+                    return np.lib.format.read_array(content, allow_pickle=False)
+            case {"predictor": tag, "fields": content}:
+                return _predictor_class(tag)(**self._fields(tag, content))
+            case {"record": name, "fields": content}:
+                return _RECORDS[name](**self._fields(name, content))
+            case dict():
+                raise ValueError(f"unknown entry {list(value)}")
+        return value
 
-def _decode_fields(content: dict[str, Any], archive: ZipFile) -> dict[str, Any]:
-    return {name: _decode(item, archive) for name, item in content.items()}
+    def _fields(self, name: str, content: dict[str, Any]) -> dict[str, Any]:
+        decoded = {field: self.decode(item) for field, item in content.items()}
+        return version_1.upgraded(name, decoded, content) if self.version == 1 else decoded
 
 
 def _predictor_class(tag: str) -> type[Predictor]:

@@ -1,15 +1,16 @@
 """DOCMP: each respondent's disjunction of conjunctions, by minimising equation 1 of Hauser et al. (2010)."""
 
 from dataclasses import dataclass, replace
-from typing import Any, Literal, get_args
+from typing import Annotated, Any, Literal
 
 import numpy as np
 
 from shortlist.data.panel import Panel
 from shortlist.models.base import Fit, Model
-from shortlist.models.core.ranges import require_one_of, require_within
+from shortlist.models.core.settings import Range
 from shortlist.models.doc.cover import TOLERANCE
 from shortlist.models.doc.search import MAX_CANDIDATES, Search, Setting, Solutions
+from shortlist.models.results.rules import WEAK
 from shortlist.models.shared.objective import TIE_BREAKING
 from shortlist.models.shared.rule_predictor import rule_fit
 from shortlist.models.shared.tuning import FOLDS, Tuning, k_fold, tuning_sample
@@ -40,20 +41,15 @@ class DOCMP(Model):
     """
 
     name = "docmp"
+    family = "rules"
 
-    max_pattern_size: int | None = None
-    pattern_penalty: float | None = None
-    sample_shrinkage: float = TIE_BREAKING
+    max_pattern_size: Annotated[int, Range(1, 10**12)] | None = None
+    pattern_penalty: Annotated[float, Range(0, 10**6)] | None = None
+    sample_shrinkage: Annotated[float, Range(0, 1)] = TIE_BREAKING
     solver: SolverName | None = None
     allow_empty: bool = False
-    node_budget: int = 5_000_000
-    max_candidates: int | None = None
-
-    def __post_init__(self) -> None:
-        require_within(self, 1, 10**12, "max_pattern_size", "node_budget", "max_candidates", whole=True)
-        require_within(self, 0, 10**6, "pattern_penalty")
-        require_within(self, 0, 1, "sample_shrinkage")
-        require_one_of(self, "solver", (None, *get_args(SolverName)))
+    node_budget: Annotated[int, Range(1, 10**12)] = 5_000_000
+    max_candidates: Annotated[int, Range(1, 10**12)] | None = None
 
     def _fit(self, data: Panel) -> Fit:
         search = self._search(data)
@@ -62,19 +58,19 @@ class DOCMP(Model):
         tuned = tuning.settings[tuning.best]
         solutions = self._solve(search, tuned)
         gaps = _gaps(search, solutions, tuned) if tuned["solver"] == "exact" else np.zeros(data.n_people)
-        flags = {"weak": solutions.values < 0, "not proved optimal": gaps > 0}
-        predictor, rules = rule_fit(data, solutions.rules, tuning.trials[tuning.best], flags)
-        rules["objective"] = _all_considered(search) - solutions.values
-        notes += solutions.notes
+        flags = {WEAK: solutions.values < 0, "not proved optimal": gaps > 0}
+        details: dict[str, Floats] = {"objective": _all_considered(search) - solutions.values}
         if tuned["solver"] == "exact":
-            rules["gap"] = gaps
+            details["gap"] = gaps
+        predictor, results = rule_fit(data, solutions.rules, tuning.trials[tuning.best], flags, details)
+        notes += solutions.notes
         if gaps.any():
             notes += (
                 f"{np.count_nonzero(gaps):,} rules are not proved optimal; `gap` says how far each may be off. "
                 f"Raise {'node_budget' if solutions.listed.all() else 'max_candidates'} to search further.",
             )
-        tables = {"rules": rules, "tuning": tuning.table().assign(method=method)}
-        return self._result(data, predictor, tables, tuned=tuned, notes=notes)
+        results["tuning"] = tuning.record(method)
+        return self._result(data, predictor, tuned=tuned, notes=notes, **results)
 
     def _search(self, data: Panel) -> Search:
         return Search(data, self.seed, self.allow_empty, self.sample_shrinkage)

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from shortlist.data.panel import Panel
 from shortlist.models.base import Fit, Model
 from shortlist.models.shared.error_rates import Trials, confusion
-from shortlist.models.shared.rule_predictor import RulePredictor, rule_fit
+from shortlist.models.shared.rule_predictor import rule_fit
+from shortlist.rules.lists import Screens
 from shortlist.rules.parser import parse_rule
 
 
@@ -14,15 +15,16 @@ class GivenRule(Model):
     """One screening rule for everyone, as text. Only its error rates are fitted."""
 
     name = "given-rule"
+    family = "rules"
 
     rule: str
 
     def _fit(self, data: Panel) -> Fit:
         rules = [parse_rule(self.rule, data.attributes)] * data.n_people
         person = data.tasks.row_person
-        passed = RulePredictor.of(rules).passes(data.tasks)
+        passed = Screens.of(rules).passes(data.tasks)
         # Leaving an answer out changes only the record of a rule that is not fitted.
         records = confusion(person, passed, data.chosen, data.n_people)[person]
         records[range(len(person)), passed.astype(int), data.chosen.astype(int)] -= 1
-        predictor, table = rule_fit(data, rules, Trials(passed, data.chosen, records), fitted=False)
-        return self._result(data, predictor, {"rules": table}, tuned={"rule": str(rules[0])})
+        predictor, results = rule_fit(data, rules, Trials(passed, data.chosen, records), fitted=False)
+        return self._result(data, predictor, tuned={"rule": str(rules[0])}, **results)

@@ -1,10 +1,11 @@
 """LAD-DOC: each respondent's disjunction of conjunctions, by logical analysis of data."""
 
 from dataclasses import dataclass
+from typing import Annotated
 
 from shortlist.data.panel import Panel
 from shortlist.models.base import Fit, Model
-from shortlist.models.core.ranges import require_within
+from shortlist.models.core.settings import Range
 from shortlist.models.doc.search import Search, Setting
 from shortlist.models.shared.rule_predictor import rule_fit
 from shortlist.models.shared.tuning import Tuning, tuning_sample
@@ -25,14 +26,15 @@ class LADDOC(Model):
     """
 
     name = "lad-doc"
+    family = "rules"
 
-    max_pattern_size: int | None = None
-    max_patterns: int | None = None
+    max_pattern_size: Annotated[int, Range(1, _NO_LIMIT)] | None = None
+    max_patterns: Annotated[int, Range(1, _NO_LIMIT)] | None = None
     unlimited: bool = False
     allow_empty: bool = False
 
     def __post_init__(self) -> None:
-        require_within(self, 1, _NO_LIMIT, "max_pattern_size", "max_patterns", whole=True)
+        super().__post_init__()
         if self.unlimited and (self.max_pattern_size or self.max_patterns):
             raise ShortlistError("unlimited drops max_pattern_size and max_patterns. Set it or them, not both.")
 
@@ -47,8 +49,8 @@ class LADDOC(Model):
         trials, method = search.cross_validate(settings, who)
         tuning = Tuning(grid, trials)
         solutions = search.solve(settings[tuning.best])
-        predictor, rules = rule_fit(
+        predictor, results = rule_fit(
             data, solutions.rules, trials[tuning.best], {"no positive pattern": solutions.values < 0}
         )
-        tables = {"rules": rules, "tuning": tuning.table().assign(method=method)}
-        return self._result(data, predictor, tables, tuned=grid[tuning.best], notes=notes + solutions.notes)
+        results["tuning"] = tuning.record(method)
+        return self._result(data, predictor, tuned=grid[tuning.best], notes=notes + solutions.notes, **results)

@@ -10,7 +10,7 @@ import numpy as np
 
 from shortlist.data.panel import Panel
 from shortlist.data.tasks import TaskKind
-from shortlist.models.base import Fit
+from shortlist.models.base import Fit, Results
 from shortlist.models.hierarchy.people import Evidence
 from shortlist.models.hierarchy.population import FACTORS, FactorPopulation, Population, Prior, WishartPopulation
 from shortlist.models.hierarchy.predictor import HierarchyPredictor
@@ -99,10 +99,10 @@ class Hierarchical(Pooled):
         return self._result(
             data,
             predictor,
-            predictor.personal_tables(data) | {"diagnostics": draws.diagnostics},
             notes=(draws.note, *subsample_notes(learners, data)),
             posterior=draws.population,
             kinds=answerable(predictor, data),
+            **predictor.personal_results(data) | Results(diagnostics=draws.diagnostics),
         )
 
 

@@ -5,20 +5,18 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from shortlist.data.panel import Panel
 from shortlist.data.tasks import Tasks
-from shortlist.models.base import Predictor
+from shortlist.models.base import Predictor, Results
 from shortlist.models.hierarchy.newcomers import sample_people
 from shortlist.models.hierarchy.prediction_kernel import predict_rows
-from shortlist.models.hierarchy.readable import screen_tables
+from shortlist.models.hierarchy.readable import screen_results
 from shortlist.models.hierarchy.screen_space import pack
 from shortlist.models.hierarchy.segments import aligned, commonest_segment
 from shortlist.models.hierarchy.structure import Structure
 from shortlist.models.mcmc.chains import Snapshot, draw_major, spread_evenly
-from shortlist.models.shared.partworths import additive_tables, reported_levels
-from shortlist.rules.screens import AnyOf
+from shortlist.models.results.partworths import Partworths
 from shortlist.runtime.arrays import Bits, Floats, Ints
 
 # A cut-off lies anywhere between two tested values, so draws take turns at this many places for it.
@@ -113,13 +111,12 @@ class HierarchyPredictor(Predictor):
             self, **_personal(sample_people(self.structure, self.population, panel, self.n_draws, self.seed))
         )
 
-    def personal_tables(self, panel: Panel) -> dict[str, pd.DataFrame]:
-        return (self.screen_tables(panel)[0] if self.structure.bands else {}) | self.partworth_tables(panel)
+    def personal_results(self, panel: Panel) -> Results:
+        return self.screen_results(panel) | Results(utilities=self.partworths(panel))
 
-    def screen_tables(self, panel: Panel) -> tuple[dict[str, pd.DataFrame], list[AnyOf]]:
-        """The tables about screens, and each person's most probable rule."""
-        assert self.structure.bands
-        return screen_tables(panel, self.structure.bands, self.screens, self.segment)
+    def screen_results(self, panel: Panel) -> Results:
+        bands = self.structure.bands
+        return screen_results(panel, bands, self.screens, self.segment) if bands else {}
 
     def screen_in_use(self, panel: Panel) -> Floats:
         """The probability that each person's screen rules out a fair part of the products that they saw."""
@@ -132,17 +129,13 @@ class HierarchyPredictor(Predictor):
         share = failed / np.maximum(np.diff(panel.row_starts), 1)
         return np.asarray(((share > _FAIR_PART) & (share < 1)).mean(axis=0))
 
-    def partworth_tables(self, panel: Panel) -> dict[str, pd.DataFrame]:
+    def partworths(self, panel: Panel) -> Partworths | None:
         coding, attributes = self.structure.coding, self.structure.attributes
         if self.structure.is_screen_only:
-            return {}
+            return None
         means = self.coefficients.mean(axis=2, dtype=np.float64)
-        worths = [
-            means[:, coding.span(index)] @ coding.attribute_features(index, a.cells[reported_levels(a)]).T
-            for index, a in enumerate(attributes)
-        ]
         offered_none = panel.tasks.has_none.any() if len(panel.tasks) else not self.lacks_none
-        return additive_tables(panel.sample, attributes, worths, means[:, 0] if offered_none else None)
+        return Partworths.of(coding.worths(means, attributes), means[:, 0] if offered_none else None)
 
 
 def _personal(kept: Snapshot) -> dict[str, Any]:

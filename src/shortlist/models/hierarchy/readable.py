@@ -10,11 +10,15 @@ import pandas as pd
 
 from shortlist.data.attributes import Attribute
 from shortlist.data.panel import Panel
+from shortlist.models.base import Results
 from shortlist.models.hierarchy.screen_space import Bands, pack, unpack
 from shortlist.models.hierarchy.segments import describe_segments
 from shortlist.models.hierarchy.structure import merged
-from shortlist.models.shared.partworths import reported_levels
-from shortlist.models.shared.rule_predictor import rules_table
+from shortlist.models.results.requirements import Requirements
+from shortlist.models.results.rules import RunnerUp
+from shortlist.models.shared.levels import LevelGrid
+from shortlist.models.shared.rule_predictor import rule_results
+from shortlist.rules.lists import Screens
 from shortlist.rules.screens import EVERYTHING, NOTHING, AnyOf, Condition, Pattern
 from shortlist.rules.simplify import simplest
 from shortlist.runtime.arrays import Bits, Bools, Floats, Ints
@@ -31,10 +35,8 @@ _ROW_COST, _CONDITION_COST = 2.5, 1.5
 _UNUSED = np.uint64(2**64 - 1)
 
 
-def screen_tables(
-    data: Panel, bands: Bands, screens: Bits, segment: Ints
-) -> tuple[dict[str, pd.DataFrame], list[AnyOf]]:
-    """The tables, and each person's best rule. `screens` is (person, conjunction, word, draw)."""
+def screen_results(data: Panel, bands: Bands, screens: Bits, segment: Ints) -> Results:
+    """`screens` is (person, conjunction, word, draw)."""
     answers, step = merged(data), max(_DRAWS_AT_ONCE // screens.shape[-1], 1)
     held = pack(bands.holds(bands.positions(answers.tasks.profiles)))[answers.tasks.row_profile]
     shares = [
@@ -45,13 +47,15 @@ def screen_tables(
     summaries = run_all(partial(_summarise, bands), shares)
     candidates, chances, must_have, unacceptable = (np.concatenate(part) for part in zip(*summaries, strict=True))
 
-    tables = {
-        name: _level_table(data, bands, values)
-        for name, values in (("must_haves", must_have), ("unacceptables", unacceptable))
-    }
-    numbers, segments = describe_segments(segment, data.sample.weights, tables["unacceptables"].iloc[:, 1:])
-    rules, best = _rules(data, bands, candidates, chances)
-    return {"rules": rules.assign(segment=numbers)} | tables | {"segments": segments}, best
+    levels = LevelGrid.reported(data.attributes)
+    own = np.concatenate(
+        [start + of[named] for start, of, named in zip(bands.starts, bands.bands, levels.named, strict=False)]
+    )
+    requirements = Requirements(must_have[:, own], unacceptable[:, own])
+    segments = describe_segments(
+        segment, data.sample.weights, pd.DataFrame(unacceptable[:, own], columns=levels.labels)
+    )
+    return _rules(data, bands, candidates, chances) | Results(requirements=requirements, segments=segments)
 
 
 def _summarise(bands: Bands, share: tuple[Bits, Bits, Ints]) -> tuple[Bits, Floats, Floats, Floats]:
@@ -121,16 +125,7 @@ def _levels(draws: Bits, bands: Bands) -> tuple[Floats, Floats]:
     return (np.repeat(lone, widths, axis=2) & ~always).mean(axis=1), always.mean(axis=1)
 
 
-def _level_table(data: Panel, bands: Bands, values: Floats) -> pd.DataFrame:
-    columns = {
-        f"{attribute.name}: {attribute.levels[level]}": values[:, start + band_of[level]]
-        for attribute, band_of, start in zip(data.attributes, bands.bands, bands.starts, strict=False)
-        for level in reported_levels(attribute)
-    }
-    return pd.DataFrame({"respondent": data.sample.ids} | columns)
-
-
-def _rules(data: Panel, bands: Bands, candidates: Bits, chances: Floats) -> tuple[pd.DataFrame, list[AnyOf]]:
+def _rules(data: Panel, bands: Bands, candidates: Bits, chances: Floats) -> Results:
     answers = data.screening or data
     asked, liked = np.diff(answers.row_starts), np.bincount(answers.tasks.row_person, answers.chosen, data.n_people)
     read = _Reader(data.attributes, bands)
@@ -147,15 +142,16 @@ def _rules(data: Panel, bands: Bands, candidates: Bits, chances: Floats) -> tupl
         if answers.kind == "consideration" and asked[person] and liked[person] in (0, asked[person]):
             plain = EVERYTHING if liked[person] else NOTHING
             top = str(plain), plain
-        rest = [(rule[0], found[rule]) for rule in ranked if rule != top] + [("", np.nan)] * 2
+        rest = [(rule[1], found[rule]) for rule in ranked if rule != top] + [(NOTHING, np.nan)] * 2
         best.append(top[1])
         confidence.append(found.get(top, 0))
-        others.append(rest[0] + rest[1])
-    table = rules_table(
-        data, best, np.array(confidence), {"cannot tell which rule": np.array(confidence) < UNSURE_BELOW}
+        others.append(rest[:2])
+    runners_up = tuple(
+        RunnerUp(Screens.of([rule for rule, _ in place]), np.array([chance for _, chance in place]))
+        for place in zip(*others, strict=True)
     )
-    columns = ["runner_up", "runner_up_probability", "third", "third_probability"]
-    return table.join(pd.DataFrame(others, columns=columns)), best
+    flags = {"cannot tell which rule": np.array(confidence) < UNSURE_BELOW}
+    return rule_results(data, best, np.array(confidence), flags, runners_up)
 
 
 class _Reader:

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from shortlist.models.mcmc.chains import Snapshot
+from shortlist.models.results.segments import Segments
 from shortlist.runtime.arrays import Floats, Ints
 
 # A level describes a segment if this much more of the segment than of the others rules it out.
@@ -42,8 +43,8 @@ def commonest_segment(draws: Ints) -> Ints:
     return np.asarray(np.argmax([(draws == label).sum(axis=0) for label in range(draws.max() + 1)], axis=0))
 
 
-def describe_segments(segment: Ints, weights: Floats, unacceptable: pd.DataFrame) -> tuple[Ints, pd.DataFrame]:
-    """Everyone's segment numbered from the largest, and the `segments` table."""
+def describe_segments(segment: Ints, weights: Floats, unacceptable: pd.DataFrame) -> Segments:
+    """Everyone's segment numbered from the largest."""
     numbers = np.argsort(np.argsort(-np.bincount(segment, weights), kind="stable"))[segment] + 1
     rows = []
     for number in np.unique(numbers):
@@ -51,7 +52,5 @@ def describe_segments(segment: Ints, weights: Floats, unacceptable: pd.DataFrame
         excess = unacceptable[inside].mean() - (0 if inside.all() else unacceptable[~inside].mean())
         levels = ", ".join(map(str, excess[excess > _DISTINCTIVE].nlargest(_MOST_DESCRIBED).index))
         lead = "Most often rules out" if inside.all() else "More often rules out"
-        rows.append(
-            (number, weights[inside].sum() / weights.sum(), f"{lead} {levels}" if levels else "No level stands out")
-        )
-    return numbers, pd.DataFrame(rows, columns=["segment", "share", "description"])
+        rows.append(f"{lead} {levels}" if levels else "No level stands out")
+    return Segments(numbers, tuple(rows))

@@ -7,11 +7,11 @@ from functools import cached_property, partial
 from typing import Any, Generic, Protocol, TypeVar
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from shortlist.models.base import Model
-from shortlist.models.mcmc.diagnostics import LEAST_ESS, MOST_R_HAT, diagnose, is_converged
+from shortlist.models.mcmc.diagnostics import LEAST_ESS, MOST_R_HAT, diagnose
+from shortlist.models.results.diagnostics import Diagnostics
 from shortlist.runtime.arrays import Floats, Ints
 from shortlist.runtime.errors import ShortlistError
 from shortlist.runtime.parallel import run_all
@@ -59,6 +59,7 @@ class Sampled(Model):
     draws: int = 400
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         for name, least in {"chains": 2, "warmup": 0, "sweeps": 4, "max_sweeps": 4, "draws": 1}.items():
             if getattr(self, name) < least:
                 raise ShortlistError(f"{name} must be at least {least}, not {getattr(self, name)}.")
@@ -96,20 +97,20 @@ class Draws:
     labels: dict[str, list[str]]
 
     @cached_property
-    def diagnostics(self) -> pd.DataFrame:
+    def diagnostics(self) -> Diagnostics:
         return diagnose(self.population, self.labels)
 
     @property
     def converged(self) -> bool:
-        return is_converged(self.diagnostics)
+        return bool(self.diagnostics.converged.all())
 
     @property
     def note(self) -> str:
         """Says why sampling ended."""
         chains, sweeps = next(iter(self.population.values())).shape[:2]
         figures = (
-            f"{chains} chains of {sweeps:,} sweeps: R-hat at most {self.diagnostics['r_hat'].max():.3f}, "
-            f"bulk effective sample size at least {self.diagnostics['ess_bulk'].min():.0f}"
+            f"{chains} chains of {sweeps:,} sweeps: R-hat at most {np.fmax.reduce(self.diagnostics.r_hat):.3f}, "
+            f"bulk effective sample size at least {np.fmin.reduce(self.diagnostics.ess_bulk):.0f}"
         )
         if self.converged:
             return f"Sampling converged after {figures}."

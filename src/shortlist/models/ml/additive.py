@@ -3,19 +3,19 @@
 from dataclasses import dataclass
 from functools import partial
 from itertools import product
+from typing import Annotated
 
 import numpy as np
-import pandas as pd
 
-from shortlist.data.attributes import Attribute
 from shortlist.data.panel import Panel
 from shortlist.data.tasks import Tasks
 from shortlist.models.base import Fit, Model, Predictor
-from shortlist.models.core.ranges import require_within
+from shortlist.models.core.settings import Range
 from shortlist.models.ml.additive_programme import Programme, level_coding
 from shortlist.models.ml.sample import SHRINKAGES, SampleAnswers, candidates
+from shortlist.models.results.partworths import Partworths
+from shortlist.models.results.tuning import TuningRecord
 from shortlist.models.shared.error_rates import LEAST_PROBABILITY, chance, logistic_slopes
-from shortlist.models.shared.partworths import additive_tables, reported_levels
 from shortlist.models.shared.tuning import FOLDS, tuning_sample
 from shortlist.runtime.arrays import Bools, Floats
 from shortlist.runtime.parallel import run_all
@@ -49,11 +49,8 @@ class MLAdditive(Model):
 
     name = "ml-additive"
 
-    partworth_penalty: float | None = None
-    sample_shrinkage: float | None = None
-
-    def __post_init__(self) -> None:
-        require_within(self, 0, 1000, "partworth_penalty", "sample_shrinkage")
+    partworth_penalty: Annotated[float, Range(0, 1000)] | None = None
+    sample_shrinkage: Annotated[float, Range(0, 1000)] | None = None
 
     def _ratio(self) -> float | None:
         return None
@@ -67,18 +64,20 @@ class MLAdditive(Model):
         )
         chosen, notes = tuning_sample(data, self.seed, _TUNING_ANSWERS)
         tuning, slopes = self._tune(data.take_people(chosen), settings)
-        best = int(tuning["chosen"].argmax())
-        (coefficients,) = self.solutions([settings[best]], data)
+        (coefficients,) = self.solutions([settings[tuning.chosen]], data)
         # Rescaled to log odds. The rule stays additive, since the respondent's own rate moves only the constant.
-        slope, rate_slope, constant = slopes[best]
+        slope, rate_slope, constant = slopes[tuning.chosen]
         coefficients *= slope
         coefficients[:, 0] += rate_slope * _own_log_odds(data) + constant
-        tables = additive_tables(
-            data.sample, data.attributes, _worths(coefficients, data.attributes), coefficients[:, 0]
-        )
-        tuned = dict(zip(("partworth_penalty", "sample_shrinkage"), settings[best], strict=True))
         return self._result(
-            data, AdditivePredictor(coefficients), tables | {"tuning": tuning}, tuned=tuned, notes=notes
+            data,
+            AdditivePredictor(coefficients),
+            tuned=tuning.settings[tuning.chosen],
+            notes=notes,
+            utilities=Partworths.of(
+                level_coding(data.attributes).worths(coefficients, data.attributes), coefficients[:, 0]
+            ),
+            tuning=tuning,
         )
 
     def solutions(self, settings: list[tuple[float, float]], data: Panel) -> Floats:
@@ -91,7 +90,7 @@ class MLAdditive(Model):
             batches.append((data.tasks.take(tasks), data.chosen[tasks], np.diff(starts)))
         return np.concatenate(run_all(partial(programme.solve, settings), batches), axis=1)
 
-    def _tune(self, data: Panel, settings: list[tuple[float, float]]) -> tuple[pd.DataFrame, list[Floats]]:
+    def _tune(self, data: Panel, settings: list[tuple[float, float]]) -> tuple[TuningRecord, list[Floats]]:
         """Each setting's scores on answers left out, and the slopes that turn its utilities into log odds."""
         folds = task_folds(data, FOLDS, self.seed)
         left_out = [folds == fold for fold in np.unique(folds)]
@@ -99,11 +98,10 @@ class MLAdditive(Model):
         considered = np.concatenate([data.chosen[fold] for fold in left_out])
         slopes = [_calibration(own, considered) for own in evidence]
         yes = _probability(np.einsum("srk,sk->sr", evidence, slopes))
-        table = pd.DataFrame(settings, columns=["partworth_penalty", "sample_shrinkage"]).assign(
-            hit_rate=((yes > 0.5) == considered).mean(axis=1),
-            log_loss=-np.log(np.where(considered, yes, 1 - yes)).mean(axis=1),
-        )
-        return table.assign(chosen=table.index == table["log_loss"].idxmin()), slopes
+        losses = -np.log(np.where(considered, yes, 1 - yes)).mean(axis=1)
+        named = tuple({"partworth_penalty": one, "sample_shrinkage": other} for one, other in settings)
+        scores = {"hit_rate": ((yes > 0.5) == considered).mean(axis=1), "log_loss": losses}
+        return TuningRecord(named, scores, int(losses.argmin())), slopes
 
     def _trial(self, data: Panel, settings: list[tuple[float, float]], left_out: Bools) -> Floats:
         """What calibration knows of each left-out answer under each setting."""
@@ -118,11 +116,7 @@ class MLQCompensatory(MLAdditive):
 
     name = "ml-q-compensatory"
 
-    q: float = 4.0
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        require_within(self, 1, 1000, "q")
+    q: Annotated[float, Range(1, 1000)] = 4.0
 
     def _ratio(self) -> float:
         return self.q
@@ -153,12 +147,3 @@ def _utilities(coefficients: Floats, tasks: Tasks) -> Floats:
         features = coding.features(tasks.profiles.take(shown))
         utilities[rows] = np.vecdot(features[which], coefficients[tasks.person[rows]])
     return utilities
-
-
-def _worths(coefficients: Floats, attributes: tuple[Attribute, ...]) -> list[Floats]:
-    coding = level_coding(attributes)
-    return [
-        coefficients[:, coding.span(position)]
-        @ coding.attribute_features(position, attribute.cells[reported_levels(attribute)]).T
-        for position, attribute in enumerate(attributes)
-    ]

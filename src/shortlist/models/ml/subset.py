@@ -4,16 +4,17 @@ from abc import abstractmethod
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import product
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 
 from shortlist.data.panel import Panel
 from shortlist.models.base import Fit, Model
-from shortlist.models.core.ranges import require_within
+from shortlist.models.core.settings import Count, Range
 from shortlist.models.ml.sample import SHRINKAGES, SampleAnswers, candidates
 from shortlist.models.ml.subset_kernels import search_people
-from shortlist.models.shared.acceptability import Levels, checked_size
+from shortlist.models.shared.acceptability import checked_size, subset_levels, subset_rules
+from shortlist.models.shared.levels import LevelGrid
 from shortlist.models.shared.rule_predictor import rule_fit
 from shortlist.models.shared.tuning import Tuning, k_fold, tuning_sample
 from shortlist.rules.screens import Rule
@@ -32,13 +33,11 @@ class _SearchedSubset(Model):
     an eighth as often while tuning.
     """
 
-    level_penalty: float | None = None
-    sample_shrinkage: float | None = None
-    restarts: int = 160
+    family = "rules"
 
-    def __post_init__(self) -> None:
-        require_within(self, 0, 1000, "level_penalty", "sample_shrinkage")
-        require_within(self, 0, 100_000, "restarts", whole=True)
+    level_penalty: Annotated[float, Range(0, 1000)] | None = None
+    sample_shrinkage: Annotated[float, Range(0, 1000)] | None = None
+    restarts: Annotated[int, Range(0, 100_000)] = 160
 
     @abstractmethod
     def _sizes(self, n_attributes: int) -> list[int]:
@@ -48,8 +47,9 @@ class _SearchedSubset(Model):
         chosen, notes = tuning_sample(data, self.seed, _TUNING_ANSWERS)
         tuning = replace(self, restarts=self.restarts // 8)._tune(data.take_people(chosen))
         best = tuning.settings[tuning.best]
-        predictor, rules = rule_fit(data, self.rules_under([best], data)[0], tuning.trials[tuning.best])
-        return self._result(data, predictor, {"rules": rules, "tuning": tuning.table()}, tuned=best, notes=notes)
+        predictor, results = rule_fit(data, self.rules_under([best], data)[0], tuning.trials[tuning.best])
+        results["tuning"] = tuning.record()
+        return self._result(data, predictor, tuned=best, notes=notes, **results)
 
     def _tune(self, data: Panel) -> Tuning:
         """S first, under middling penalties, and then the penalties."""
@@ -66,7 +66,7 @@ class _SearchedSubset(Model):
 
     def rules_under(self, settings: list[dict[str, Any]], data: Panel) -> list[list[Rule]]:
         """Everyone's rule under each setting."""
-        levels, sample = Levels(data.attributes), SampleAnswers.of(data, self.seed)
+        levels, sample = subset_levels(data.attributes), SampleAnswers.of(data, self.seed)
         codes, starts = levels.codes(data.tasks.profiles)[data.tasks.row_profile], data.row_starts
         batches = []
         for first in range(0, data.n_people, _BATCH):
@@ -79,13 +79,14 @@ class _SearchedSubset(Model):
         ]
 
     def _search(
-        self, levels: Levels, sample: SampleAnswers, piece: tuple[dict[str, Any], tuple[Ints, Ints, Ints]]
+        self, levels: LevelGrid, sample: SampleAnswers, piece: tuple[dict[str, Any], tuple[Ints, Ints, Ints]]
     ) -> list[Rule]:
         setting, (codes, costs, starts) = piece
         accepted, needed = np.zeros((len(starts) - 1, len(levels)), bool), np.zeros(len(starts) - 1, np.int64)
+        ordered = np.array([attribute.kind != "nominal" for attribute in levels.attributes])
         search_people(
             codes, costs.astype(np.float64), starts, levels.codes(sample.profiles),
-            setting["sample_shrinkage"] * (sample.noes - sample.yeses), levels.starts, levels.ordered,
+            setting["sample_shrinkage"] * (sample.noes - sample.yeses), levels.starts, ordered,
             setting["min_acceptable"], float(setting["level_penalty"]),
             np.random.default_rng(self.seed).random((1 + self.restarts, 4)), accepted, needed,
         )  # fmt: skip
@@ -93,7 +94,7 @@ class _SearchedSubset(Model):
         answers, balance = np.diff(starts), np.diff(np.append(0, np.cumsum(costs))[starts])
         uniform = (answers > 0) & (np.abs(balance) == answers)
         accepted[uniform], needed[uniform] = False, balance[uniform] > 0
-        return levels.rules(accepted, needed)
+        return subset_rules(levels, accepted, needed)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -122,7 +123,7 @@ class MLSubset(_SearchedSubset):
 
     name = "ml-subset"
 
-    min_acceptable: int | None = None
+    min_acceptable: Count | None = None
 
     def _sizes(self, n_attributes: int) -> list[int]:
         if self.min_acceptable is not None:

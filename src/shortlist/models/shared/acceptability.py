@@ -1,74 +1,34 @@
 """Acceptable levels, which the disjunctive, conjunctive and subset models of both families estimate."""
 
-from dataclasses import dataclass
-from functools import cached_property
-
 import numpy as np
 
 from shortlist.data.attributes import Attribute
-from shortlist.data.profiles import Profiles
+from shortlist.models.shared.levels import LevelGrid
 from shortlist.rules.screens import EVERYTHING, NOTHING, AnyOf, AtLeast, Condition, Pattern, Rule
-from shortlist.runtime.arrays import Bools, Ints, starts_of
+from shortlist.runtime.arrays import Bools, Ints
 from shortlist.runtime.errors import ShortlistError
 
 # An ordered or numeric attribute with more levels is cut into this many runs of neighbours.
 MOST_STEPS = 24
 
 
-@dataclass(frozen=True)
-class Levels:
-    """All attributes' levels, numbered in one row. On an `ordered` attribute a rule accepts one end."""
+def subset_levels(attributes: tuple[Attribute, ...]) -> LevelGrid:
+    """Where an attribute has an order, a rule accepts one end of its bands."""
+    return LevelGrid.banded(attributes, MOST_STEPS)
 
-    attributes: tuple[Attribute, ...]
 
-    @cached_property
-    def ordered(self) -> Bools:
-        return np.array([attribute.kind != "nominal" for attribute in self.attributes])
-
-    @cached_property
-    def starts(self) -> Ints:
-        counts = np.array([len(attribute.levels) for attribute in self.attributes])
-        return starts_of(np.where(self.ordered, np.minimum(counts, MOST_STEPS), counts))
-
-    def __len__(self) -> int:
-        return int(self.starts[-1])
-
-    def numbers(self, position: int) -> Ints:
-        """The number of each tested level of one attribute."""
-        count = len(self.attributes[position].levels)
-        first, end = self.starts[position : position + 2]
-        return np.asarray(first + np.arange(count) * (end - first) // count)
-
-    def codes(self, profiles: Profiles) -> Ints:
-        """Each profile's level numbers, with `len(self)` where an attribute is not shown."""
-        codes = np.empty(profiles.codes.shape, np.int32)
-        for position in range(len(self.attributes)):
-            codes[:, position] = np.append(self.numbers(position), len(self))[profiles.codes[:, position]]
-        return codes
-
-    def labels(self) -> list[str]:
-        """A run of neighbours goes by its highest level."""
-        return list(
-            {
-                number: f"{attribute.name}: {level}"
-                for position, attribute in enumerate(self.attributes)
-                for number, level in zip(self.numbers(position), attribute.levels, strict=True)
-            }.values()
-        )
-
-    def rules(self, accepted: Bools, required: Ints | int) -> list[Rule]:
-        """For each row of `accepted`, the rule that `required` attributes are at an accepted level."""
-        counts = np.add.reduceat(accepted, self.starts[:-1], axis=1, dtype=np.int64)
-        always = counts == np.diff(self.starts)
-        conditions: list[list[Condition]] = [[] for _ in accepted]
-        for position, attribute in enumerate(self.attributes):
-            people = np.flatnonzero((counts[:, position] > 0) & ~always[:, position])
-            first, end = self.starts[position : position + 2]
-            distinct, which = np.unique(accepted[people, first:end], axis=0, return_inverse=True)
-            made = [Condition.accepting(attribute, row[self.numbers(position) - first]) for row in distinct]
-            for person, index in zip(people.tolist(), which.ravel().tolist(), strict=True):
-                conditions[person].append(made[index])
-        return list(map(_at_least, (required - always.sum(axis=1)).tolist(), map(tuple, conditions)))
+def subset_rules(levels: LevelGrid, accepted: Bools, required: Ints | int) -> list[Rule]:
+    """For each row of `accepted`, the rule that `required` attributes are at an accepted level."""
+    counts = np.add.reduceat(accepted, levels.starts[:-1], axis=1, dtype=np.int64)
+    always = counts == np.diff(levels.starts)
+    conditions: list[list[Condition]] = [[] for _ in accepted]
+    for column, attribute in enumerate(levels.attributes):
+        people = np.flatnonzero((counts[:, column] > 0) & ~always[:, column])
+        distinct, which = np.unique(accepted[people, levels.span(column)], axis=0, return_inverse=True)
+        made = [Condition.accepting(attribute, row[levels.bands[column]]) for row in distinct]
+        for person, index in zip(people.tolist(), which.ravel().tolist(), strict=True):
+            conditions[person].append(made[index])
+    return list(map(_at_least, (required - always.sum(axis=1)).tolist(), map(tuple, conditions)))
 
 
 def _at_least(count: int, conditions: tuple[Condition, ...]) -> Rule:

@@ -8,6 +8,7 @@ import numpy as np
 from shortlist.data.attributes import Attribute
 from shortlist.data.profiles import Profiles
 from shortlist.data.tasks import Tasks
+from shortlist.models.shared.levels import LevelGrid
 from shortlist.runtime.arrays import Floats
 
 CodingName = Literal["partworth", "linear"]
@@ -57,6 +58,13 @@ class Coding:
             features[:, column] = np.interp(cells, self.knots[attribute], table[:, column])
         features[np.isnan(cells)] = 0
         return features
+
+    def worths(self, coefficients: Floats, attributes: tuple[Attribute, ...]) -> list[Floats]:
+        """Each attribute's utilities at its reported levels, from a row of coefficients per respondent."""
+        return [
+            coefficients[:, self.span(attribute)] @ self.attribute_features(attribute, cells).T
+            for attribute, cells in enumerate(LevelGrid.reported(attributes).cells)
+        ]
 
     def features(self, profiles: Profiles) -> Floats:
         """A constant, then each attribute's columns."""

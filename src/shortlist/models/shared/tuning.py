@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from shortlist.data.panel import Panel
+from shortlist.models.results.tuning import TuningRecord
 from shortlist.models.shared.error_rates import Trials
-from shortlist.models.shared.rule_predictor import RulePredictor
+from shortlist.rules.lists import Screens
 from shortlist.rules.screens import Rule
-from shortlist.runtime.arrays import Bools
+from shortlist.runtime.arrays import Bools, Floats
 from shortlist.validation.folds import task_folds
 
 FOLDS = 5
@@ -39,7 +39,7 @@ def k_fold(data: Panel, rules_of: Callable[[Panel], Sequence[Sequence[Rule]]], s
     folds = task_folds(data, FOLDS, seed)
     by_fold = [
         [
-            Trials.of_fold(data, RulePredictor.of(rules).passes(data.tasks), folds == fold)
+            Trials.of_fold(data, Screens.of(rules).passes(data.tasks), folds == fold)
             for rules in rules_of(data.take_tasks(folds != fold))
         ]
         for fold in np.unique(folds)
@@ -59,9 +59,9 @@ class Tuning:
         """The first setting with the highest hit rate."""
         return int(np.argmax([trials.hit_rate for trials in self.trials]))
 
-    def table(self) -> pd.DataFrame:
-        return pd.DataFrame(list(self.settings)).assign(
-            hit_rate=[trials.hit_rate for trials in self.trials],
-            predicted_rate=[trials.passed.mean() for trials in self.trials],
-            chosen=np.arange(len(self.trials)) == self.best,
-        )
+    def record(self, method: str = "") -> TuningRecord:
+        scores: dict[str, Floats] = {
+            "hit_rate": np.array([trials.hit_rate for trials in self.trials]),
+            "predicted_rate": np.array([trials.passed.mean() for trials in self.trials]),
+        }
+        return TuningRecord(tuple(self.settings), scores, self.best, method)

@@ -13,12 +13,13 @@ _KINDS: tuple[AttributeKind, ...] = ("nominal", "ordered", "numeric")
 
 @dataclass(frozen=True)
 class Declared:
-    """All by the key of the attribute's name. `listed` holds those whose levels the study file gives."""
+    """Attributes go by the key of their name. `listed` holds those whose levels the study file gives."""
 
     keys: set[str] = field(default_factory=set)
     kinds: dict[str, AttributeKind] = field(default_factory=dict)
     listed: dict[str, Attribute] = field(default_factory=dict)
     described: dict[str, tuple[str, Literal["higher", "lower"] | None]] = field(default_factory=dict)
+    prohibited: list[str] = field(default_factory=list)
 
     @classmethod
     def of(cls, options: ReadOptions, category: str | None) -> "Declared":
@@ -41,6 +42,7 @@ class Declared:
                 declared.listed[key] = listed if kind == spec.kind else Attribute(name, listed.levels, kind)
             elif kind:
                 declared.kinds[key] = kind
+        declared.prohibited.extend(text for one in categories for text in one.spec.prohibited)
         declared.keys.update(declared.kinds, declared.described, map(name_key, options.attributes))
         return declared
 

@@ -43,7 +43,7 @@ def doubtful(subject: Subject) -> Part:
 
 
 def _flags(subject: Subject) -> list[Block]:
-    counts = subject.flags[subject.flags != ""].str.split("; ").explode().value_counts()
+    counts = pd.Series({flag: who.sum() for flag, who in subject.flags.items()}, dtype=int).sort_values(ascending=False)
     counts = counts[counts >= subject.smallest].head(MOST_FLAGS)
     frame = pd.DataFrame({"Flag": counts.index, "Respondents": counts.to_numpy()})
     note = "These say how sure the model is of a person's fit. They cast no doubt on the answers."

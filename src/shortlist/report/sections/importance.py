@@ -31,7 +31,7 @@ def importance(subject: Subject) -> Part | None:
 
 def _first_concern(subject: Subject) -> list[Finding]:
     """Where people trade off rather than screen, the attribute that each of them weighs most."""
-    if "weights" not in subject.fit.tables or (subject.aspects is not None and subject.most_screen):
+    if not subject.fit.utilities or (subject.aspects is not None and subject.most_screen):
         return []
     weights = subject.attribute_weights
     shares = np.bincount(weights.to_numpy().argmax(axis=1), subject.weights, weights.shape[1])
@@ -91,7 +91,7 @@ def _level_chart(subject: Subject, ranked: pd.DataFrame) -> Bars:
 
 
 def _additive_charts(subject: Subject) -> list[Block]:
-    if "weights" not in subject.fit.tables:
+    if not subject.fit.utilities:
         return []
     weights = subject.attribute_weights
     means = pd.Series(subject.weights @ weights.to_numpy(), weights.columns).sort_values(ascending=False)
@@ -106,14 +106,12 @@ def _additive_charts(subject: Subject) -> list[Block]:
 
 
 def _mean_partworths(subject: Subject) -> pd.DataFrame:
-    table = subject.fit.tables.get("partworths", pd.DataFrame())
-    rows = [
-        (attribute.name, level, subject.weights @ table[name].fillna(0).to_numpy())
-        for attribute in subject.fit.attributes
-        for level in attribute.levels
-        if (name := f"{attribute.name}: {level}") in table
-    ]
-    return pd.DataFrame(rows, columns=["attribute", "level", "value"])
+    levels, utilities = subject.fit.levels, subject.fit.utilities
+    if utilities is None:
+        return pd.DataFrame()
+    names = [levels.attributes[column].name for column in levels.columns]
+    means = np.concatenate([subject.weights @ worths for worths in utilities.worths])
+    return pd.DataFrame({"attribute": names, "level": levels.levels, "value": means})
 
 
 def _level_table(subject: Subject) -> Table:

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 
+import numpy as np
 import pandas as pd
 
+from shortlist.models.results.tables import diagnostics_table, level_order_table, tuning_table
 from shortlist.report.blocks import Finding, Table, Text
-from shortlist.report.charts import Bars
 from shortlist.report.page import Block, Section
 from shortlist.report.rendering import shown
 from shortlist.report.sections.subject import Part, Subject, counted
@@ -21,21 +22,25 @@ def method(subject: Subject) -> Part:
     # A model's notes are free text that may name a respondent, so clients get none.
     blocks: list[Block] = [] if subject.for_client else [Text(note) for note in fit.notes]
     trust = []
-    if len(diagnostics := fit.tables.get("diagnostics", pd.DataFrame())):
-        worst, fewest = diagnostics["r_hat"].max(), diagnostics["ess_bulk"].min()
+    if diagnostics := fit.diagnostics:
+        worst, fewest = np.fmax.reduce(diagnostics.r_hat), np.fmin.reduce(diagnostics.ess_bulk)
         words = (
-            f"Over {counted(len(diagnostics), 'monitored value')}, the largest R-hat is {shown(worst, '.3f')} (1 is "
-            f"ideal) and the smallest effective sample size {shown(fewest, ',.0f')}."
+            f"Over {counted(len(diagnostics.r_hat), 'monitored value')}, the largest R-hat is {shown(worst, '.3f')} "
+            f"(1 is ideal) and the smallest effective sample size {shown(fewest, ',.0f')}."
         )
         blocks.append(Text(words, caution=worst > UNSETTLED))
         trust += [Finding("The sampler had not fully settled.", words)] if worst > UNSETTLED else []
-    if len(blend := fit.tables.get("blend", pd.DataFrame())):
-        frame = pd.DataFrame({"label": blend["member"], "value": blend["weight"]})
-        blocks.append(Bars("The models in the blend", frame, "Weights learned without the held-out answers.", most=1))
     blocks.append(_attributes(subject))
-    if "level_order" in fit.tables:
+    if fit.level_order:
         note = "The order of levels that every rule assumes. Merit 0 is the worst."
-        blocks.append(Table("Level order", fit.tables["level_order"].head(10 * MOST_ROWS), note, folded=True))
+        blocks.append(
+            Table(
+                "Level order",
+                level_order_table(fit.attributes, fit.level_order).head(10 * MOST_ROWS),
+                note,
+                folded=True,
+            )
+        )
     blocks += _workings(subject)
     headline = f"Fitted with the “{fit.model}” model"
     return Part(Section("Method", headline, blocks), trust=trust)
@@ -57,10 +62,11 @@ def _workings(subject: Subject) -> Iterator[Block]:
     fit = subject.fit
     settings = {name: "automatic" if value is None else str(value) for name, value in fit.settings.items()}
     yield Table("Settings", pd.DataFrame({"Setting": list(settings), "Value": list(settings.values())}), folded=True)
-    if "tuning" in fit.tables:
-        yield Table("Settings tried", fit.tables["tuning"].head(MOST_ROWS), _cut(fit.tables["tuning"]), folded=True)
-    if "diagnostics" in fit.tables:
-        table = fit.tables["diagnostics"].sort_values("r_hat", ascending=False, kind="stable")
+    if fit.tuning:
+        table = tuning_table(fit.tuning)
+        yield Table("Settings tried", table.head(MOST_ROWS), _cut(table), folded=True)
+    if fit.diagnostics:
+        table = diagnostics_table(fit.diagnostics).sort_values("r_hat", ascending=False, kind="stable")
         yield Table("Sampler diagnostics, worst first", table.head(MOST_ROWS), _cut(table), folded=True)
 
 

@@ -5,12 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from shortlist.analysis.summaries.requirements import Requirements
-from shortlist.data.panel import Panel
 from shortlist.report.blocks import Finding, Table, Text
 from shortlist.report.charts import Bars, Plot
 from shortlist.report.page import Block, Section
-from shortlist.report.sections.subject import NOTABLE, TAKEN, Part, Subject, percent, runners_up
+from shortlist.report.sections.subject import NOTABLE, Part, Subject, percent, runners_up
 
 FEWEST_CHECKED = 30
 MOST_CUT_OFFS = 4
@@ -31,7 +29,7 @@ def requirements(subject: Subject) -> Part | None:
     must, never = _ranked(subject, shares, "must_have"), _ranked(subject, shares[several & usual], "unacceptable")
     never = never[~(never["attribute"].isin(numeric) & never["attribute"].duplicated())]
 
-    rates = _held_out_rates(subject, found)
+    rates = _unseen_rates(subject)
     is_soft = rates is not None and rates[0] > rates[1] / 2
     checks = [] if rates is None else [_check(subject, *rates, is_soft)]
     findings = _findings(subject, must, never, is_soft) or [Finding(_RARE, _rarity(shares[usual]))]
@@ -105,17 +103,12 @@ def _table(shares: pd.DataFrame) -> Table:
     return Table("Must-haves and unacceptables at every level", frame, "", dict.fromkeys(numbers, ".0%"), folded=True)
 
 
-def _evidence(subject: Subject) -> Panel:
-    """Consideration answers test a screen directly, so they are used wherever some were held out."""
-    data = subject.evaluation.data
-    return data.screening if data.screening is not None and data.screening.holdout.any() else data
-
-
-def _held_out_rates(subject: Subject, found: Requirements) -> tuple[float, float] | None:
-    """How often people took the held-out products that broke one of their requirements, and the other products."""
-    scored = _evidence(subject).validation()
-    ruled_out = found.ruled_out(scored.tasks)
-    sides = (ruled_out, ~ruled_out)
+def _unseen_rates(subject: Subject) -> tuple[float, float] | None:
+    """How often people took the unseen products that failed their rule in the scored fit, and the other products."""
+    if (passed := subject.evaluation.rule_passes) is None:
+        return None
+    scored, ruled_out = subject.evaluation.scored, ~passed
+    sides = (ruled_out, passed)
     people = (np.count_nonzero(np.bincount(scored.tasks.row_person[side])) for side in sides)
     if min(side.sum() for side in sides) < FEWEST_CHECKED or min(people) < subject.smallest:
         return None
@@ -125,14 +118,14 @@ def _held_out_rates(subject: Subject, found: Requirements) -> tuple[float, float
 def _check(subject: Subject, broken: float, kept: float, is_soft: bool) -> Finding:
     verdict = "are soft" if is_soft else "hold up" if broken <= kept / 5 else "mostly hold"
     return Finding(
-        f"Must-haves and unacceptables {verdict}.",
-        f"Of the held-out products that broke one of a person's own, {percent(broken)} were still "
-        f"{TAKEN[_evidence(subject).kind]}, against {percent(kept)} of the rest.",
+        f"People's rules {verdict}.",
+        f"Of the unseen products that failed a person's rule, {percent(broken)} were still "
+        f"{subject.taken}, against {percent(kept)} of the rest.",
     )
 
 
 def _check_chart(subject: Subject, broken: float, kept: float) -> Bars:
-    labels = ["Products that break one of the person's own", "All other products"]
+    labels = ["Products that fail the person's rule", "All other products"]
     frame = pd.DataFrame({"label": labels, "value": [broken, kept], "quiet": [False, True]})
-    note = f"Share {TAKEN[_evidence(subject).kind]}, in answers that the model never saw."
-    return Bars("Do people keep to their must-haves?", frame, note, most=1)
+    note = f"Share {subject.taken}, in answers that the model never saw."
+    return Bars("Do people keep to their rules?", frame, note, most=1)

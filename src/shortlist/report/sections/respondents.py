@@ -11,10 +11,12 @@ import pandas as pd
 from markupsafe import Markup
 
 from shortlist.data.panel import Panel
-from shortlist.models.shared.rule_predictor import RulePredictor
+from shortlist.models.base import Fit
+from shortlist.models.results.rules import joined_flags
 from shortlist.report.page import Section
-from shortlist.report.rendering import render, shown
+from shortlist.report.rendering import render
 from shortlist.report.sections.subject import Part, Subject, counted
+from shortlist.rules.lists import Screens
 from shortlist.runtime.arrays import Bools, Floats, Ints, members_of
 
 # The page unpacks a batch's answers only when someone in it is opened.
@@ -49,8 +51,8 @@ def respondents(subject: Subject) -> Part | None:
         batches.append(batch)
         count += len(people)
 
-    has_rules = "rules" in fit.tables
-    what = "Rule" if has_rules else "Most important attributes" if "weights" in fit.tables else ""
+    has_rules = bool(fit.screens or fit.orders)
+    what = "Rule" if has_rules else "Most important attributes" if fit.utilities else ""
     lead = f"Search by id{', by words in the rule' * has_rules} or by flag, and open anyone to see their answers."
     if count < subject.n_people:
         lead += (
@@ -71,7 +73,7 @@ def respondents(subject: Subject) -> Part | None:
 
 def _batch(subject: Subject, people: Ints, chances: Floats) -> dict[str, Any]:
     data, screens = subject.evaluation.data, subject.fit.screens
-    rules = None if screens is None else RulePredictor.of([screens[person] for person in people])
+    rules = None if screens is None else screens.take(people)
     panels = [_answers(data, people, rules, chances)]
     panels += [_answers(data.screening, people, rules, None)] if data.screening is not None else []
     return {"people": _packed_json(_people(subject, people)), "panels": panels}
@@ -80,45 +82,45 @@ def _batch(subject: Subject, people: Ints, chances: Floats) -> dict[str, Any]:
 def _people(subject: Subject, people: Ints) -> list[Any]:
     """For each: id, rule, hit rate, doubts and flags, whether any is a doubt, and further facts."""
     fit = subject.fit
-    table = fit.tables["rules"].iloc[people] if "rules" in fit.tables else pd.DataFrame(index=people)
-    doubts = subject.doubts.iloc[people]
-    reasons = [doubts.columns[row].tolist() if row.any() else [] for row in doubts.to_numpy(bool)]
-    flags = subject.flags.iloc[people].tolist()
-    phrases = ["; ".join(filter(None, [*own, text])) for own, text in zip(reasons, flags, strict=True)]
+    doubts = {str(reason): who.to_numpy(bool)[people] for reason, who in subject.doubts.items()}
+    phrases = joined_flags(doubts | {flag: who[people] for flag, who in subject.flags.items()}, len(people))
+    is_doubted = subject.doubts.iloc[people].any(axis=1).tolist()
     hits = subject.evaluation.scores.per_respondent["hit_rate"].to_numpy()[people]
-    texts = table["rule"].fillna("").tolist() if "rule" in table else _priorities(subject, people)
+    texts = rules.texts[people].tolist() if (rules := fit.screens or fit.orders) else _priorities(subject, people)
     rates = [None if np.isnan(rate) else round(100 * rate) for rate in hits.tolist()]
     ids = fit.sample.ids[people].tolist()
-    return list(zip(ids, texts, rates, phrases, map(bool, reasons), _facts(table), strict=True))
+    return list(zip(ids, texts, rates, phrases, is_doubted, _facts(fit, people), strict=True))
 
 
 def _priorities(subject: Subject, people: Ints) -> list[str]:
-    if "weights" not in subject.fit.tables:
+    if not subject.fit.utilities:
         return [""] * len(people)
     names, weights = subject.attribute_weights.columns.tolist(), subject.attribute_weights.to_numpy()[people]
     tops = np.argsort(-weights, axis=1, kind="stable")[:, :3]
     return [", ".join(f"{names[k]} {row[k]:.0%}" for k in top) for row, top in zip(weights, tops, strict=True)]
 
 
-def _facts(table: pd.DataFrame) -> list[dict[str, str]]:
-    names = {"confidence": "Confidence", "style": "Style", "segment": "Segment"}
-    names |= {"open_ranks": "Ranks left open", "predicts_better": "Predicts better"}
-    others = {"runner_up": "Second likeliest rule", "third": "Third likeliest rule"}
-    facts = []
-    for row in table.reset_index().to_dict("records"):
-        own = {
-            name: shown(row[key], ".0%" * (key == "confidence"))
-            for key, name in names.items()
-            if row.get(key, "") != ""
-        }
-        for key, name in others.items():
-            if isinstance(row.get(key), str) and row[key]:
-                own[f"{name} ({shown(row[f'{key}_probability'], '.0%')})"] = row[key]
-        facts.append(own)
+def _facts(fit: Fit, people: Ints) -> list[dict[str, str]]:
+    columns: dict[str, list[str]] = {}
+    if readable := fit.screening_rules or fit.orders:
+        columns["Confidence"] = [f"{chance:.0%}" for chance in readable.confidence[people].tolist()]
+    if fit.styles:
+        columns["Style"] = fit.styles.names[people].tolist()
+    if fit.segments and len(fit.segments.descriptions) > 1:
+        columns["Segment"] = fit.segments.labels[people].astype(str).tolist()
+    if fit.orders:
+        columns["Ranks left open"] = [fit.orders.open_ranks[person] for person in people]
+        columns["Predicts better"] = fit.orders.predicts_better[people].tolist()
+    facts = [{name: texts[at] for name, texts in columns.items() if texts[at]} for at in range(len(people))]
+    others = fit.screening_rules.runners_up if fit.screening_rules else ()
+    for place, other in zip(("Second", "Third"), others, strict=False):
+        for own, text, chance in zip(facts, other.texts[people], other.probability[people].tolist(), strict=True):
+            if text:
+                own[f"{place} likeliest rule ({chance:.0%})"] = text
     return facts
 
 
-def _answers(panel: Panel, people: Ints, rules: RulePredictor | None, chances: Floats | None) -> dict[str, Any]:
+def _answers(panel: Panel, people: Ints, rules: Screens | None, chances: Floats | None) -> dict[str, Any]:
     own = members_of(panel.task_starts, people)
     rows, tasks = panel.tasks.rows_of(own), panel.tasks.take(own)
     used, profile = np.unique(tasks.row_profile, return_inverse=True)

@@ -1,6 +1,6 @@
 """What the rules are made of, and which are common."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
@@ -17,9 +17,8 @@ from shortlist.report.blocks import Finding, Table, Text
 from shortlist.report.charts import Bars
 from shortlist.report.page import Block, Section
 from shortlist.report.sections.subject import MOST_BARS, NOTABLE, Part, Subject, counted, percent, runners_up
-from shortlist.rules.orders import AttributeOrder
-from shortlist.rules.parser import parse_order
-from shortlist.rules.screens import EVERYTHING, Rule
+from shortlist.rules.lists import Screens
+from shortlist.rules.screens import EVERYTHING
 
 MATRIX_SIZE = 8
 MOST_LISTED = 300
@@ -57,7 +56,7 @@ def inclusion(subject: Subject) -> Part | None:
     )
     if not subject.most_screen:
         lead += " Most people here do not clearly screen, so read their rules as a summary of what they favour."
-    if "must_haves" in subject.fit.tables:
+    if subject.fit.requirements:
         lead += " These counts take each person's likeliest rule, whereas must-haves weigh every plausible one."
     return Part(Section("Inclusion", headline, blocks, lead), findings if subject.most_screen else ())
 
@@ -97,7 +96,7 @@ def _strongest_pair(subject: Subject, aspects: Inclusion, common: pd.DataFrame) 
 
 
 def common_rules(subject: Subject) -> Part | None:
-    if "rules" not in subject.fit.tables:
+    if not (subject.fit.screens or subject.fit.orders):
         return None
     rules = rule_inclusion(subject.fit)
     if rules.first_order.empty:
@@ -124,7 +123,7 @@ def common_rules(subject: Subject) -> Part | None:
     else:
         lead = "A product passes a rule if it meets every part of any one of its conjunctions: each is a way in."
         ways_in = subject.common(pattern_inclusion(subject.fit, screens), fewest=2).head(MOST_BARS)
-        several = subject.weights[subject.fit.rules["n_patterns"] > 1].sum()
+        several = subject.weights[screens.n_patterns > 1].sum()
         if len(ways_in) and several:
             blocks.insert(0, _listing("The commonest ways in", "A product passes if", ways_in))
         if len(ways_in) and (best := ways_in.iloc[0])["share"] >= 2 * NOTABLE and subject.most_screen:
@@ -138,25 +137,23 @@ def common_rules(subject: Subject) -> Part | None:
 
 
 def _first_priority(subject: Subject, person: int) -> list[str]:
-    if not (text := subject.fit.rules["rule"].iloc[person]):
-        return []
-    order = parse_order(text)
-    return [str(first) for first in (order.attributes if isinstance(order, AttributeOrder) else order.aspects)[:1]]
+    assert subject.fit.orders
+    return [str(subject.fit.orders.criteria[first]) for first in subject.fit.orders.ranked[person, :1] if first >= 0]
 
 
 def _better_model(subject: Subject) -> Iterator[Block]:
-    if "predicts_better" in subject.fit.rules:
-        groups = groups_of(subject.fit.rules["predicts_better"], subject.smallest)
+    if subject.fit.orders:
+        groups = groups_of(pd.Series(subject.fit.orders.predicts_better), subject.smallest)
         frame = pd.DataFrame({"label": list(groups), "share": [subject.weights[own].sum() for own in groups.values()]})
         title = "Which predicts a person better: an order, or a linear trade-off"
         yield Bars(title, subject.share_bars(frame), "Share of respondents.")
 
 
-def _shapes(subject: Subject, screens: Sequence[Rule], with_ways_in: bool) -> Iterator[Block]:
+def _shapes(subject: Subject, screens: Screens, with_ways_in: bool) -> Iterator[Block]:
     labels = np.array(["None", "One", "Two", "Three", "Four", "Five or more"])
     rule, first = distinct_rules(subject.fit)
     used = np.array([len({condition.attribute for condition in screens[person].conditions}) for person in first])
-    counts = {"How many ways in a rule has": subject.fit.rules["n_patterns"].to_numpy(int)} if with_ways_in else {}
+    counts = {"How many ways in a rule has": screens.n_patterns} if with_ways_in else {}
     for title, count in (counts | {"How many attributes a rule uses": used[rule]}).items():
         codes = np.minimum(count, len(labels) - 1)
         frame = pd.DataFrame({"label": labels, "value": np.bincount(codes, subject.weights, len(labels))})

@@ -23,8 +23,8 @@ GAP_STRENGTH = 3.3
 def segments(subject: Subject) -> Part | None:
     blocks: list[Block] = []
     findings, styles = [], STYLE_PHRASES[subject.evaluation.data.kind]
-    if "style" in subject.fit.tables.get("rules", ()):
-        groups = groups_of(subject.fit.rules["style"], subject.smallest)
+    if subject.fit.styles:
+        groups = groups_of(pd.Series(subject.fit.styles.names), subject.smallest)
         shares = pd.Series({name: subject.weights[members].sum() for name, members in groups.items()})
         frame = pd.DataFrame({"label": [styles.get(name, name).capitalize() for name in groups], "share": shares})
         frame = frame.sort_values("share", ascending=False, kind="stable")
@@ -60,12 +60,14 @@ def segments(subject: Subject) -> Part | None:
 
 def _latent(subject: Subject) -> pd.DataFrame:
     """The model's own segments that may be shown, if it found more than one."""
-    columns = ["segment", "description", "share"]
-    table = subject.fit.tables.get("segments", pd.DataFrame(columns=columns))[columns].astype({"segment": str})
-    shown = (table["share"] * subject.n_people >= subject.smallest - 0.5) & (len(table) > 1)
-    if "segment" in subject.fit.tables.get("rules", ()):
-        shown &= table["segment"].isin(groups_of(subject.fit.rules["segment"], subject.smallest))
-    return table[shown].rename(columns=str.capitalize)
+    found = subject.fit.segments
+    if found is None or len(found.descriptions) < 2:
+        return pd.DataFrame(columns=["Segment", "Description", "Share"])
+    numbers = [str(number + 1) for number in range(len(found.descriptions))]
+    table = pd.DataFrame(
+        {"Segment": numbers, "Description": found.descriptions, "Share": found.shares(subject.weights)}
+    )
+    return table[table["Segment"].isin(groups_of(pd.Series(found.labels), subject.smallest))]
 
 
 def _traits(subject: Subject) -> tuple[pd.DataFrame, str]:
@@ -73,7 +75,7 @@ def _traits(subject: Subject) -> tuple[pd.DataFrame, str]:
     if subject.aspects is not None and len(common := subject.common(subject.aspects)):
         labels = common["label"].head(MOST_TRAITS).tolist()
         return pd.DataFrame(subject.aspects.users(labels), columns=labels, dtype=float), "look for"
-    if "weights" in subject.fit.tables:
+    if subject.fit.utilities:
         weights = subject.attribute_weights
         return weights[weights.mean().nlargest(MOST_TRAITS).index], "care about"
     return pd.DataFrame(index=range(subject.n_people)), ""

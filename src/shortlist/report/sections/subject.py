@@ -17,6 +17,7 @@ from shortlist.market.products import Lineup, ProductSource
 from shortlist.market.space import Prohibitions
 from shortlist.models.base import Fit
 from shortlist.models.core.evaluation import Evaluation
+from shortlist.models.results.rules import WEAK, Flags
 from shortlist.report.blocks import Finding
 from shortlist.report.page import Section
 from shortlist.runtime.arrays import Floats
@@ -113,16 +114,13 @@ class Subject:
 
     @cached_property
     def attribute_weights(self) -> pd.DataFrame:
-        return self.fit.weights[[attribute.name for attribute in self.fit.attributes]].fillna(0)
+        assert self.fit.utilities
+        return pd.DataFrame(self.fit.utilities.importances, columns=[a.name for a in self.fit.attributes])
 
     @cached_property
-    def flags(self) -> "pd.Series[str]":
+    def flags(self) -> Flags:
         """The model's own remarks on each respondent, apart from those that `doubts` puts in its own words."""
-        flagged = [table["flags"] for table in self.fit.tables.values() if "flags" in table and "respondent" in table]
-        texts = flagged[0].fillna("") if flagged else pd.Series([""] * self.n_people)
-        known = {"weak", *MEANINGS}
-        others = {text: "; ".join(flag for flag in text.split("; ") if flag not in known) for text in texts.unique()}
-        return texts.map(others)
+        return {flag: who for flag, who in self.fit.flags.items() if flag not in {WEAK, *MEANINGS}}
 
     @cached_property
     def doubts(self) -> pd.DataFrame:
