@@ -1,3 +1,5 @@
+import re
+
 import pandas as pd
 import pytest
 from typer.testing import CliRunner
@@ -41,10 +43,12 @@ def test_why_not_writes_its_tables(run, tmp_path):
 def test_the_best_line_can_be_simulated(run, tmp_path):
     (tmp_path / "costs.csv").write_text("Attribute;Level;Cost\ndisplay;Color;12,5 €\n", encoding="utf-8")
     flags = ["-k", "2", "--level", "brand=Acme", "--prohibit", "size = small", "--costs", "costs.csv"]
-    assert "proven optimum" in run("optimize", "a.zip", *flags, "--max-cost", "12", "--out", "best.csv")
+    said = run("optimize", "a.zip", *flags, "--max-cost", "12", "--out", "best.csv")
+    assert "proven optimum" in said
     best = pd.read_csv("best.csv")
     assert best[["brand", "size", "display"]].values.tolist() == [["Acme", "large", "mono"]] * 2
-    assert f"{best['line_reach'][0]:.1%}" in run("simulate", "a.zip", "best.csv")
+    scored, _, _, _, fitted = re.findall(r"[\d.]+%", said)[:5]
+    assert scored == f"{best['line_reach'][0]:.1%}" and fitted in run("simulate", "a.zip", "best.csv")
 
 
 @pytest.mark.parametrize(

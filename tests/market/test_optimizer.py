@@ -43,7 +43,7 @@ def test_the_proof_finds_the_optimum_from_a_poor_start(rule_fit, searching, monk
     permitted = permitted.take(~parse_rule(banned[0]).matches(permitted)) if banned else permitted
     best = optimize(fit, k, prohibited=banned)
     assert best.proven and "branch and bound" in best.findings[1]
-    assert best.value == pytest.approx(greatest_reach(fit, permitted, k), abs=2e-6)
+    assert best.fitted_value == pytest.approx(greatest_reach(fit, permitted, k), abs=2e-6)
 
 
 def test_a_proof_that_runs_out_of_budget_is_called_a_search(rule_fit, searching, monkeypatch):
@@ -56,8 +56,8 @@ def test_search_finds_the_greatest_reach_under_draws(logit_fit, searching):
     fit = logit_fit()
     best = optimize(fit, 2)
     assert not best.proven and best.low < best.value < best.high
-    assert best.value == pytest.approx(greatest_reach(fit, grid(fit.attributes), 2))
-    assert best.value == pytest.approx(reach(fit, best.products)["reach"][0])
+    assert best.fitted_value == pytest.approx(greatest_reach(fit, grid(fit.attributes), 2))
+    assert best.fitted_value == pytest.approx(reach(fit, best.products)["reach"][0])
 
 
 @pytest.mark.parametrize("objective", ["share", "profit"])
@@ -84,7 +84,7 @@ def test_share_and_profit_match_brute_force(logit_fit, products, request, object
     )
     options = {"costs": COSTS, "base_cost": 50, "max_cost": 110, "levels": {"brand": ["acme", "Crux"]}}
     best = optimize(fit, 2, objective, rivals=rivals, prohibited=BANNED, **options)
-    assert best.proven == listed and best.value == pytest.approx(expected)
+    assert best.proven == listed and best.fitted_value == pytest.approx(expected)
     assert best.products[objective].sum() == pytest.approx(expected)
     market = pd.concat([best.products, rivals], join="inner")
     assert simulate(fit, market)["share"][:2].tolist() == pytest.approx(best.products["share"].tolist())
@@ -94,13 +94,17 @@ def test_profit_from_consideration_alone_states_its_assumption(rule_fit, product
     fit = rule_fit(["price <= 150", "price <= 150", "display = color", "price <= 100"], certain=True)
     best = optimize(fit, objective="profit", rivals=products[2:], costs={"display": {"color": 20}}, base_cost=60)
     # At 150 with colour: half of the first two people and all of the third, at a margin of 70.
-    assert best.value == pytest.approx(70 * 2 / 4) and "No choices were fitted" in best.findings[-1]
+    assert best.fitted_value == pytest.approx(70 * 2 / 4) and "No choices were fitted" in best.findings[-1]
 
 
 @pytest.mark.parametrize("k", [1, 2])
 def test_a_costly_feature_that_wins_nobody_is_left_out(rule_fit, searching, k):
     best = optimize(rule_fit(["display = color", "brand = Bolt"], certain=True), k, costs=COSTS)
-    assert best.value == 1 and set(best.products["battery"]) == {"short"} and set(best.products["size"]) == {"large"}
+    assert (
+        best.fitted_value == 1
+        and set(best.products["battery"]) == {"short"}
+        and set(best.products["size"]) == {"large"}
+    )
 
 
 def test_a_tight_limit_on_cost_is_met_in_a_space_too_large_to_list(rule_fit, monkeypatch):
@@ -109,7 +113,7 @@ def test_a_tight_limit_on_cost_is_met_in_a_space_too_large_to_list(rule_fit, mon
     attributes = tuple(Attribute(f"x{column}", ("yes", "no")) for column in range(24))
     fit = rule_fit(["x3 = yes AND x7 = yes"] * 3 + ["x1 = yes", "x2 = yes"], attributes, certain=True)
     best = optimize(fit, costs={attribute.name: {"yes": 1} for attribute in attributes}, max_cost=2)
-    assert best.proven and best.value == pytest.approx(0.6) and best.products["unit_cost"][0] == 2
+    assert best.proven and best.fitted_value == pytest.approx(0.6) and best.products["unit_cost"][0] == 2
 
 
 def test_a_study_brings_its_prohibitions_costs_and_prices(rule_fit, tmp_path):

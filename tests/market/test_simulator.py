@@ -10,7 +10,7 @@ from shortlist.data.attributes import Attribute
 from shortlist.data.panel import Sample
 from shortlist.data.profiles import Profiles
 from shortlist.market import estimates, shares
-from shortlist.market.estimates import Estimates
+from shortlist.market.estimates import Draws, Estimates
 from shortlist.market.outcomes import Considering, buying
 from shortlist.market.simulator import reach
 from shortlist.market.space import grid
@@ -102,19 +102,21 @@ def test_products_at_one_price_between_levels_pass_or_fail_a_threshold_together(
 def test_two_numbers_between_levels_are_both_interpolated(rule_fit):
     attributes = tuple(Attribute(name, ("0", "1"), "numeric", (0, 1)) for name in "xy")
     fit = rule_fit(["x <= 0", "y <= 0"], attributes, certain=True)
-    chances = Considering.of(fit, Profiles(attributes, np.array([[0.2, 0.7], [1, 0.4], [0, 0.0]])))(np.arange(2), 1)
+    chances = Considering.of(fit, Profiles(attributes, np.array([[0.2, 0.7], [1, 0.4], [0, 0.0]])))(
+        np.arange(2), Draws(1)
+    )
     assert chances[0] == pytest.approx(np.array([[0.8, 0, 1], [0.3, 0.6, 1]]))
 
 
 def test_people_without_fitted_choices_split_evenly_among_what_they_consider(rule_fit):
     fit = rule_fit(count=5)
     shelf, people = grid(fit.attributes).take(slice(0, 50, 10)), np.arange(5)
-    chances = Considering.of(fit, shelf)(people, 1)[0]
+    chances = Considering.of(fit, shelf)(people, Draws(1))[0]
     expected = np.zeros_like(chances)
     for considered in map(np.array, np.ndindex((2,) * 5)):
         chance = np.where(considered, chances, 1 - chances).prod(axis=1, keepdims=True)
         expected += chance * considered / max(considered.sum(), 1)
-    assert buying(fit, shelf, people[None])(people, 1)[0, :, 0] == pytest.approx(expected)
+    assert buying(fit, shelf, people[None])(people, Draws(1))[0, :, 0] == pytest.approx(expected)
 
 
 def test_results_do_not_depend_on_chunks_or_on_the_other_products(logit_fit, products, monkeypatch):
@@ -138,7 +140,9 @@ def test_quick_shares_are_exact_when_affordable_and_close_otherwise(rule_fit, mo
 def test_refusals(logit_fit, products):
     fit = logit_fit()
     crowded = logit_fit(slopes=np.zeros((1, 60, 6)))
-    crowded = replace(crowded, sample=replace(crowded.sample, variables=pd.DataFrame({"age": range(60)})))
+    crowded = replace(
+        crowded, sample=replace(crowded.sample, variables=pd.DataFrame({"age": [f"age {n}" for n in range(60)]}))
+    )
     for message, call in {
         "no respondent variable 'age'.*'region'": lambda: simulate(fit, products, by="age"),
         "limit is 50": lambda: simulate(crowded, products, by="age"),

@@ -74,7 +74,7 @@ def test_weights_are_scaled_by_range_so_that_signs_do_not_cancel():
 def test_each_respondents_coefficients_are_their_posterior_mode():
     data = read(choice_table(3, 10, plain, sizes=(2, 3), none=True))
     fit = Logit(shrink=False, prior_sd=1.5).fit(data)
-    features, tasks = CodedChoices(data, "linear", 0).features[data.tasks.row_profile], data.tasks
+    features, tasks = CodedChoices.of(data, "linear", 0).features[data.tasks.row_profile], data.tasks
 
     def loss(coefficients, person):
         utility = np.append(features @ coefficients, 0)
@@ -89,7 +89,7 @@ def test_each_respondents_coefficients_are_their_posterior_mode():
 
 def test_separation_is_flagged_exactly_where_a_linear_programme_finds_it():
     data = read(choice_table(80, 14, plain, sizes=(2, 3)))
-    fit, coded = Logit().fit(data), CodedChoices(data, "linear", 0).differences
+    fit, coded = Logit().fit(data), CodedChoices.of(data, "linear", 0).differences
     expected = []
     for person in range(80):
         rows = coded.people(person, person + 1).values.astype(float)

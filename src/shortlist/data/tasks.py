@@ -80,6 +80,11 @@ class Tasks:
             return self
         return replace(self, profiles=self.profiles.take(shown), row_profile=(np.cumsum(shown) - 1)[self.row_profile])
 
+    def centred(self, values: Floats) -> Floats:
+        """Each row's values, less their mean over its task. Rows run along the first axis."""
+        means = (np.add.reduceat(values, self.starts[:-1]).T / np.diff(self.starts).astype(values.dtype)).T
+        return np.asarray(values - means[self.row_task])
+
     def none_probability(self, probabilities: Floats) -> Floats:
         """What the rows of each task leave over. Rows run along the last axis."""
         left: Floats = np.clip(1 - np.add.reduceat(probabilities, self.starts[:-1], axis=-1), 0, 1)

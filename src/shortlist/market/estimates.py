@@ -1,12 +1,15 @@
 """Averages over respondents and draws, with their uncertainty."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 import pandas as pd
 
+from shortlist.data.tasks import TaskKind, Tasks
+from shortlist.data.variables import banded
+from shortlist.market.discrepancy import DISCREPANCY_DRAWS, Discrepancy, Residuals
 from shortlist.models.base import Fit
 from shortlist.runtime.arrays import Bools, Floats, Ints, Labels
 from shortlist.runtime.errors import ShortlistError, listing
@@ -20,16 +23,43 @@ MOST_PIECES = 16
 MOST_SEGMENTS = 50
 CONFIDENCE = 0.95
 
-# From respondents and a number of draws to what is being averaged, as (draws, people, quantities).
-Outcome = Callable[[Ints, int], Floats]
+# A discrepancy moves everyone much alike, so a few people and posterior draws show what it does to a mean.
+FEWEST_PROBED, MOST_PROBED = 24, 200
+PROBED_VALUES = 4_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Draws:
+    """What to ask a fit for: `count` draws or, given `discrepancies`, their mean and what it may really be."""
+
+    count: int
+    discrepancies: Mapping[TaskKind, Discrepancy] | None = None
+
+    def __len__(self) -> int:
+        return self.count if self.discrepancies is None else 1 + DISCREPANCY_DRAWS
+
+    def of(self, fit: Fit, tasks: Tasks) -> Floats:
+        """Each row's probability, as (draws, rows)."""
+        draws = fit.probability_draws(tasks, self.count)
+        if self.discrepancies is None:
+            return draws
+        mean = draws.mean(axis=0, dtype=np.float32)
+        if tasks.kind not in self.discrepancies:
+            return np.tile(mean, (len(self), 1))
+        return np.vstack([mean, self.discrepancies[tasks.kind].applied(mean, tasks)])
+
+
+# From respondents and draws to what is being averaged, as (draws, people, quantities).
+Outcome = Callable[[Ints, Draws], Floats]
 
 
 @dataclass(frozen=True, eq=False)
 class Audience:
     """Whom to average over, and with how many draws. Each row of `weights` is a segment and sums to 1."""
 
+    fit: Fit
     people: Ints
-    draws: int
+    draws: Draws
     weights: Floats
     segments: tuple[str, ...] = ("all",)
 
@@ -41,11 +71,11 @@ class Audience:
         members = {"all": np.ones(count, bool)} | ({} if by is None else _segments(fit, by))
         weights = {name: fit.sample.weights * member for name, member in members.items()}
         shares = {name: weight / weight.sum() for name, weight in weights.items() if weight.any()}
-        return cls(np.arange(count), draws, np.array(list(shares.values())), tuple(shares))
+        return cls(fit, np.arange(count), Draws(draws), np.array(list(shares.values())), tuple(shares))
 
     @property
     def size(self) -> int:
-        return len(self.people) * self.draws
+        return len(self.people) * len(self.draws)
 
     def rows(self, **columns: Sequence[str] | Labels) -> pd.DataFrame:
         """The rows of a result: these columns once for each segment, which is named if there are several."""
@@ -61,10 +91,26 @@ class Audience:
         if size >= self.size:
             return self
         if size >= len(self.people):
-            return Audience(self.people, size // len(self.people), self.weights[:1])
+            return Audience(self.fit, self.people, Draws(size // len(self.people)), self.weights[:1])
+        return self._spread(self.weights[0], size, Draws(1))
+
+    def probes(self, size: int) -> list["Audience"]:
+        """About `size` people of each segment, under draws of the fit's discrepancy in that segment."""
+        count = min(self.draws.count, 2 * FEWEST_DRAWS)
+        return [
+            self._spread(weights, size, Draws(count, discrepancies))
+            for weights, discrepancies in zip(self.weights, self._discrepancies, strict=True)
+        ]
+
+    @cached_property
+    def _discrepancies(self) -> list[dict[TaskKind, Discrepancy]]:
+        residuals = [Residuals.of(self.fit, answers) for answers in self.fit.out_of_fold]
+        return [{each.tasks.kind: each.discrepancy(weights) for each in residuals} for weights in self.weights]
+
+    def _spread(self, weights: Floats, size: int, draws: Draws) -> "Audience":
         marks = (np.arange(size) + 0.5) / size
-        kept, times = np.unique(np.searchsorted(np.cumsum(self.weights[0]), marks), return_counts=True)
-        return Audience(self.people[kept], 1, times[None] / size)
+        kept, times = np.unique(np.searchsorted(np.cumsum(weights), marks), return_counts=True)
+        return Audience(self.fit, self.people[kept], draws, times[None] / size)
 
 
 def _segments(fit: Fit, by: str) -> dict[str, Bools]:
@@ -76,7 +122,8 @@ def _segments(fit: Fit, by: str) -> dict[str, Bools]:
     if by not in variables:
         known = f"Use one of {listing(variables)}, or name" if variables else "Name"
         raise ShortlistError(f"This fit has no respondent variable {by!r}. {known} it with --keep when analyzing.")
-    codes, labels = pd.factorize(variables[by].replace("", None), sort=True, use_na_sentinel=False)
+    column = banded(variables[by])
+    codes, labels = pd.factorize(column.where(column != ""), sort=True, use_na_sentinel=False)
     if len(labels) > MOST_SEGMENTS:
         raise ShortlistError(f"{by!r} has {len(labels)} values, and the limit is {MOST_SEGMENTS} segments. Group them.")
     return {f"{by}: {'(blank)' if pd.isna(label) else label}": codes == code for code, label in enumerate(labels)}
@@ -84,30 +131,38 @@ def _segments(fit: Fit, by: str) -> dict[str, Bools]:
 
 @dataclass(frozen=True, eq=False)
 class Estimates:
-    """Means and the half-widths of their intervals, as (segments, quantities)."""
+    """A fit's means, as (segments, quantities). The population's lie within `margin` of `mean + bias`.
+
+    An interval also stretches to the fit's own figure, where the bias would leave that outside.
+    """
 
     mean: Floats
     margin: Floats
+    bias: Floats | float = 0.0
+
+    def bounds(self) -> tuple[Floats, Floats]:
+        return self.mean + np.minimum(self.bias - self.margin, 0), self.mean + np.maximum(self.bias + self.margin, 0)
 
     def share_bounds(self) -> tuple[Floats, Floats]:
         """Wilson's intervals, for the size of sample that would give these margins. They stay between 0 and 1."""
-        share = np.clip(self.mean, 0, 1)
+        own, share = np.clip(self.mean, 0, 1), np.clip(self.mean + self.bias, 0, 1)
         pull = self.margin**2 / np.maximum(share * (1 - share), 1e-12)
         centre, half = share + pull / 2, np.sqrt(self.margin**2 + pull**2 / 4)
-        return np.clip((centre - half) / (1 + pull), 0, share), np.clip((centre + half) / (1 + pull), share, 1)
+        return np.clip((centre - half) / (1 + pull), 0, own), np.clip((centre + half) / (1 + pull), own, 1)
 
     def shares(self, name: str, prefix: str = "") -> dict[str, Floats]:
         """Table columns for proportions, segment after segment."""
-        low, high = self.share_bounds()
-        return {name: self.mean.ravel(), f"{prefix}low": low.ravel(), f"{prefix}high": high.ravel()}
+        return self._columns(name, prefix, *self.share_bounds())
 
     def amounts(self, name: str, prefix: str = "") -> dict[str, Floats]:
         """Table columns for quantities without bounds, such as differences."""
-        mean, margin = self.mean.ravel(), self.margin.ravel()
-        return {name: mean, f"{prefix}low": mean - margin, f"{prefix}high": mean + margin}
+        return self._columns(name, prefix, *self.bounds())
+
+    def _columns(self, name: str, prefix: str, low: Floats, high: Floats) -> dict[str, Floats]:
+        return {name: self.mean.ravel(), f"{prefix}low": low.ravel(), f"{prefix}high": high.ravel()}
 
     def take(self, quantities: slice | Ints) -> "Estimates":
-        return Estimates(self.mean[:, quantities], self.margin[:, quantities])
+        return Estimates(*(part[:, quantities] for part in np.broadcast_arrays(self.mean, self.margin, self.bias)))
 
 
 def average(outcome: Outcome, audience: Audience, width: int) -> Floats:
@@ -120,20 +175,33 @@ def estimate(outcome: Outcome, audience: Audience, width: int) -> Estimates:
     """Means with intervals for the population.
 
     Each draw is one completed version of the sample, so Rubin's rules apply: the variance of sampling
-    respondents within a draw, plus the variance between draws.
+    respondents within a draw, plus the variance between draws. The fit's discrepancy adds a bias and a variance.
     """
-    from scipy.special import stdtrit
+    from scipy.special import ndtr, stdtrit
 
     means, first, second = _sums(outcome, audience, width, spread=True)
-    draws = len(means)
+    draws, (bias, unknown) = len(means), _discrepancy(outcome, audience, width)
     concentration = (audience.weights**2).sum(axis=1, keepdims=True)
     with np.errstate(divide="ignore", invalid="ignore"):
         freedom = np.where(concentration < 1 - 1e-9, 1 / concentration - 1, np.nan)
         squares = np.maximum(second - 2 * means * first + means**2 * concentration, 0)
         within = squares.mean(axis=0) * (1 + 1 / freedom) + 1e-30
         between = means.var(axis=0, ddof=1) * (1 + 1 / draws) if draws > 1 else 0
-        freedom = (within + between) ** 2 / (within**2 / freedom + between**2 / max(draws - 1, 1))
-    return Estimates(means.mean(axis=0), stdtrit(freedom, (1 + CONFIDENCE) / 2) * np.sqrt(within + between))
+        variance = within + between + unknown
+        parts = within**2 / freedom + between**2 / max(draws - 1, 1) + unknown**2 / (DISCREPANCY_DRAWS - 1)
+    # An interval that is stretched to the fit's own figure misses less on that side, and may miss more on the other.
+    tail = np.maximum((1 - CONFIDENCE) / 2, 1 - CONFIDENCE - ndtr(-np.abs(bias) / np.sqrt(variance)))
+    return Estimates(means.mean(axis=0), stdtrit(variance**2 / parts, 1 - tail) * np.sqrt(variance), bias)
+
+
+def _discrepancy(outcome: Outcome, audience: Audience, width: int) -> tuple[Floats, Floats]:
+    """The bias that the fit's residuals show in each mean, and the variance of that estimate."""
+    if not audience.fit.out_of_fold:
+        return np.zeros(1), np.zeros(1)
+    size = int(np.clip(PROBED_VALUES // (max(width, 1) * DISCREPANCY_DRAWS), FEWEST_PROBED, MOST_PROBED))
+    means = np.array([_sums(outcome, probe, width, spread=False)[0, :, 0] for probe in audience.probes(size)])
+    errors = means[:, 1:] - means[:, :1]
+    return np.median(errors, axis=1), errors.var(axis=1, ddof=1)
 
 
 def personal(outcome: Outcome, audience: Audience, width: int) -> Floats:
@@ -143,7 +211,7 @@ def personal(outcome: Outcome, audience: Audience, width: int) -> Floats:
 
 
 def _chunks(audience: Audience, width: int) -> list[slice]:
-    step = max(1, CHUNK_VALUES // (max(width, 1) * audience.draws))
+    step = max(1, CHUNK_VALUES // (max(width, 1) * len(audience.draws)))
     return [slice(start, start + step) for start in range(0, len(audience.people), step)]
 
 

@@ -48,4 +48,4 @@ class Objective:
 
 def work_of(width: int, audience: Audience) -> int:
     """A unit of work weighs one product for one person in one draw. Setting the question up costs about five more."""
-    return width * len(audience.people) * (audience.draws + 5)
+    return width * len(audience.people) * (len(audience.draws) + 5)

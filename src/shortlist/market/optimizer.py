@@ -1,7 +1,7 @@
 """The product, or line of products, with the greatest reach, share or profit."""
 
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 from math import comb
 from os import PathLike
@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from shortlist.data.profiles import Profiles
-from shortlist.market.estimates import Audience, estimate
+from shortlist.market.estimates import Audience, Estimates, average, estimate
 from shortlist.market.objectives import Goal, Objective, work_of
 from shortlist.market.outcomes import Considering, buying
 from shortlist.market.prices import PriceScale
@@ -24,6 +24,7 @@ from shortlist.market.space import joined, untested
 from shortlist.market.terms import SAMPLED_PRODUCTS, Costs, Terms
 from shortlist.models.base import Fit
 from shortlist.models.shared.rule_predictor import RulePredictor
+from shortlist.models.shared.tuning import FOLDS
 from shortlist.rules.screens import Rule
 from shortlist.runtime.arrays import Floats
 from shortlist.runtime.errors import ShortlistError
@@ -31,6 +32,7 @@ from shortlist.study.file import Study, read_study
 
 MOST_PRODUCTS = 12
 MOST_LISTED_LINES = 200_000
+MOST_CONTENDERS = 100
 _FORMATS: dict[Hashable, str] = {"consideration": ".1%", "share": ".1%"} | dict.fromkeys(
     ("unit_cost", "margin", "profit"), ",.2f"
 )
@@ -40,6 +42,7 @@ _FORMATS: dict[Hashable, str] = {"consideration": ".1%", "share": ".1%"} | dict.
 class BestLine(Result):
     """A line and what it achieves, with a 95% interval. Profit is per person in the market.
 
+    `value` is scored on people who did not pick the line. `fitted_value`, on those who did, leans high.
     `proven` says that no permitted line does better under this fit. `products` can be simulated as it is.
     """
 
@@ -49,6 +52,7 @@ class BestLine(Result):
     high: float
     proven: bool
     products: pd.DataFrame
+    fitted_value: float
 
     @property
     def tables(self) -> dict[str, pd.DataFrame]:
@@ -107,9 +111,11 @@ def optimize(
     if goal != "reach" and not (len(competitors) or fit.has_none):
         raise ShortlistError("These choices had no none option, so any line wins them all. Add its rivals.")
     target = Objective(goal, fit, terms, competitors)
-    line, proof = _best_line(target, k, audience, np.random.default_rng(seed))
+    search = Search(target, np.random.default_rng(seed))
+    line, contenders, proof = _best_line(search, k, audience)
     outcome, width = target.outcome(line[None])
-    found = estimate(outcome, audience, width)
+    fitted = float(average(outcome, audience, width)[0])
+    found = _cross_validated(search, np.concatenate([line[None], contenders]), audience)
     value, low, high = (
         float(number[0]) for number in (found.amounts if goal == "profit" else found.shares)(goal).values()
     )
@@ -119,16 +125,21 @@ def optimize(
         f"The best {'product' if k == 1 else f'line of {k}'} has a {goal} of {value:{spec}}{unit}{interval}.",
         proof or "This is the best that a search found. It is not proved to be the optimum.",
     ]
+    if format(fitted, spec) != format(value, spec):
+        findings[0] += f" That is scored on people who did not pick it. For those who did, it is {fitted:{spec}}."
     if goal != "reach" and "choice" not in fit.kinds:
         findings.append(
             "No choices were fitted, so each person is taken to buy one of the products that they consider."
         )
-    return BestLine(tuple(findings), goal, value, low, high, bool(proof), _products_table(target, line, audience))
+    return BestLine(
+        tuple(findings), goal, value, low, high, bool(proof), _products_table(target, line, audience), fitted
+    )
 
 
-def _best_line(target: Objective, k: int, audience: Audience, random: np.random.Generator) -> tuple[Floats, str]:
-    """The line, and how it was proved best, if it was."""
-    stock = target.terms.stock(random)
+def _best_line(search: Search, k: int, audience: Audience) -> tuple[Floats, Floats, str]:
+    """The line, others that came close, and how it was proved best, if it was."""
+    target = search.objective
+    stock = target.terms.stock(search.random)
     if len(stock) < k:
         raise ShortlistError(
             f"Found {len(stock)} permitted products, and the line needs {k}. Relax the levels, prohibitions or cost."
@@ -137,15 +148,29 @@ def _best_line(target: Objective, k: int, audience: Audience, random: np.random.
     if target.terms.size <= SAMPLED_PRODUCTS and count <= MOST_LISTED_LINES:
         lines = stock.cells[np.array(list(combinations(range(len(stock)), k)))]
         if work_of(target.outcome(lines)[1], audience) <= WORK:
-            best = lines[target.values(lines, audience)[0].argmax()]
-            return best, f"It is the proven optimum: all {count:,} possibilities were tried."
-    search = Search(target, random)
+            best = lines[np.argsort(-target.values(lines, audience)[0], kind="stable")[:MOST_CONTENDERS]]
+            return best[0], best, f"It is the proven optimum: all {count:,} possibilities were tried."
     line = search.best_line(stock, k, audience)
+    peaks = np.array([line, *search.peaks.values()])
     if target.goal != "reach" or not isinstance(rules := target.fit.predictor, RulePredictor):
-        return line, ""
+        return line, peaks, ""
     line, proven = best_reach(target.fit, rules, target.terms, line)
     # One more climb drops costly features that win nobody.
-    return search.climb(line, audience)[1], "It is the proven optimum, by branch and bound." if proven else ""
+    return search.climb(line, audience)[1], peaks, "It is the proven optimum, by branch and bound." if proven else ""
+
+
+def _cross_validated(search: Search, contenders: Floats, audience: Audience) -> Estimates:
+    """What picking the best line is worth: each fold of the people scores the line that is best for the rest."""
+    (weights,), lines = audience.weights, []
+    folds = np.zeros(len(weights), np.int64)
+    folds[weights > 0] = search.random.permutation(np.count_nonzero(weights)) % FOLDS
+    for fold in range(folds.max() + 1):
+        others = weights * (folds != fold) if folds.any() else weights
+        lines.append(search.best_from(contenders, replace(audience, weights=others[None] / others.sum())))
+    outcome, width = search.objective.outcome(np.array(lines))
+    return estimate(
+        lambda people, draws: outcome(people, draws)[:, np.arange(len(people)), folds[people], None], audience, width
+    )
 
 
 def _products_table(target: Objective, line: Floats, audience: Audience) -> pd.DataFrame:
@@ -154,12 +179,12 @@ def _products_table(target: Objective, line: Floats, audience: Audience) -> pd.D
     columns: dict[str, Floats | list[str]] = {}
     if "consideration" in fit.kinds:
         considering = Considering.of(fit, ours)
-        columns["consideration"] = estimate(considering, audience, considering.width).mean[0]
+        columns["consideration"] = average(considering, audience, considering.width)
     if target.goal != "reach" or len(target.rivals):
         market = joined(ours, target.rivals)
         bought = buying(fit, market, np.arange(len(market))[None])
-        shares = estimate(lambda people, draws: bought(people, draws)[:, :, 0], audience, bought.width)
-        columns["share"] = shares.mean[0, : len(ours)]
+        shares = average(lambda people, draws: bought(people, draws)[:, :, 0], audience, bought.width)
+        columns["share"] = shares[: len(ours)]
     if terms.has_costs:
         columns["unit_cost"] = terms.costs(ours)
     if target.goal == "profit":

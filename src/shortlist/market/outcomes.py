@@ -6,6 +6,7 @@ import numpy as np
 
 from shortlist.data.profiles import Profiles
 from shortlist.data.tasks import Tasks
+from shortlist.market.estimates import Draws
 from shortlist.market.space import distinct
 from shortlist.models.base import Fit
 from shortlist.runtime.arrays import Floats, Ints
@@ -49,8 +50,8 @@ class Considering:
         # Combining known chances is several times cheaper than asking the fit for them.
         return len(self.tested) + (0 if self.corners is None else self.corners.size // 4)
 
-    def __call__(self, people: Ints, draws: int) -> Floats:
-        chances = self.fit.probability_draws(Tasks.grid(self.tested, people), draws)
+    def __call__(self, people: Ints, draws: Draws) -> Floats:
+        chances = draws.of(self.fit, Tasks.grid(self.tested, people))
         chances = chances.reshape(-1, len(people), len(self.tested))
         if self.corners is None:
             return chances
@@ -92,13 +93,13 @@ class Choosing:
     def width(self) -> int:
         return self.shelves.size
 
-    def __call__(self, people: Ints, draws: int) -> Floats:
+    def __call__(self, people: Ints, draws: Draws) -> Floats:
         count, places = self.shelves.shape
         rows = np.tile(self.shelves.ravel(), len(people))
         starts = np.arange(len(people) * count + 1) * places
         has_none = np.full(len(people) * count, self.fit.has_none)
         tasks = Tasks("choice", self.profiles, rows, starts, np.repeat(people, count), has_none)
-        return self.fit.probability_draws(tasks, draws).reshape(-1, len(people), count, places)
+        return draws.of(self.fit, tasks).reshape(-1, len(people), count, places)
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,7 +113,7 @@ class Splitting:
     def width(self) -> int:
         return self.considering.width + self.shelves.size
 
-    def __call__(self, people: Ints, draws: int) -> Floats:
+    def __call__(self, people: Ints, draws: Draws) -> Floats:
         chances = self.considering(people, draws)[..., self.shelves.T]
         # With N others considered, E[1 / (1 + N)] is the integral of E[(1 - t) ** N] over t from 0 to 1.
         nodes, weights = np.polynomial.legendre.leggauss(min((self.shelves.shape[1] + 1) // 2, MOST_QUADRATURE_NODES))

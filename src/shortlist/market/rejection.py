@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from shortlist.data.profiles import Profiles
-from shortlist.market.estimates import Audience, Estimates, estimate, personal
+from shortlist.market.estimates import Audience, Draws, Estimates, estimate, personal
 from shortlist.market.outcomes import Considering
 from shortlist.market.products import Lineup, ProductSource, change_text
 from shortlist.market.results import Result
@@ -145,11 +145,11 @@ class _Diagnosis:
     verdicts: Considering
     touched: Bools
 
-    def against_rivals(self, people: Ints, draws: int) -> Floats:
+    def against_rivals(self, people: Ints, draws: Draws) -> Floats:
         chances = self.market(people, draws)
         return np.concatenate([chances[..., :1], chances[..., 1:] * (1 - chances[..., :1])], axis=-1)
 
-    def __call__(self, people: Ints, draws: int) -> Floats:
+    def __call__(self, people: Ints, draws: Draws) -> Floats:
         chances, accepted = self.market(people, draws), self.verdicts(people, draws) > 0.5
         ours, rivals = chances[..., :1], chances[..., 1:]
         wins = accepted[..., 1:] & ~accepted[..., :1]
@@ -172,7 +172,7 @@ def _changes_table(fit: Fit, audience: Audience, ours: Profiles, variants: Profi
     largest = largest[groups.mean[:, largest].any(axis=0)]
     considering = Considering.of(fit, joined(ours, variants.take(largest)))
 
-    def gains(people: Ints, draws: int) -> Floats:
+    def gains(people: Ints, draws: Draws) -> Floats:
         chances = considering(people, draws)
         return chances[..., 1:] - chances[..., :1]
 

@@ -1,6 +1,6 @@
 """An iterated local search for a good product line."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import accumulate, combinations
 
 import numpy as np
@@ -27,10 +27,10 @@ class Search:
     objective: Objective
     random: np.random.Generator
     work: int = 0
+    peaks: dict[float, Floats] = field(default_factory=dict)
 
     def best_line(self, stock: Profiles, count: int, whole: Audience) -> Floats:
-        thin = whole.thinned(SEARCH_PERSON_DRAWS)
-        peaks: dict[float, Floats] = {}
+        thin, peaks = whole.thinned(SEARCH_PERSON_DRAWS), self.peaks
         for climb in range(MOST_CLIMBS):
             if climb >= FEWEST_CLIMBS and self.work > WORK:
                 break
@@ -46,7 +46,11 @@ class Search:
         report_progress("Searching", MOST_CLIMBS, MOST_CLIMBS)
         finalists = [peaks[value] for value in sorted(peaks, reverse=True)[:FINALISTS]]
         finalists.append(self.climb(finalists[0], thin, double=True)[1])
-        return self.climb(finalists[self.objective.values(np.array(finalists), whole)[0].argmax()], whole)[1]
+        return self.best_from(np.array(finalists), whole)
+
+    def best_from(self, lines: Floats, audience: Audience) -> Floats:
+        """The peak above the best of these lines."""
+        return self.climb(lines[self.objective.values(lines, audience)[0].argmax()], audience)[1]
 
     def climb(self, line: Floats, audience: Audience, double: bool = False) -> tuple[float, Floats]:
         """Take the best move, or the best few together, until none helps."""

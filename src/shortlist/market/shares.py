@@ -1,21 +1,19 @@
 """The share of each of many products, taken one at a time."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from shortlist.data.profiles import Profiles
-from shortlist.market.estimates import Audience, average
+from shortlist.market.estimates import Audience, Outcome, average
 from shortlist.market.outcomes import Choosing, Considering, beside_rivals
 from shortlist.market.space import joined
 from shortlist.models.base import Fit
-from shortlist.runtime.arrays import Floats, Ints
+from shortlist.runtime.arrays import Floats
 
 QUICK_VALUES = 16_000_000
 FEWEST_PERSON_DRAWS = 2_000
 
 
-def each_alone(fit: Fit, profiles: Profiles, rivals: Profiles | None) -> tuple[Callable[[Ints, int], Floats], int]:
+def each_alone(fit: Fit, profiles: Profiles, rivals: Profiles | None) -> tuple[Outcome, int]:
     """The outcome and its width: each product's consideration or, given rivals, its choice share against them."""
     if rivals is None:
         considering = Considering.of(fit, profiles)

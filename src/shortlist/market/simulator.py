@@ -46,17 +46,17 @@ def reach(
     if not all(map(len, members)):
         raise ShortlistError("A line has no products. Give each line at least one product id.")
     sizes = np.array([len(line) for line in members])
-    mean, margin = np.empty((2, len(audience.segments), len(members)))
+    figures = np.empty((3, len(audience.segments), len(members)))
     for size in np.unique(sizes):
         considering = Considering.of_lines(
             fit, lineup.profiles.cells[[line for line in members if len(line) == size], :]
         )
         found = estimate(considering, audience, considering.width)
-        mean[:, sizes == size], margin[:, sizes == size] = found.mean, found.margin
+        figures[..., sizes == size] = np.broadcast_arrays(found.mean, found.margin, found.bias)
     flags = np.array(untested(lineup.profiles), object)
     table = audience.rows(
         line=list(lines),
         products=[", ".join(lineup.ids[line]) for line in members],
         flags=["; ".join(dict.fromkeys(filter(None, flags[line]))) for line in members],
     )
-    return table.assign(**Estimates(mean, margin).shares("reach"), flags=table.pop("flags"))
+    return table.assign(**Estimates(*figures).shares("reach"), flags=table.pop("flags"))

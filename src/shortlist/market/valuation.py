@@ -9,7 +9,7 @@ import pandas as pd
 
 from shortlist.data.profiles import Profiles
 from shortlist.market.disagreement import side_by_side
-from shortlist.market.estimates import Audience, Outcome, average, estimate
+from shortlist.market.estimates import Audience, Draws, Outcome, average, estimate
 from shortlist.market.outcomes import Choosing, Considering, beside_rivals
 from shortlist.market.prices import PriceScale, required
 from shortlist.market.products import Level, Lineup, ProductSource, located
@@ -197,14 +197,14 @@ def _value_table(
         cells[:, 1:, :, steps.column] = steps.cells[:, None]
     shares, width = market.shares(fit, cells)
 
-    def outcome(people: Ints, draws: int) -> Floats:
+    def outcome(people: Ints, draws: Draws) -> Floats:
         found = shares(people, draws)
         gains = found[..., 1:] - found[..., :1]
         return np.concatenate([found[..., :1], gains @ steps.asked[:, None], gains], -1).reshape(*found.shape[:2], -1)
 
     audience = Audience.of(fit, by)
     found = estimate(outcome, audience, max(width, cells[..., 0].size))
-    mean, margin = found.mean.reshape(-1, variants + 1), found.margin.reshape(-1, variants + 1)
+    mean, low, high = (figures.reshape(-1, variants + 1) for figures in (found.mean, *found.bounds()))
     names, olds, news = zip(
         *((a.name, a.label(old), a.label(new)) for c, old, new in switches for a in [fit.attributes[c]]), strict=True
     )
@@ -213,8 +213,8 @@ def _value_table(
         base_share=mean[:, 0],
         **found.take(slice(1, None, variants + 1)).amounts("change"),
     )
-    for name, side in (("break_even", 0), ("break_even_low", -1), ("break_even_high", 1)):
-        table[name] = [_break_even(steps.extras, gains) for gains in (mean + side * margin)[:, 2:]]
+    for name, figures in (("break_even", mean), ("break_even_low", low), ("break_even_high", high)):
+        table[name] = [_break_even(steps.extras, gains) for gains in figures[:, 2:]]
     table["decision"] = np.select([table["low"] > 0, table["high"] < 0], ["add", "skip"], "unclear")
     table["flags"] = [
         "; ".join(filter(None, (*phrases, _break_even_flag(steps, amount))))

@@ -31,6 +31,7 @@ from shortlist.runtime.arrays import Floats, Ints
 from shortlist.runtime.cores import one_blas_thread
 from shortlist.runtime.errors import ShortlistError
 from shortlist.runtime.extras import require_extra
+from shortlist.validation.out_of_fold import OutOfFold
 from shortlist.validation.redundancy import redundancy_notes
 
 if TYPE_CHECKING:
@@ -56,6 +57,7 @@ class Results(TypedDict, total=False):
     level_order: tuple[Ints, ...]
     tuning: TuningRecord | None
     diagnostics: Diagnostics | None
+    out_of_fold: tuple[OutOfFold, ...]
     own_tables: dict[str, pd.DataFrame]
 
 
@@ -130,6 +132,7 @@ class Fit:
     level_order: tuple[Ints, ...] = ()
     tuning: TuningRecord | None = None
     diagnostics: Diagnostics | None = None
+    out_of_fold: tuple[OutOfFold, ...] = ()
     own_tables: dict[str, pd.DataFrame] = field(default_factory=dict)
 
     @property
@@ -260,6 +263,7 @@ class Model(ABC):
             raise ShortlistError("Every answer is held out. Set holdout to 0 on the rows to fit.")
         with one_blas_thread():
             fit = estimate(calibration)
+            fit = replace(fit, out_of_fold=fit.out_of_fold or OutOfFold.sampled(calibration))
             return replace(fit, notes=tuple(dict.fromkeys((*fit.notes, *redundancy_notes(calibration)))))
 
     def usable(self, data: "Panel | Source") -> Panel:

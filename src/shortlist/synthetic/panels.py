@@ -67,6 +67,21 @@ def synthesize(
     if respondents * count * size * len(described) > MOST_CELLS:
         raise ShortlistError("That study is too large to simulate. Lower the respondents, answers or attributes.")
     people = draw_people(described, respondents, rules, noise, seed)
+    return simulate_study(people, answers, holdout, personal=personal, alternatives=alternatives, none=none, seed=seed)
+
+
+def simulate_study(
+    people: People,
+    answers: int,
+    holdout: int = 0,
+    *,
+    personal: bool = False,
+    alternatives: int | None = None,
+    none: bool = False,
+    seed: int = 0,
+) -> Simulation:
+    """Put a random design to given people. The settings are those of `synthesize`."""
+    described, respondents, count, size = people.attributes, len(people), answers + holdout, alternatives or 1
     versions = respondents if personal else 1
     codes = _draw_design(described, versions, (answers * size, holdout * size), np.random.default_rng([seed, 2]))
     if alternatives:

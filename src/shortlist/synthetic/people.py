@@ -1,7 +1,7 @@
 """Simulated people, whose decision rules are known."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 
@@ -49,7 +49,15 @@ class People:
 
     @cached_property
     def _spans(self) -> list[slice]:
-        return _level_spans(self.attributes)
+        return level_spans(self.attributes)
+
+    @property
+    def level_names(self) -> list[str]:
+        return [f"{attribute.name}: {level}" for attribute in self.attributes for level in attribute.levels]
+
+    def take(self, who: Ints | slice) -> "People":
+        personal = ("kinds", "rejects", "tolerance", "worths", "threshold")
+        return replace(self, **{name: getattr(self, name)[who] for name in personal})
 
     def truth(self, tasks: Tasks) -> Bools:
         """The answers without noise, per row."""
@@ -129,11 +137,11 @@ class People:
 
     def table(self) -> pd.DataFrame:
         """Each person's kind and screening rule, and each level's partworth."""
-        names = [f"{attribute.name}: {level}" for attribute in self.attributes for level in attribute.levels]
         rules = ["" if screen is None else str(screen) for screen in self.screens]
         none = np.where(np.isfinite(self.threshold), self.threshold, np.nan)
         people = pd.DataFrame({"respondent": numbered(len(self)), "kind": self.kinds, "rule": rules})
-        return pd.concat([people, pd.DataFrame(self.worths, columns=names), pd.Series(none, name="none")], axis=1)
+        worths = pd.DataFrame(self.worths, columns=self.level_names)
+        return pd.concat([people, worths, pd.Series(none, name="none")], axis=1)
 
 
 def _screen(first: tuple[Condition, ...], second: tuple[Condition, ...], tolerance: int) -> Rule | None:
@@ -146,7 +154,7 @@ def _screen(first: tuple[Condition, ...], second: tuple[Condition, ...], toleran
     return AtLeast(len(first) - int(tolerance), first)
 
 
-def _level_spans(attributes: tuple[Attribute, ...]) -> list[slice]:
+def level_spans(attributes: tuple[Attribute, ...]) -> list[slice]:
     return [slice(*ends) for ends in pairwise(starts_of(np.array([len(a.levels) for a in attributes])).tolist())]
 
 

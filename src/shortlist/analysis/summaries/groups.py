@@ -5,17 +5,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from shortlist.data.variables import MOST_GROUPS, banded
 from shortlist.models.base import Fit
 from shortlist.runtime.arrays import Bools
 
-MOST_GROUPS = 10
 OTHERS = "All others"
 
 
 def groupings(fit: Fit, smallest: int) -> dict[str, dict[str, Bools]]:
     """Who is in each group, for the model's segments and for each respondent variable that divides the sample."""
     variables: dict[str, pd.Series[Any]] = {"segment": pd.Series(fit.segments.labels)} if fit.segments else {}
-    variables |= {str(name): _banded(column) for name, column in fit.sample.variables.items()}
+    variables |= {str(name): banded(column) for name, column in fit.sample.variables.items()}
     splits: dict[str, dict[str, Bools]] = {}
     for name, column in variables.items():
         groups = groups_of(column, smallest)
@@ -38,15 +38,3 @@ def groups_of(column: "pd.Series[str]", smallest: int) -> dict[str, Bools]:
     groups = {"(blank)" if pd.isna(labels[code]) else str(labels[code]): codes == code for code in sorted(kept)}
     rest = ~np.isin(codes, kept)
     return groups | ({OTHERS: rest | groups.get(OTHERS, False)} if rest.any() else {})
-
-
-def _banded(column: "pd.Series[str]") -> "pd.Series[str]":
-    """A number with many values, such as age, as four bands. The open ends name nobody's extreme value."""
-    given = column.replace("", None)
-    numbers = pd.to_numeric(given, errors="coerce")
-    if numbers.nunique() <= MOST_GROUPS or numbers.count() < given.count():
-        return column
-    cuts = np.unique([float(f"{cut:.2g}") for cut in numbers.quantile([0.25, 0.5, 0.75])])
-    words = [f"{cut:,.10g}" for cut in cuts]
-    names = [f"under {words[0]}", *map("{} to under {}".format, words, words[1:]), f"{words[-1]} or more"]
-    return pd.cut(numbers, [-np.inf, *cuts, np.inf], right=False, labels=names)

@@ -12,7 +12,7 @@ from shortlist.data.tasks import Tasks
 from shortlist.models.base import Fit, Model, Predictor
 from shortlist.models.choice.criteria import level_merits, level_order_note, splits
 from shortlist.models.choice.logit import CodedChoices
-from shortlist.models.choice.logits import NO_FOLD, Prior, choice_shares, pooled_coefficients, top_rows, utilities
+from shortlist.models.choice.logits import NO_FOLD, Prior, choice_shares, pooled_coefficients, top_rows
 from shortlist.models.choice.ordering import apply_orders, fit_orders
 from shortlist.models.choice.pairs import Differences, Pairs
 from shortlist.models.results.rules import WEAK, Orders
@@ -22,6 +22,7 @@ from shortlist.rules.screens import Condition
 from shortlist.runtime.arrays import Bools, Floats, Ints
 from shortlist.runtime.errors import ShortlistError
 from shortlist.runtime.parallel import run_all
+from shortlist.validation.out_of_fold import OutOfFold
 
 # Steps of the dynamic programme, over all respondents, up to which it is the default and up to which it is allowed.
 DEFAULT_EXACT_WORK = 1e9
@@ -62,8 +63,10 @@ class LexicographicPredictor(Predictor):
         return features
 
     def draws(self, tasks: Tasks, count: int) -> Floats:
-        features = self.features(tasks, self.keys(tasks.profiles))
-        return choice_shares(np.einsum("rk,rk->r", features, self.slopes[tasks.row_person]), tasks)[None]
+        return self.shares(self.features(tasks, self.keys(tasks.profiles)), tasks)[None]
+
+    def shares(self, features: Floats, tasks: Tasks) -> Floats:
+        return choice_shares(np.einsum("rk,rk->r", features, self.slopes[tasks.row_person]), tasks)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -82,7 +85,7 @@ class Lexicographic(Model):
     solver: Literal["exact", "greedy"] | None = None
 
     def _fit(self, data: Panel) -> Fit:
-        coded = CodedChoices(data, "linear", self.seed)
+        coded = CodedChoices.of(data, "linear", self.seed)
         merits = [
             level_merits(attribute, coded.level_features(column, attribute.cells) @ coded.pooled)
             for column, attribute in enumerate(data.attributes)
@@ -92,7 +95,8 @@ class Lexicographic(Model):
         predictor, settled, errors = search.run(exact, NO_FOLD)
         unseen = search.cross_validated(exact)
         predictor = replace(predictor, slopes=_calibrated(coded, unseen, self.seed))
-        ours, linear = _hit_rates(data, unseen[:, 1] > 0), _hit_rates(data, _linear_picks(coded, self.seed))
+        utility = coded.out_of_fold_utilities(Prior.learned(coded.differences, coded.pooled, self.seed))
+        ours, linear = _hit_rates(data, unseen[:, 1] > 0), _hit_rates(data, top_rows(utility, data.tasks))
         chose = np.bincount(data.tasks.row_person, data.chosen, data.n_people)
         blind = _hit_rates(data, np.ones(data.tasks.n_rows, bool))
         answered = np.diff(data.task_starts) > 0
@@ -115,9 +119,18 @@ class Lexicographic(Model):
         ) + (level_order_note(data.attributes, merits),) * (self.by == "attribute")
         if not exact and self.solver is None:
             notes += (f"An exact search of {search.count} {self.by}s would be slow, so the orders are greedy.",)
+        kept = np.flatnonzero(OutOfFold.people(data)[data.tasks.person])
+        out_of_fold = OutOfFold.of(data, kept, predictor.shares(unseen, data.tasks)[data.tasks.rows_of(kept)])
         tuned = {"solver": "exact" if exact else "greedy"}
         return self._result(
-            data, predictor, tuned=tuned, notes=notes, orders=orders, flags=flags, level_order=tuple(merits)
+            data,
+            predictor,
+            tuned=tuned,
+            notes=notes,
+            orders=orders,
+            flags=flags,
+            level_order=tuple(merits),
+            out_of_fold=(out_of_fold,),
         )
 
     def _exact(self, search: "OrderSearch") -> bool:
@@ -215,18 +228,6 @@ def _calibrated(coded: CodedChoices, unseen: Floats, seed: int) -> Floats:
     slopes = Prior.learned(differences, pooled_coefficients(differences), seed).personal(differences)
     # The product that the order picks stays the likeliest.
     return np.maximum(slopes, [-np.inf, _LEAST_SLOPE, 0])
-
-
-def _linear_picks(coded: CodedChoices, seed: int) -> Bools:
-    """The rows that each respondent's logit picks, when fitted without their tasks."""
-    tasks, differences = coded.data.tasks, coded.differences
-    prior, utility = Prior.learned(differences, coded.pooled, seed), np.empty(tasks.n_rows)
-    for fold in range(FOLDS):
-        left_out = np.flatnonzero(differences.folds == fold)
-        utility[tasks.rows_of(left_out)] = utilities(
-            coded.features, prior.personal(differences, fold), tasks.take(left_out)
-        )
-    return top_rows(utility, tasks)
 
 
 def _hit_rates(data: Panel, picks: Bools) -> Floats:

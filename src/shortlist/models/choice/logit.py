@@ -1,6 +1,6 @@
 """A multinomial logit for each respondent, on the differences between the products of a task."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Annotated
 
@@ -29,6 +29,7 @@ from shortlist.models.shared.tuning import FOLDS
 from shortlist.runtime.arrays import Bools, Floats
 from shortlist.runtime.parallel import run_all
 from shortlist.validation.folds import task_folds
+from shortlist.validation.out_of_fold import OutOfFold
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,11 +53,12 @@ class CodedChoices:
 
     data: Panel
     coding_name: CodingName
+    coding: Coding
     seed: int
 
-    @cached_property
-    def coding(self) -> Coding:
-        return code(self.data.tasks, self.coding_name, {})[0]
+    @classmethod
+    def of(cls, data: Panel, coding_name: CodingName, seed: int) -> "CodedChoices":
+        return cls(data, coding_name, code(data.tasks, coding_name, {})[0], seed)
 
     @cached_property
     def features(self) -> Floats:
@@ -71,6 +73,15 @@ class CodedChoices:
     @cached_property
     def pooled(self) -> Floats:
         return pooled_coefficients(self.differences)
+
+    def out_of_fold_utilities(self, prior: Prior) -> Floats:
+        """Each row's utility under its respondent's logit, when that is fitted without the row's task."""
+        tasks, utility = self.data.tasks, np.empty(self.data.tasks.n_rows)
+        for fold in range(FOLDS):
+            left_out = np.flatnonzero(self.differences.folds == fold)
+            coefficients = prior.personal(self.differences, fold)
+            utility[tasks.rows_of(left_out)] = utilities(self.features, coefficients, tasks.take(left_out))
+        return utility
 
     def level_features(self, column: int, cells: Floats) -> Floats:
         """The map from all the coefficients to the worth of these cells of one attribute."""
@@ -123,7 +134,7 @@ class Logit(Model):
     prior_sd: Annotated[float, Range(0.001, 1000)] | None = None
 
     def _fit(self, data: Panel) -> Fit:
-        coded = CodedChoices(data, self.coding, self.seed)
+        coded = CodedChoices.of(data, self.coding, self.seed)
         prior = self._prior(coded)
         coefficients = prior.personal(coded.differences)
         perfect = np.concatenate(run_all(_separated, coded.differences.shards(), "Checking for separation"))
@@ -143,7 +154,14 @@ class Logit(Model):
         predictor = LogitPredictor(coded.coding.knots, coded.coding.tables, coefficients)
         tables = {"coefficients": personal, "pooled": pooled}
         return self._result(
-            data, predictor, tables, tuned={"prior_sd": prior.sd}, notes=notes, utilities=partworths, flags=flags
+            data,
+            predictor,
+            tables,
+            tuned={"prior_sd": prior.sd},
+            notes=notes,
+            utilities=partworths,
+            flags=flags,
+            out_of_fold=(_out_of_fold(coded, prior),),
         )
 
     def _prior(self, coded: CodedChoices) -> Prior:
@@ -152,6 +170,13 @@ class Logit(Model):
         if self.prior_sd:
             return Prior(coded.pooled, self.prior_sd)
         return Prior.learned(coded.differences, coded.pooled, self.seed)
+
+
+def _out_of_fold(coded: CodedChoices, prior: Prior) -> OutOfFold:
+    who = OutOfFold.people(coded.data)
+    part = coded if who.all() else replace(coded, data=coded.data.take_people(who))
+    probabilities = choice_shares(part.out_of_fold_utilities(prior), part.data.tasks)
+    return OutOfFold.of(coded.data, np.flatnonzero(who[coded.data.tasks.person]), probabilities)
 
 
 def _separated(shard: Differences) -> Bools:

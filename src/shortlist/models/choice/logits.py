@@ -7,6 +7,7 @@ import numpy as np
 
 from shortlist.data.tasks import Tasks
 from shortlist.models.choice.pairs import Differences
+from shortlist.models.shared.error_rates import chance
 from shortlist.models.shared.newton import fit_logits
 from shortlist.runtime.arrays import Bools, Floats, group_of
 from shortlist.runtime.parallel import run_all
@@ -98,11 +99,13 @@ def utilities(features: Floats, coefficients: Floats, tasks: Tasks) -> Floats:
 
 
 def choice_shares(utility: Floats, tasks: Tasks) -> Floats:
-    """The logit probability of each row, where none has utility 0."""
-    firsts, none = tasks.starts[:-1], np.where(tasks.has_none, 0.0, -np.inf)
-    top = np.maximum(np.maximum.reduceat(utility, firsts), none)
-    weights = np.exp(utility - top[tasks.row_task])
-    return np.asarray(weights / (np.add.reduceat(weights, firsts) + np.exp(none - top))[tasks.row_task])
+    """The logit probability of each row, where none has utility 0. Rows run along the last axis."""
+    if tasks.kind == "consideration":
+        return chance(utility)
+    firsts, none = tasks.starts[:-1], np.where(tasks.has_none, 0.0, -np.inf).astype(utility.dtype)
+    top = np.maximum(np.maximum.reduceat(utility, firsts, axis=-1), none)
+    weights = np.exp(utility - top[..., tasks.row_task])
+    return np.asarray(weights / (np.add.reduceat(weights, firsts, axis=-1) + np.exp(none - top))[..., tasks.row_task])
 
 
 def top_rows(utility: Floats, tasks: Tasks) -> Bools:

@@ -17,6 +17,7 @@ from shortlist.readers.products import read_profiles
 from shortlist.readers.questions import read_questions
 from shortlist.runtime.arrays import Floats
 from shortlist.runtime.errors import ShortlistError, listing
+from shortlist.validation.out_of_fold import OutOfFold
 
 # The results that describe a fit's own respondents, and so do not pass to newcomers.
 _NOBODY = Results(
@@ -83,7 +84,7 @@ def update(fit: Fit, answers: Panel | Source, **options: Any) -> Fit:
     panel = replace(_on_attributes_of(fit, answers).calibration(), prohibited=fit.prohibited)
     predictor = fit.predictor.newcomers(panel)
     note = f"These {panel.n_people:,} respondents were updated from their own answers. The population was not refitted."
-    results = _NOBODY | predictor.personal_results(panel)
+    results = _NOBODY | predictor.personal_results(panel) | Results(out_of_fold=OutOfFold.sampled(panel))
     if "consideration" not in fit.kinds:
         results["requirements"] = None
     return replace(fit, sample=panel.sample, predictor=predictor, notes=(*fit.notes, note), **results)

@@ -33,6 +33,7 @@ from shortlist.rules.lists import Screens
 from shortlist.rules.screens import AnyOf, AtLeast, Condition, Pattern
 from shortlist.runtime.errors import ShortlistError
 from shortlist.runtime.files import new_file
+from shortlist.validation.out_of_fold import OutOfFold
 
 VERSION = 2
 _CONTENTS = "contents.json"
@@ -45,6 +46,7 @@ _RECORDS: dict[str, type] = {
     "profiles": Profiles,
     "tasks": Tasks,
     "panel": Panel,
+    "out of fold": OutOfFold,
     "condition": Condition,
     "pattern": Pattern,
     "any of": AnyOf,

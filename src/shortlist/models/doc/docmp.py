@@ -115,7 +115,8 @@ class DOCMP(Model):
             return Tuning(grid, trials), method, notes
         who, notes = tuning_sample(search.data, self.seed, LP_TUNING_ANSWERS)
         trials = k_fold(
-            search.data.take_people(who),
+            search.data,
+            who,
             lambda part: [self._solve(self._search(part), named).rules for named in grid],
             self.seed,
         )

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from shortlist.data.panel import Panel
 from shortlist.models.base import Fit, Model
 from shortlist.models.shared.error_rates import Trials, confusion
@@ -26,5 +28,7 @@ class GivenRule(Model):
         # Leaving an answer out changes only the record of a rule that is not fitted.
         records = confusion(person, passed, data.chosen, data.n_people)[person]
         records[range(len(person)), passed.astype(int), data.chosen.astype(int)] -= 1
-        predictor, results = rule_fit(data, rules, Trials(passed, data.chosen, records), fitted=False)
+        predictor, results = rule_fit(
+            data, rules, Trials(np.arange(len(person)), passed, data.chosen, records), fitted=False
+        )
         return self._result(data, predictor, tuned={"rule": str(rules[0])}, **results)

@@ -95,10 +95,10 @@ class Search:
             (np.bincount(person, side)[person] - np.bincount(group, side)[group]).astype(np.int32)
             for side in (~part.chosen, part.chosen)
         )
-        trials = []
+        trials, places = [], np.flatnonzero(who[self.data.tasks.person])
         for passed, hits, alarms in np.concatenate(verdicts, axis=1).transpose(0, 2, 1):
             records = np.column_stack([rejected - alarms, considered - hits, alarms, hits]).reshape(-1, 2, 2)
-            trials.append(Trials(passed.astype(bool), part.chosen, records))
+            trials.append(Trials(places, passed.astype(bool), part.chosen, records))
         methods = ["leave-one-out"] * bool(alone.any()) + [f"{FOLDS}-fold"] * (not alone.all())
         return trials, " or ".join(methods)
 

@@ -20,6 +20,7 @@ from shortlist.models.shared.tuning import FOLDS, tuning_sample
 from shortlist.runtime.arrays import Bools, Floats
 from shortlist.runtime.parallel import run_all
 from shortlist.validation.folds import task_folds
+from shortlist.validation.out_of_fold import OutOfFold
 
 PENALTIES = (4.0, 2.0, 1.0, 0.5, 0.1)
 _TUNING_ANSWERS = 6400
@@ -63,7 +64,7 @@ class MLAdditive(Model):
             )
         )
         chosen, notes = tuning_sample(data, self.seed, _TUNING_ANSWERS)
-        tuning, slopes = self._tune(data.take_people(chosen), settings)
+        tuning, slopes, out_of_fold = self._tune(data, chosen, settings)
         (coefficients,) = self.solutions([settings[tuning.chosen]], data)
         # Rescaled to log odds. The rule stays additive, since the respondent's own rate moves only the constant.
         slope, rate_slope, constant = slopes[tuning.chosen]
@@ -78,6 +79,7 @@ class MLAdditive(Model):
                 level_coding(data.attributes).worths(coefficients, data.attributes), coefficients[:, 0]
             ),
             tuning=tuning,
+            out_of_fold=(out_of_fold,),
         )
 
     def solutions(self, settings: list[tuple[float, float]], data: Panel) -> Floats:
@@ -90,8 +92,11 @@ class MLAdditive(Model):
             batches.append((data.tasks.take(tasks), data.chosen[tasks], np.diff(starts)))
         return np.concatenate(run_all(partial(programme.solve, settings), batches), axis=1)
 
-    def _tune(self, data: Panel, settings: list[tuple[float, float]]) -> tuple[TuningRecord, list[Floats]]:
-        """Each setting's scores on answers left out, and the slopes that turn its utilities into log odds."""
+    def _tune(
+        self, whole: Panel, who: Bools, settings: list[tuple[float, float]]
+    ) -> tuple[TuningRecord, list[Floats], OutOfFold]:
+        """Each setting's scores, the slopes that turn its utilities into log odds, and the best one's predictions."""
+        data = whole.take_people(who)
         folds = task_folds(data, FOLDS, self.seed)
         left_out = [folds == fold for fold in np.unique(folds)]
         evidence = np.concatenate(run_all(partial(self._trial, data, settings), left_out), axis=1)
@@ -101,7 +106,8 @@ class MLAdditive(Model):
         losses = -np.log(np.where(considered, yes, 1 - yes)).mean(axis=1)
         named = tuple({"partworth_penalty": one, "sample_shrinkage": other} for one, other in settings)
         scores = {"hit_rate": ((yes > 0.5) == considered).mean(axis=1), "log_loss": losses}
-        return TuningRecord(named, scores, int(losses.argmin())), slopes
+        best, tasks = int(losses.argmin()), np.flatnonzero(who[whole.tasks.person])[folds.argsort(kind="stable")]
+        return TuningRecord(named, scores, best), slopes, OutOfFold.of(whole, tasks, yes[best])
 
     def _trial(self, data: Panel, settings: list[tuple[float, float]], left_out: Bools) -> Floats:
         """What calibration knows of each left-out answer under each setting."""

@@ -18,7 +18,7 @@ from shortlist.models.shared.levels import LevelGrid
 from shortlist.models.shared.rule_predictor import rule_fit
 from shortlist.models.shared.tuning import Tuning, k_fold, tuning_sample
 from shortlist.rules.screens import Rule
-from shortlist.runtime.arrays import Ints
+from shortlist.runtime.arrays import Bools, Ints
 from shortlist.runtime.parallel import run_all
 
 PENALTIES = (3.0, 2.0, 1.0, 0.5)
@@ -45,13 +45,13 @@ class _SearchedSubset(Model):
 
     def _fit(self, data: Panel) -> Fit:
         chosen, notes = tuning_sample(data, self.seed, _TUNING_ANSWERS)
-        tuning = replace(self, restarts=self.restarts // 8)._tune(data.take_people(chosen))
+        tuning = replace(self, restarts=self.restarts // 8)._tune(data, chosen)
         best = tuning.settings[tuning.best]
         predictor, results = rule_fit(data, self.rules_under([best], data)[0], tuning.trials[tuning.best])
         results["tuning"] = tuning.record()
         return self._result(data, predictor, tuned=best, notes=notes, **results)
 
-    def _tune(self, data: Panel) -> Tuning:
+    def _tune(self, data: Panel, who: Bools) -> Tuning:
         """S first, under middling penalties, and then the penalties."""
         sizes = self._sizes(len(data.attributes))
         penalties = candidates(self.level_penalty, PENALTIES)
@@ -59,9 +59,9 @@ class _SearchedSubset(Model):
         grid = [{"level_penalty": one, "sample_shrinkage": other} for one, other in product(penalties, shrinkages)]
         middling = grid.pop(len(grid) // 2)
         settings = [{"min_acceptable": size} | middling for size in sizes]
-        first = Tuning(settings, k_fold(data, partial(self.rules_under, settings), self.seed))
+        first = Tuning(settings, k_fold(data, who, partial(self.rules_under, settings), self.seed))
         others = [settings[first.best] | setting for setting in grid]
-        trials = k_fold(data, partial(self.rules_under, others), self.seed) if others else []
+        trials = k_fold(data, who, partial(self.rules_under, others), self.seed) if others else []
         return Tuning(settings + others, [*first.trials, *trials])
 
     def rules_under(self, settings: list[dict[str, Any]], data: Panel) -> list[list[Rule]]:

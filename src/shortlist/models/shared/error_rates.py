@@ -7,6 +7,7 @@ import numpy as np
 
 from shortlist.data.panel import Panel
 from shortlist.runtime.arrays import Bools, Floats, Ints
+from shortlist.validation.out_of_fold import OutOfFold
 
 LEAST_PROBABILITY = 0.005
 # In an orthogonal array, the rules that fit best without a profile tend to be those that get it wrong, so
@@ -25,9 +26,10 @@ def confusion(person: Ints, passed: Bools, considered: Bools, n_people: int) -> 
 class Trials:
     """Left-out answers: whether a rule fitted without each `passed` it, and whether it was `considered`.
 
-    `records` holds that rule's `confusion` on the answers that it was fitted to.
+    `tasks` holds each answer's place in the panel, and `records` the rule's `confusion` on those it was fitted to.
     """
 
+    tasks: Ints
     passed: Bools
     considered: Bools
     records: Ints
@@ -37,11 +39,12 @@ class Trials:
         """From the verdict, on every row, of rules that were fitted without the `left_out` rows."""
         person, kept = data.tasks.row_person, ~left_out
         records = confusion(person[kept], passed[kept], data.chosen[kept], data.n_people)
-        return cls(passed[left_out], data.chosen[left_out], records[person[left_out]])
+        return cls(np.flatnonzero(left_out), passed[left_out], data.chosen[left_out], records[person[left_out]])
 
     @classmethod
     def joined(cls, folds: Sequence["Trials"]) -> "Trials":
         return cls(
+            np.concatenate([fold.tasks for fold in folds]),
             np.concatenate([fold.passed for fold in folds]),
             np.concatenate([fold.considered for fold in folds]),
             np.concatenate([fold.records for fold in folds]),
@@ -50,6 +53,9 @@ class Trials:
     @property
     def hit_rate(self) -> float:
         return float(np.mean(self.passed == self.considered))
+
+    def out_of_fold(self, data: Panel) -> OutOfFold:
+        return OutOfFold.of(data, self.tasks, np.where(self.passed, *self.rates(self.records)))
 
     def rates(self, records: Ints, own_weight: float = 0.0) -> tuple[Floats, Floats]:
         """The chance of considering a profile that passes, and one that fails, for rules with these records.

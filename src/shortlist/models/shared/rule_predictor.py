@@ -63,7 +63,8 @@ def rule_fit(
     predictor = RulePredictor(
         screens, np.maximum(if_passed, 0.5 + LEAST_PROBABILITY), np.minimum(if_failed, 0.5 - LEAST_PROBABILITY)
     )
-    return predictor, _results(data, screens, counts, confidence, flags, (), details or {})
+    results = _results(data, screens, counts, confidence, flags, (), details or {})
+    return predictor, results | Results(out_of_fold=(trials.out_of_fold(data),))
 
 
 def rule_results(

@@ -1,7 +1,7 @@
 """Choosing a rule estimator's settings by cross-validation over the calibration answers."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -34,8 +34,9 @@ def tuning_sample(data: Panel, seed: int, most_answers: int = MOST_TUNING_ANSWER
     )
 
 
-def k_fold(data: Panel, rules_of: Callable[[Panel], Sequence[Sequence[Rule]]], seed: int) -> list[Trials]:
-    """The trials of each setting, where `rules_of(part)` gives everyone's rule under each setting."""
+def k_fold(whole: Panel, who: Bools, rules_of: Callable[[Panel], Sequence[Sequence[Rule]]], seed: int) -> list[Trials]:
+    """The trials of each setting among these people, where `rules_of(part)` gives their rules under each setting."""
+    data, places = whole.take_people(who), np.flatnonzero(who[whole.tasks.person])
     folds = task_folds(data, FOLDS, seed)
     by_fold = [
         [
@@ -44,7 +45,8 @@ def k_fold(data: Panel, rules_of: Callable[[Panel], Sequence[Sequence[Rule]]], s
         ]
         for fold in np.unique(folds)
     ]
-    return [Trials.joined(setting) for setting in zip(*by_fold, strict=True)]
+    joined = map(Trials.joined, zip(*by_fold, strict=True))
+    return [replace(trials, tasks=places[trials.tasks]) for trials in joined]
 
 
 @dataclass(frozen=True, eq=False)
