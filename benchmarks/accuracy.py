@@ -46,15 +46,6 @@ def confidence():
         print(f"| {group['confidence'].mean():.0%} | {group['right'].mean():.0%} | {len(group)} |")
 
 
-def styles():
-    kinds = {"doc": 0.4, "additive": 0.3, "screened": 0.2, "random": 0.1}
-    simulation = synthesize(kinds, respondents=500, seed=5)
-    table = pd.crosstab(simulation.people.kinds, sl.Auto().fit(simulation.panel).rules["style"])
-    print(f"\n| True kind | {' | '.join(table.columns)} |\n" + "|---" * (1 + table.shape[1]) + "|")
-    for kind, counts in table.iterrows():
-        print(f"| {kind} | {' | '.join(map(str, counts))} |")
-
-
 def priors():
     changes = [{"seed": 1}, {"pattern_size": 1}, {"pattern_size": 4}, {"prior_strength": 0.5}, {"prior_strength": 20},
                {"prior_width": 0.5}, {"prior_width": 2}, {"segments": 1}, {"max_patterns": 2}]  # fmt: skip
@@ -75,5 +66,5 @@ def priors():
 
 
 if __name__ == "__main__":
-    for part in sys.argv[1:] or ("scores", "confidence", "styles"):
-        {"scores": scores, "confidence": confidence, "styles": styles, "priors": priors}[part]()
+    for part in sys.argv[1:] or ("scores", "confidence"):
+        {"scores": scores, "confidence": confidence, "priors": priors}[part]()

@@ -40,6 +40,7 @@ TASTE_GROUPS = {
         0.35: ("brand: b", "frame: b", "gears: a"),
         0.2: ("brand: c", "motor: b", "colour: a"),
     },
+    "three brands": {0.4: ("brand: a",), 0.35: ("brand: b",), 0.25: ("brand: c",)},
     "four tastes": {
         0.31: ("brand: a", "frame: a", "motor: a"),
         0.27: ("brand: b", "frame: b", "gears: a"),
@@ -48,6 +49,7 @@ TASTE_GROUPS = {
     },
 }
 SCREEN_GROUPS = {
+    "opposed screens": {0.55: ("brand: a", "brand: b"), 0.45: ("brand: c", "brand: d")},
     "two screens": {0.6: ("brand: a", "brand: b"), 0.4: ("motor: a", "rack: a")},
     "three screens": {
         0.45: ("brand: a", "brand: b", "gears: a"),
@@ -55,7 +57,8 @@ SCREEN_GROUPS = {
         0.2: ("lights: a", "frame: a"),
     },
 }
-PLANTED_PREFERENCE = 2.4
+# The length of a group's departure in logits, however many levels share it.
+PLANTED_PREFERENCE = 4.16
 
 
 @dataclass(frozen=True)
@@ -108,7 +111,9 @@ def known_study(kind, respondents=300, answers=32, *, alternatives=None, none=Fa
             if kind in SCREEN_GROUPS:
                 people = with_screen(people, groups == group, levels)
             else:
-                people = with_tastes(people, groups == group, dict.fromkeys(levels, PLANTED_PREFERENCE))
+                people = with_tastes(
+                    people, groups == group, dict.fromkeys(levels, PLANTED_PREFERENCE / np.sqrt(len(levels)))
+                )
     elif kind == "owners":
         groups = (variables["owner"] == "yes").to_numpy(int)
         people = with_tastes(normal_people(ATTRIBUTES, POPULATION, seed=seed), groups == 1, {"brand: a": 1.4})
@@ -133,7 +138,7 @@ def intervals_held(fit, study, seed=0):
     """For each kind of market figure, whether each of some 95% intervals holds the population's true value."""
     is_choice = study.panel.kind == "choice"
     low, high = ("share_low", "share_high") if is_choice else ("low", "high")
-    products = random_products(ATTRIBUTES, 4 if is_choice else 12, seed)
+    products = random_products(ATTRIBUTES, 4 if is_choice else 36, seed)
     chances, owns = study.chances(products), study.variables["owner"] == "yes"
     shares = simulate(fit, products, by="owner")
     truth = np.concatenate([chances[who].mean(axis=0) for who in (slice(None), ~owns, owns)])
@@ -144,18 +149,12 @@ def intervals_held(fit, study, seed=0):
         reached = reach(fit, products, {str(place): list(line) for place, line in enumerate(lines)})
         truth = 1 - (1 - chances.reshape(len(chances), -1, 3)).prod(axis=2).mean(axis=0)
         found["reach"] = ((reached["low"] <= truth) & (truth <= reached["high"])).to_numpy()
-    # The first product, with each other brand in place of its own.
-    base = products.take(slice(1))
-    values = value(
-        fit,
-        [("brand", level) for level in ATTRIBUTES[0].levels],
-        base=base,
-        rivals=products.take(slice(1, None)) if is_choice else None,
-    )
+    # The first product, with each other level in place of its own.
+    values = value(fit, base=products.take(slice(1)), rivals=products.take(slice(1, None)) if is_choice else None)
     truth = []
-    for brand in values["to"]:
-        cells = products.cells.copy()
-        cells[0, 0] = ATTRIBUTES[0].cell(brand)
+    for name, level in zip(values["attribute"], values["to"], strict=True):
+        cells, column = products.cells[: None if is_choice else 1].copy(), products.column(name)
+        cells[0, column] = ATTRIBUTES[column].cell(level)
         truth.append(np.mean(study.chances(Profiles(ATTRIBUTES, cells))[:, 0] - chances[:, 0]))
     return found | {"value": ((values["low"] <= truth) & (truth <= values["high"])).to_numpy()}
 

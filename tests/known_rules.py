@@ -56,7 +56,7 @@ def known_evaluation(rules=RULES, attributes=ATTRIBUTES, weights=None, variables
         np.ones(len(parsed)) if weights is None else np.array(weights, float),
         pd.DataFrame(variables or {}, index=range(len(parsed))),
     )
-    return evaluate(Stated(parsed), replace(panel, sample=sample))
+    return with_results(evaluate(Stated(parsed), replace(panel, sample=sample)), segments=None)
 
 
 def with_results(evaluation, **results):

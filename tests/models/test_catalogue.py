@@ -3,8 +3,9 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from known_findings import known_study, random_products
 
-from shortlist import Attribute, Fit, ShortlistError, score_catalogue
+from shortlist import Attribute, Fit, HBScreened, ShortlistError, score_catalogue
 from shortlist.data.panel import Sample, numbered
 from shortlist.market.catalogue import percentile_levels
 from shortlist.models.results.partworths import Partworths
@@ -86,3 +87,13 @@ def test_refusals():
     }.items():
         with pytest.raises(ShortlistError, match=message):
             call()
+
+
+@pytest.mark.parametrize("alternatives", [None, 4])
+def test_the_best_product_passes_the_persons_screen(alternatives):
+    study = known_study("two screens", 60, 24, alternatives=alternatives, none=bool(alternatives))
+    fit = HBScreened(chains=2, warmup=80, sweeps=80, max_sweeps=80).fit(study.panel)
+    products = random_products(fit.attributes, 12, 0)
+    best = score_catalogue(fit, products.to_frame())["best"].to_numpy().reshape(60, -1).argmax(axis=1)
+    passes = np.array([screen.matches(products) for screen in study.people.screens])
+    assert passes.any(axis=1).all() and passes[np.arange(60), best].mean() > 0.95

@@ -96,7 +96,7 @@ def test_a_missing_or_cut_file_is_named(fit, tmp_path):
 
 
 def test_a_fit_displays_briefly_with_its_text_as_text(fit):
-    assert repr(fit) == "<given-rule fit: 3 respondents, 4 attributes; tables: rules>"
+    assert repr(fit) == "<given-rule fit: 3 respondents, 4 attributes; tables: rules, segments>"
     assert "&lt;b&gt;note" in fit._repr_html_()
 
 

@@ -69,7 +69,7 @@ def test_a_model_that_predicts_nothing_is_not_trusted():
 
 def test_a_real_difference_between_groups_is_found_and_a_chance_one_is_not():
     real = build_report(known_evaluation(variables=REGIONS))
-    assert "People in “region: North” look for “price: 200 or less” more than others do" in opening(real)
+    assert "People in “region: North” favour “screen: color” more than others do" in opening(real)
     assert "People in" not in opening(build_report(known_evaluation(variables={"coin": ["heads", "tails"] * 30})))
 
 

@@ -24,7 +24,7 @@ from shortlist.runtime.errors import ShortlistError
 from shortlist.runtime.parallel import run_all
 from shortlist.study.file import Study, read_study
 from shortlist.synthetic.panels import simulate_answers
-from shortlist.synthetic.people import NOISE, People, draw_people
+from shortlist.synthetic.people import NOISE, draw_people
 from shortlist.validation.scores import score
 
 RESPONDENTS = (100, 200, 400)
@@ -147,7 +147,7 @@ def _run(world: _World, run: tuple[int, CategoryDesign, int]) -> dict[str, float
     everyone = draw_people(
         world.allowed.attributes, world.most_respondents + _POPULATION, world.rules, world.noise, people_seed
     )
-    people, population = _some(everyone, slice(count)), _some(everyone, slice(-_POPULATION, None))
+    people, population = everyone.take(slice(count)), everyone.take(slice(-_POPULATION, None))
     asked = design.choices if world.kind == "choice" else design.calibration[..., None]
     tasks = _tasks(world, design.profiles, asked, count)
     fit = world.model.fit_to_score(simulate_answers(people, tasks, seed=answer_seed).panel)
@@ -175,13 +175,6 @@ def _run(world: _World, run: tuple[int, CategoryDesign, int]) -> dict[str, float
         "share_width": float((high - low).mean()),
         "share_coverage": float(((low <= true_share) & (true_share <= high)).mean()),
     }
-
-
-def _some(people: People, part: slice) -> People:
-    personal: dict[str, Any] = {
-        name: value[part] for name, value in vars(people).items() if isinstance(value, np.ndarray)
-    }
-    return replace(people, **personal)
 
 
 def _tasks(world: _World, profiles: Profiles, shown: Ints, people: int) -> Tasks:

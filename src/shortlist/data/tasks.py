@@ -73,17 +73,17 @@ class Tasks:
             has_none=self.has_none[tasks],
         )
 
+    def put_to(self, people: Ints) -> "Tasks":
+        """All these tasks, for each of these people in turn."""
+        tasks = self.take(np.tile(np.arange(len(self)), len(people)))
+        return replace(tasks, person=np.repeat(people, len(self)))
+
     def compact(self) -> "Tasks":
         """The same tasks, without the profiles that none of them shows."""
         shown = np.bincount(self.row_profile, minlength=len(self.profiles)) > 0
         if shown.all():
             return self
         return replace(self, profiles=self.profiles.take(shown), row_profile=(np.cumsum(shown) - 1)[self.row_profile])
-
-    def centred(self, values: Floats) -> Floats:
-        """Each row's values, less their mean over its task. Rows run along the first axis."""
-        means = (np.add.reduceat(values, self.starts[:-1]).T / np.diff(self.starts).astype(values.dtype)).T
-        return np.asarray(values - means[self.row_task])
 
     def none_probability(self, probabilities: Floats) -> Floats:
         """What the rows of each task leave over. Rows run along the last axis."""

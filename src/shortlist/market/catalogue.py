@@ -8,6 +8,7 @@ import pandas as pd
 
 from shortlist.data.attributes import Attribute
 from shortlist.data.profiles import Profiles
+from shortlist.data.tasks import Tasks
 from shortlist.models.base import Fit
 from shortlist.models.results.partworths import Partworths
 from shortlist.models.results.rules import Orders
@@ -28,6 +29,7 @@ def score_catalogue(
 
     Quality runs from 0 for their worst product to 1 for their best. A lexicographic fit gives lexicographic utility,
     and a fit with partworths linear utility, on attributes rescaled over the products or over the conjoint's levels.
+    Where a fit also has screens, partworths tell only part, so utility comes from the whole model's probabilities.
     `chosen` is a table of `respondent` and `product`, and keeps only those rows.
     """
     catalogue = read_products(products, fit.attributes)
@@ -67,7 +69,7 @@ def rank_products(fit: Fit, profiles: Profiles, scale: Scale = "products") -> Ra
     if fit.orders:
         utility, merit = _lexicographic(fit, fit.orders, profiles)
     elif fit.utilities:
-        utility = _linear(fit, fit.utilities, profiles, scale)
+        utility = _whole_model(fit, profiles) if fit.screens else _linear(fit, fit.utilities, profiles, scale)
         merit = utility.round(12)
     else:
         raise ShortlistError(
@@ -75,6 +77,14 @@ def rank_products(fit: Fit, profiles: Profiles, scale: Scale = "products") -> Ra
             "or use predict for each person's chance of considering each product."
         )
     return RankedProducts(utility, pd.DataFrame(merit).rank(axis=1, method="min", ascending=False).to_numpy())
+
+
+def _whole_model(fit: Fit, profiles: Profiles) -> Floats:
+    """The log odds of considering each product or, on choices, the log of its chance of being chosen from them all."""
+    everyone, is_choice = np.arange(len(fit.sample)), fit.kinds[0] == "choice"
+    tasks = Tasks.market(profiles, everyone, fit.has_none) if is_choice else Tasks.grid(profiles, everyone)
+    chances = fit.probabilities(tasks).reshape(len(everyone), -1).clip(1e-30, 1 - 1e-9)
+    return np.asarray(np.log(chances if is_choice else chances / (1 - chances)))
 
 
 def _linear(fit: Fit, partworths: Partworths, profiles: Profiles, scale: Scale) -> Floats:

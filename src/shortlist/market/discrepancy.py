@@ -7,15 +7,18 @@ the model's own log odds as an offset.
 
 from dataclasses import dataclass
 from functools import cached_property
+from hashlib import sha256
 from itertools import product
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from shortlist.data.tasks import Tasks
+from shortlist.data.tasks import TaskKind, Tasks
 from shortlist.models.base import Fit
 from shortlist.models.choice.logits import WEAK_PRIOR_SD, choice_shares
 from shortlist.models.shared.coding import Coding, code
-from shortlist.runtime.arrays import Bools, Floats, Ints
+from shortlist.runtime.arrays import Bools, Floats, Ints, centred_within
+from shortlist.runtime.cores import one_blas_thread
 from shortlist.validation.out_of_fold import OutOfFold
 
 DISCREPANCY_DRAWS = 64
@@ -94,7 +97,7 @@ class Discrepancy:
         waves = self.kernel.waves(points) @ np.random.default_rng(0).normal(size=self.unlearned.shape)
         people, person = np.unique(tasks.person, return_inverse=True)
         sides = rng.permuted(np.resize(np.array([-1, 1], np.float32), (len(chances), len(people))), axis=1)
-        moves = sides[:, person] * np.tanh(waves.T, dtype=np.float32)[:, which]
+        moves = sides[:, person] * np.tanh(2 * waves.T, dtype=np.float32)[:, which]
         return np.asarray(chances + chances * (1 - chances) * moves)
 
 
@@ -168,6 +171,20 @@ class Residuals:
         return information, score
 
 
+# A report or a price curve puts many questions to one fit about the same people.
+_learned: WeakKeyDictionary[Fit, dict[bytes, list[dict[TaskKind, Discrepancy]]]] = WeakKeyDictionary()
+
+
+def discrepancies_of(fit: Fit, weights: Floats) -> list[dict[TaskKind, Discrepancy]]:
+    """For each row of respondents' weights, the discrepancy on each kind of answer that they gave."""
+    known, key = _learned.setdefault(fit, {}), sha256(weights.tobytes()).digest()
+    if key not in known:
+        with one_blas_thread():
+            residuals = [Residuals.of(fit, answers) for answers in fit.out_of_fold if answers.tasks.kind in fit.kinds]
+            known[key] = [{each.tasks.kind: each.discrepancy(own) for each in residuals} for own in weights]
+    return known[key]
+
+
 def _situations(coding: Coding, tasks: Tasks) -> tuple[Floats, Floats, Ints]:
     """The distinct rows, as coded products and as the kernel's points, and which of them each row is.
 
@@ -179,7 +196,7 @@ def _situations(coding: Coding, tasks: Tasks) -> tuple[Floats, Floats, Ints]:
     marks = np.random.default_rng(0).random((len(coded), 2))[tasks.row_profile]
     names = marks[:, 0] + np.add.reduceat(marks[:, 1], tasks.starts[:-1])[tasks.row_task]
     _, first, which = np.unique(names, return_index=True, return_inverse=True)
-    return coded[tasks.row_profile[first]], tasks.centred(coded[tasks.row_profile])[first], which
+    return coded[tasks.row_profile[first]], centred_within(coded[tasks.row_profile], tasks.starts)[first], which
 
 
 def _relevance(coding: Coding, points: Floats, log_odds: Floats) -> Floats:

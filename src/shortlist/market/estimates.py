@@ -2,14 +2,14 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from shortlist.data.tasks import TaskKind, Tasks
 from shortlist.data.variables import banded
-from shortlist.market.discrepancy import DISCREPANCY_DRAWS, Discrepancy, Residuals
+from shortlist.market.discrepancy import DISCREPANCY_DRAWS, Discrepancy, discrepancies_of
 from shortlist.models.base import Fit
 from shortlist.runtime.arrays import Bools, Floats, Ints, Labels
 from shortlist.runtime.errors import ShortlistError, listing
@@ -99,13 +99,8 @@ class Audience:
         count = min(self.draws.count, 2 * FEWEST_DRAWS)
         return [
             self._spread(weights, size, Draws(count, discrepancies))
-            for weights, discrepancies in zip(self.weights, self._discrepancies, strict=True)
+            for weights, discrepancies in zip(self.weights, discrepancies_of(self.fit, self.weights), strict=True)
         ]
-
-    @cached_property
-    def _discrepancies(self) -> list[dict[TaskKind, Discrepancy]]:
-        residuals = [Residuals.of(self.fit, answers) for answers in self.fit.out_of_fold]
-        return [{each.tasks.kind: each.discrepancy(weights) for each in residuals} for weights in self.weights]
 
     def _spread(self, weights: Floats, size: int, draws: Draws) -> "Audience":
         marks = (np.arange(size) + 0.5) / size

@@ -250,7 +250,7 @@ class Model(ABC):
 
     def fit(self, data: "Panel | Source") -> Fit:
         """Fit to the calibration answers. Held-out answers are removed before the estimator sees anything."""
-        return self._on_calibration(self._fit, self.usable(data))
+        return self._on_calibration(self._fit_with_segments, self.usable(data))
 
     def fit_to_score(self, data: Panel) -> Fit:
         """As `fit`, for a fit that will only predict answers that it did not see."""
@@ -265,6 +265,12 @@ class Model(ABC):
             fit = estimate(calibration)
             fit = replace(fit, out_of_fold=fit.out_of_fold or OutOfFold.sampled(calibration))
             return replace(fit, notes=tuple(dict.fromkeys((*fit.notes, *redundancy_notes(calibration)))))
+
+    def _fit_with_segments(self, data: Panel) -> Fit:
+        from shortlist.models.segmentation.finding import find_segments
+
+        fit = self._fit(data)
+        return replace(fit, segments=find_segments(fit, data))
 
     def usable(self, data: "Panel | Source") -> Panel:
         """The answers as this model fits them: a file or frame is read, and a choice model takes ranks as choices."""

@@ -27,3 +27,10 @@ def members_of(starts: Ints, groups: Ints) -> Ints:
     sizes = starts[groups + 1] - starts[groups]
     items: Ints = np.repeat(starts[groups] - starts_of(sizes)[:-1], sizes) + np.arange(sizes.sum())
     return items
+
+
+def centred_within(values: Floats, starts: Ints) -> Floats:
+    """Each row of `values`, less the mean of its run."""
+    sizes = np.diff(starts)
+    means = np.add.reduceat(values, starts[:-1][sizes > 0]).T / sizes[sizes > 0].astype(values.dtype)
+    return np.asarray(values - np.repeat(means.T, sizes[sizes > 0], axis=0))

@@ -4,9 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import stdtr, stdtrit
+from scipy.special import ndtr, stdtr, stdtrit
 
-from shortlist.runtime.arrays import Floats
+from shortlist.runtime.arrays import Bools, Floats
+
+# A report makes several such searches, and all of them together may show a false finding 5% of the time.
+FALSE_EXCESSES = 0.02
+FEWEST_COMPARED = 20
 
 
 @dataclass(frozen=True)
@@ -35,6 +39,33 @@ def group_test(first: ArrayLike, second: ArrayLike) -> Difference:
     spread = sum(variance**2 / max(len(group) - 1, 1) for variance, group in zip(variances, groups, strict=True))
     freedom = sum(variances) ** 2 / spread if spread else 1
     return _t_test(means[0] - means[1], sum(variances), freedom, sum(map(len, groups)))
+
+
+@dataclass(frozen=True)
+class Excess:
+    """A group whose mean on a trait is above that of everyone else."""
+
+    group: int
+    trait: int
+    inside: float
+    outside: float
+
+
+def excesses(traits: Floats, groups: Bools, weights: Floats) -> list[Excess]:
+    """Those that hold up among all (groups, respondents) and (respondents, traits), the clearest first.
+
+    Bonferroni's correction keeps the chance of any false one under `FALSE_EXCESSES`.
+    """
+    found, variances = [], traits.var(axis=0).clip(1e-12)
+    for group, members in enumerate(groups):
+        sides = [weights * side for side in (members, ~members)]
+        if min(map(np.count_nonzero, sides)) < FEWEST_COMPARED:
+            continue
+        inside, outside = (side / side.sum() @ traits for side in sides)
+        strengths = (inside - outside) / np.sqrt(variances * sum((side**2).sum() / side.sum() ** 2 for side in sides))
+        for trait in np.flatnonzero(ndtr(-strengths) * len(groups) * traits.shape[1] < FALSE_EXCESSES).tolist():
+            found.append((strengths[trait], Excess(group, trait, inside[trait], outside[trait])))
+    return [excess for _, excess in sorted(found, key=lambda pair: -pair[0])]
 
 
 def margin(influence: Floats) -> float:

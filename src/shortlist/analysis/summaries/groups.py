@@ -14,8 +14,9 @@ OTHERS = "All others"
 
 def groupings(fit: Fit, smallest: int) -> dict[str, dict[str, Bools]]:
     """Who is in each group, for the model's segments and for each respondent variable that divides the sample."""
-    variables: dict[str, pd.Series[Any]] = {"segment": pd.Series(fit.segments.labels)} if fit.segments else {}
-    variables |= {str(name): banded(column) for name, column in fit.sample.variables.items()}
+    variables: dict[str, pd.Series[Any]] = {str(name): banded(column) for name, column in fit.sample.variables.items()}
+    if fit.segments:
+        variables.setdefault("segment", pd.Series(fit.segments.labels))
     splits: dict[str, dict[str, Bools]] = {}
     for name, column in variables.items():
         groups = groups_of(column, smallest)

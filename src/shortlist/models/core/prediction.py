@@ -11,6 +11,7 @@ from shortlist.data.panel import Panel, Sample
 from shortlist.data.profiles import Profiles
 from shortlist.data.ranks import ranked_choices
 from shortlist.models.base import Fit, Results
+from shortlist.models.segmentation.finding import place_newcomers
 from shortlist.readers.answers import read
 from shortlist.readers.formats.source import Source, read_table
 from shortlist.readers.products import read_profiles
@@ -27,7 +28,6 @@ _NOBODY = Results(
     utilities=None,
     requirements=None,
     styles=None,
-    segments=None,
     own_tables={},
 )
 
@@ -87,7 +87,8 @@ def update(fit: Fit, answers: Panel | Source, **options: Any) -> Fit:
     results = _NOBODY | predictor.personal_results(panel) | Results(out_of_fold=OutOfFold.sampled(panel))
     if "consideration" not in fit.kinds:
         results["requirements"] = None
-    return replace(fit, sample=panel.sample, predictor=predictor, notes=(*fit.notes, note), **results)
+    updated = replace(fit, sample=panel.sample, predictor=predictor, notes=(*fit.notes, note), **results)
+    return replace(updated, segments=place_newcomers(fit.segments, updated))
 
 
 def _on_attributes_of(fit: Fit, panel: Panel) -> Panel:

@@ -31,6 +31,8 @@ def tables_of(fit: "Fit") -> dict[str, pd.DataFrame]:
         shares = segments.shares(fit.sample.weights)
         numbers = np.arange(1, len(shares) + 1)
         tables["segments"] = pd.DataFrame({"segment": numbers, "share": shares, "description": segments.descriptions})
+        if any(segments.members):
+            tables["segments"]["members"] = segments.members
     if styles := fit.styles:
         tables["styles"] = pd.DataFrame(
             {"style": STYLES, "share": styles.shares, "low": styles.low, "high": styles.high}

@@ -1,10 +1,9 @@
 """How groups of respondents differ."""
 
-from collections.abc import Iterator
-
 import numpy as np
 import pandas as pd
 
+from shortlist.analysis.summaries.group_tastes import group_tastes
 from shortlist.analysis.summaries.groups import OTHERS, groupings, groups_of
 from shortlist.analysis.summaries.styles import STYLE_CAVEATS, STYLE_PHRASES, screening_share
 from shortlist.report.blocks import Finding, Table, Text
@@ -14,10 +13,6 @@ from shortlist.report.sections.subject import Part, Subject, listed, percent
 from shortlist.runtime.arrays import Bools
 
 MOST_TRAITS = 5
-LARGE_SEGMENT = 0.1
-FEWEST_COMPARED = 20
-# Many gaps are searched, so one must be this many standard errors wide to be called a finding.
-GAP_STRENGTH = 3.3
 
 
 def segments(subject: Subject) -> Part | None:
@@ -33,20 +28,19 @@ def segments(subject: Subject) -> Part | None:
         phrases = [f"{percent(shares[name])} {styles[name]}" for name in frame.index if name in styles]
         findings += [Finding(phrases[0] + ".", listed(phrases[1:]) + "." * (len(phrases) > 1))] if phrases else []
     if len(latent := _latent(subject)):
-        note = "Groups of respondents with similar rules."
-        blocks.append(Table("Segments that the model found", latent, note, {"Share": ".0%"}, ["Share"], half=True))
-    if len(large := latent[latent["Share"] >= LARGE_SEGMENT]) > 1 and subject.most_screen:
-        segment_lines = zip(large["Share"], large["Description"], strict=True)
-        detail = " ".join(f"{words} (a segment of {percent(share)})." for share, words in segment_lines)
-        findings.append(Finding(f"The rules fall into {len(large)} main segments.", detail))
-    splits, gaps = groupings(subject.fit, subject.smallest), []
-    if splits:
+        note = "Groups of respondents whose tastes and screens set them apart, with few people in between."
+        blocks.append(Table("Segments that the model found", latent, note, {"Share": ".0%"}, ["Share"]))
+        lines = zip(latent["Segment"], latent["Share"], latent["Description"], strict=True)
+        detail = " ".join(f"Segment {number}, {percent(share)}: {words}." for number, share, words in lines)
+        findings.append(Finding("People fall into distinct segments.", detail))
+    if splits := groupings(subject.fit, subject.smallest):
         traits, meaning = _traits(subject)
         blocks += [_profile(subject, name, groups, traits, meaning) for name, groups in splits.items()]
-        gaps = [gap for name, groups in splits.items() for gap in _gaps(subject, name, groups, traits, meaning)]
     if not blocks:
         return None
-    findings = [max(gaps)[1], *findings] if gaps else findings
+    findings = _clearest_difference(subject, splits) + findings
+    if subject.fit.segments and len(subject.fit.segments.descriptions) == 1:
+        blocks.append(Text("No segments hold up: the answers show no separate groups with tastes of their own."))
     if subject.for_client:
         blocks.append(Text(f"Groups of fewer than {subject.smallest} respondents are pooled or not shown."))
     fallback = "No known group stands clearly apart" if set(splits) - {"segment"} else "How the sample divides"
@@ -67,6 +61,8 @@ def _latent(subject: Subject) -> pd.DataFrame:
     table = pd.DataFrame(
         {"Segment": numbers, "Description": found.descriptions, "Share": found.shares(subject.weights)}
     )
+    if any(found.members):
+        table["Who is commoner here"] = found.members
     return table[table["Segment"].isin(groups_of(pd.Series(found.labels), subject.smallest))]
 
 
@@ -103,23 +99,20 @@ def _profile(subject: Subject, name: str, groups: dict[str, Bools], traits: pd.D
     return Table(f"By {name}", pd.DataFrame(rows), notes.get(meaning, ""), specs, shaded=shaded)
 
 
-def _gaps(
-    subject: Subject, name: str, groups: dict[str, Bools], traits: pd.DataFrame, meaning: str
-) -> Iterator[tuple[float, Finding]]:
-    """Groups that stand clearly above everyone else on a trait. The model's own segments do so by construction."""
-    for label, members in groups.items():
-        sides = [subject.weights * side for side in (members, ~members)]
-        if name == "segment" or label == OTHERS or min(np.count_nonzero(side) for side in sides) < FEWEST_COMPARED:
-            continue
-        inside, outside = (side / side.sum() @ traits.to_numpy() for side in sides)
-        concentration = sum((side**2).sum() / side.sum() ** 2 for side in sides)
-        strengths = (inside - outside) / np.sqrt(traits.var().to_numpy().clip(1e-12) * concentration)
-        for place in np.flatnonzero(strengths >= GAP_STRENGTH).tolist():
-            trait, group = traits.columns[place], f"{name}: {label}"
-            if meaning == "look for":
-                detail = (
-                    f"{percent(inside[place])} have it in their rule, against {percent(outside[place])} of the rest."
-                )
-            else:
-                detail = f"Its importance is {percent(inside[place])}, against {percent(outside[place])} for the rest."
-            yield strengths[place], Finding(f"People in “{group}” {meaning} “{trait}” more than others do.", detail)
+def _clearest_difference(subject: Subject, splits: dict[str, dict[str, Bools]]) -> list[Finding]:
+    """Between the groups of the respondent variables. The model's own segments differ by construction."""
+    groups = {
+        f"{name}: {label}": members
+        for name, split in splits.items()
+        for label, members in split.items()
+        if name != "segment" and label != OTHERS
+    }
+    verb = "chose" if subject.is_choice else "considered"
+    return [
+        Finding(
+            f"People in “{taste.group}” favour “{taste.level}” more than others do.",
+            f"They {verb} {percent(taste.inside)} of the products that they saw with it, "
+            f"against {percent(taste.outside)} for the rest.",
+        )
+        for taste in group_tastes(subject.evaluation.data, groups)[:1]
+    ]

@@ -1,0 +1,1 @@
+"""Segments, found from what any fit predicts for each of its respondents."""

@@ -1,0 +1,87 @@
+"""Segments against planted groups. `benchmarks/findings.py` does the same at length."""
+
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+import pandas as pd
+import pytest
+from known_findings import adjusted_rand_index, known_study
+
+import shortlist as sl
+from shortlist.models.segmentation.clusters import segment_centres
+
+QUICK = {"chains": 2, "warmup": 80, "sweeps": 80, "max_sweeps": 80}
+
+
+@cache
+def screening_groups():
+    study = known_study("three screens", 260, 28, seed=3)
+    is_first = np.arange(260) < 200
+    return study, sl.HBScreened(**QUICK).fit(study.panel.take_people(is_first)), study.panel.take_people(~is_first)
+
+
+def test_groups_with_different_screens_are_found_and_named():
+    study, fit, _ = screening_groups()
+    assert adjusted_rand_index(fit.rules["segment"], study.groups[:200]) > 0.85
+    table = fit.tables["segments"]
+    assert table["share"].tolist() == pytest.approx(np.bincount(study.groups[:200]) / 200, abs=0.04)
+    assert table["description"][1].startswith("Most rule out motor: a, rack: a")
+    assert "members" not in table
+
+
+def test_newcomers_join_the_right_segment_after_saving(tmp_path):
+    study, fit, newcomers = screening_groups()
+    fit.save(tmp_path / "fit.zip")
+    labels = sl.load_fit(tmp_path / "fit.zip").update(newcomers).rules["segment"]
+    assert np.mean(labels == study.groups[200:260] + 1) > 0.9
+
+
+def test_choices_have_segments_that_two_seeds_agree_on():
+    study = known_study("unequal tastes", 200, 12, alternatives=4, seed=1)
+    first, second = (sl.HBLogit(**QUICK, seed=seed).fit(study.panel).segments.labels for seed in (1, 2))
+    assert adjusted_rand_index(first, study.groups[:200]) > 0.85 and adjusted_rand_index(first, second) > 0.9
+
+
+def test_the_setting_limits_how_many_are_reported():
+    assert sl.HBScreened(**QUICK, segments=1).fit(known_study("two screens", 80).panel).segments.labels.max() == 1
+
+
+def test_a_point_fit_has_segments_profiled_by_the_variables_that_matter():
+    study = known_study("two tastes", 300, seed=2)
+    groups, rng = study.groups[:300], np.random.default_rng(0)
+    ages = pd.Series(rng.integers(20, 50, 300) + 20 * groups).astype(str)
+    sample = replace(study.panel.sample, variables=study.panel.sample.variables.assign(age=ages))
+    fit = sl.LADDOC().fit(replace(study.panel, sample=sample))
+    assert adjusted_rand_index(fit.rules["segment"], groups) > 0.85
+    younger, older = fit.tables["segments"]["members"]
+    assert younger.startswith("age: under") and "or more" in older.split(";")[0]
+    assert not any(name in younger + older for name in ("region", "owner"))
+
+
+@pytest.mark.parametrize("kind", ["correlated", "skewed", "heavy tails", "all screen", "mixed", "noise", "all yes"])
+def test_one_population_is_one_segment(kind):
+    assert (sl.HBScreened(**QUICK).fit(known_study(kind, 150, 24).panel).rules["segment"] == 1).all()
+    choices = known_study(kind.replace("all yes", "owners"), 300, 12, alternatives=4).panel
+    assert (sl.Lexicographic().fit(choices).rules["segment"] == 1).all()
+
+
+def test_a_fit_that_is_only_scored_seeks_none():
+    assert sl.LADDOC().fit_to_score(known_study("two tastes", 30).panel).segments is None
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "doubt", "expected"),
+    [
+        pytest.param([2, 2, 0], [-2, -2, 0], 0, 2, id="opposed"),
+        pytest.param([2, 2, 0], [-2, -2, 0], 3, 1, id="only the shrunken means part"),
+        pytest.param([5, 5, 5], [0, 0, 0], 0, 1, id="some people guess"),
+        pytest.param([6, 2, 0], [0, 2, 0], 0, 1, id="some people screen on one attribute"),
+        pytest.param([3, 1, 0], [-3, 1, 0], 0, 2, id="opposed on one attribute"),
+    ],
+)
+def test_which_gaps_make_segments(first, second, doubt, expected):
+    rng = np.random.default_rng(0)
+    means = np.repeat([first, second], 150, axis=0) + rng.normal(size=(300, 3))
+    draws = means + doubt * rng.normal(size=(4, 300, 3))
+    assert len(segment_centres(means, draws, np.arange(3), 6)) == expected
