@@ -5,20 +5,18 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from known_rules import ATTRIBUTES, RULES, known_evaluation, with_results
+from known_rules import ATTRIBUTES, RULES, known_evaluation
 
+from shortlist.analysis.findings import Findings
 from shortlist.analysis.summaries.doubtful import doubts
 from shortlist.analysis.summaries.effects import level_effects, swings
 from shortlist.analysis.summaries.groups import OTHERS, groupings, groups_of
-from shortlist.analysis.summaries.inclusion import aspect_inclusion, aspect_words, pattern_inclusion
-from shortlist.analysis.summaries.requirements import Requirements
+from shortlist.analysis.summaries.inclusion import aspect_words, pattern_inclusion
 from shortlist.market.space import grid
 from shortlist.models.core.evaluation import evaluate
 from shortlist.models.core.registry import model
-from shortlist.models.results.requirements import Requirements as Chances
 from shortlist.rules.parser import parse_rule
 from shortlist.synthetic.panels import synthesize
-from shortlist.synthetic.people import draw_people
 
 GRID = grid(ATTRIBUTES)
 
@@ -27,29 +25,9 @@ def by_label(table, column="share"):
     return table.set_index("label")[column]
 
 
-@pytest.mark.parametrize("kind", ["doc", "conjunctive", "disjunctive", "subset"])
-def test_must_haves_and_unacceptables_agree_with_trying_every_product(kind):
-    rules = draw_people(ATTRIBUTES, 80, kind).screens
-    found = Requirements.of(known_evaluation(rules).fit)
-    for person, rule in enumerate(rules):
-        passing = GRID.codes[rule.matches(GRID)]
-        for place, (attribute, level) in enumerate(found.levels):
-            accepted = set(passing[:, ATTRIBUTES.index(attribute)])
-            assert found.unacceptable[person, place] == (bool(accepted) and level not in accepted)
-            assert found.must_have[person, place] == (accepted == {level})
-
-
-def test_a_fit_that_has_its_own_probabilities_is_believed_over_its_rules():
-    evaluation = known_evaluation()
-    chances = np.full((60, 10), 0.25)
-    shares = Requirements.of(with_results(evaluation, requirements=Chances(chances, chances)).fit).shares
-    assert shares["must_have"].tolist() == pytest.approx([0.25] * 10)
-
-
 def test_inclusion_counts_a_person_once_and_second_order_is_conditional():
     rules = ["(screen = color AND case = hard) OR (screen = color AND brand = Acme)", "screen != mono", "case = hard"]
-    fit = known_evaluation(rules, weights=[1, 2, 5]).fit
-    aspects = aspect_inclusion(fit, fit.screens)
+    aspects = Findings(known_evaluation(rules, weights=[1, 2, 5])).aspects
     expected = {"case: hard": 6 / 8, "screen: color": 3 / 8, "brand: Acme": 1 / 8}
     assert by_label(aspects.first_order).to_dict() == pytest.approx(expected)
     pairs = aspects.second_order(list(expected))
@@ -59,7 +37,7 @@ def test_inclusion_counts_a_person_once_and_second_order_is_conditional():
 
 def test_patterns_are_counted_across_different_rules():
     fit = known_evaluation(["brand = Acme", "(brand = Acme) OR (case = hard)", "EVERYTHING"]).fit
-    assert by_label(pattern_inclusion(fit, fit.screens).first_order, "respondents").to_dict() == {
+    assert by_label(pattern_inclusion(fit.screens, np.ones(3), np.ones(3)).first_order, "respondents").to_dict() == {
         "brand = Acme": 2,
         "case = hard": 1,
     }

@@ -71,7 +71,9 @@ def test_shuffled_rows_give_the_same_files(answers, run, tmp_path):
     shuffled = saved(pd.read_csv(answers).sample(frac=1, random_state=0), tmp_path / "shuffled.csv")
     printed = shortlist("analyze", shuffled, *DOCMP, "--out", tmp_path / "run")
     assert contents(tmp_path / "run") == contents(run)
-    assert all(words in printed for words in ("roles: respondent", "Hit rate", "Most screened on", "report.html"))
+    assert all(
+        words in printed for words in ("roles: respondent", "Hit rate", "Screening is most often on", "report.html")
+    )
 
 
 def test_held_out_answers_change_no_prediction_of_them_and_do_reach_the_saved_fit(answers, run, tmp_path):

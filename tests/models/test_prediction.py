@@ -1,7 +1,10 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
 
+import shortlist as sl
 from shortlist.data.frames import long_table
 from shortlist.models import base
 from shortlist.models.base import Predictor
@@ -71,3 +74,20 @@ def test_averaging_draws_in_batches_changes_nothing(fit, monkeypatch):
     whole = Predictor.mean(fit.predictor, FITTED.tasks)
     monkeypatch.setattr(base, "_CELLS_AT_ONCE", 50_000)
     assert Predictor.mean(fit.predictor, FITTED.tasks) == pytest.approx(whole)
+
+
+def test_a_blank_is_refused_unless_the_study_too_left_that_attribute_out():
+    data = sl.synthesize(respondents=5, attributes=3).panel
+    cells = data.tasks.profiles.cells.copy()
+    cells[0, 1] = np.nan
+    partial = replace(data, tasks=replace(data.tasks, profiles=sl.Profiles(data.attributes, cells)))
+    always, sometimes = (sl.GivenRule("x2 = a").fit(answers) for answers in (data, partial))
+    questions = partial.tasks.profiles.take(slice(3))
+    assert len(sometimes.predict(questions)) == 15
+    for ask in (always.predict, lambda profiles: sl.simulate(always, profiles)):
+        with pytest.raises(sl.ShortlistError, match=r"'x2'.*has no level"):
+            ask(questions)
+    with pytest.raises(sl.ShortlistError, match=r"'x1'.*has no level"):
+        sometimes.predict(questions.to_frame().assign(x1=["a", "", "b"]))
+    with pytest.raises(sl.ShortlistError, match="no 'x2', which the study always showed"):
+        always.update(partial)

@@ -7,7 +7,7 @@ import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
-from known_rules import RULES, known_evaluation, with_results
+from known_rules import RULES, Stated, known_evaluation, with_results
 
 from shortlist.market.simulator import simulate
 from shortlist.models.core.evaluation import evaluate
@@ -16,6 +16,7 @@ from shortlist.models.results.segments import Segments
 from shortlist.report.analysis import build_report
 from shortlist.report.blocks import Findings, Text
 from shortlist.report.sections import respondents
+from shortlist.rules.parser import parse_rule
 from shortlist.runtime.errors import ShortlistError
 from shortlist.synthetic.panels import synthesize
 
@@ -46,9 +47,9 @@ def everything_in(page):
 def test_the_findings_state_the_known_truth():
     said = opening(build_report(known_evaluation()))
     assert "Consideration depends most on “screen”" in said
-    assert "50% screen out any product without “screen: color”" in said
-    assert "35% screen out any product with “price: 300”" in said
-    assert "77% have “screen” in their screening rule" in said
+    assert "50% are unlikely to consider any product without “screen: color”" in said
+    assert "38% are unlikely to consider any product with “price: 300”" in said
+    assert "most often on “screen”, which 77% have in their rule" in said
     assert "got 100% of unseen answers right" in said
     assert "People's rules hold up" in said
     assert "doubtful for 2 respondents (3%)" in said
@@ -56,13 +57,14 @@ def test_the_findings_state_the_known_truth():
 
 def test_sample_weights_move_the_findings():
     page = build_report(known_evaluation(weights=[3] * 30 + [1] * 30))
-    assert "75% screen out any product without “screen: color”" in opening(page)
+    assert "75% are unlikely to consider any product without “screen: color”" in opening(page)
     assert "Shares are weighted" in page.facts
 
 
 def test_a_model_that_predicts_nothing_is_not_trusted():
-    said = opening(build_report(known_evaluation(obedient=False)))
-    assert "Treat every finding below as unproven" in said
+    data = known_evaluation(np.resize(["price <= 100", "price >= 200"], 60)).data
+    said = opening(build_report(evaluate(Stated((parse_rule("case = hard"),) * 60), data)))
+    assert "Treat every finding as unproven" in said
     assert "People's rules are soft" in said
     assert "Predicted chances do not match what happened" in said
 

@@ -1,14 +1,12 @@
 import openpyxl
 import pytest
-from known_rules import RULES, Stated, known_evaluation, styles_of, with_results
+from known_rules import RULES, Stated, known_evaluation
 from typer.testing import CliRunner
 
 from shortlist.cli.main import app
-from shortlist.cli.summary import print_run
 from shortlist.data.frames import long_table
 from shortlist.jobs.analyze import write_run
 from shortlist.jobs.run_folder import run_title, write_index
-from shortlist.report.analysis import build_report
 from shortlist.rules.parser import parse_rule
 from shortlist.runtime.errors import ShortlistError
 
@@ -98,17 +96,6 @@ def test_a_studys_prohibitions_stay_with_its_run(tmp_path, monkeypatch):
             .split("what-if-data")[1]
             .split("</script>")[0]
         ) != may_suggest
-
-
-@pytest.mark.parametrize(("style", "most_screen"), [("screens", True), ("trades off", False), ("cannot tell", False)])
-def test_people_are_said_to_screen_only_where_most_do(style, most_screen, tmp_path, capsys):
-    evaluation = with_results(known_evaluation(), styles=styles_of([style] * 60))
-    print_run(tmp_path, {"": evaluation})
-    assert ("Most screened on" in capsys.readouterr().out) == most_screen
-    page = build_report(evaluation).html()
-    assert ("in their screening rule" in page) == most_screen
-    assert ("only a rough summary" in page) != most_screen
-    assert "screens and then trades off can fall in either group" in page
 
 
 def test_a_category_may_be_named_in_another_case(tmp_path):

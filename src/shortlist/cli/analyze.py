@@ -33,8 +33,8 @@ def demo(
 
     say("This study is simulated: its respondents are not real people.")
     with working(out):
-        evaluations = run_demo(out, _model(model, None, [], seed), overwrite)
-    print_run(out, evaluations)
+        found = run_demo(out, _model(model, None, [], seed), overwrite)
+    print_run(out, found)
 
 
 @commands.command()
@@ -71,8 +71,8 @@ def analyze(
         gc.freeze()
         gc.enable()
     with working(out, scheduler):
-        evaluations = run_analysis(data, out, estimator, reading, ranks=ranks, overwrite=overwrite, announce=say)
-    print_run(out, evaluations)
+        found = run_analysis(data, out, estimator, reading, ranks=ranks, overwrite=overwrite, announce=say)
+    print_run(out, found)
 
 
 @commands.command()

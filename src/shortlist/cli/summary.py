@@ -1,17 +1,16 @@
 """The few lines that say what a run found."""
 
-from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from shortlist.analysis.summaries.inclusion import aspect_inclusion
-from shortlist.analysis.summaries.styles import STYLE_CAVEATS, STYLE_PHRASES, most_screen
+from shortlist.analysis.findings import Findings
+from shortlist.analysis.statements import cautions, statements
+from shortlist.analysis.wording import Finding
 from shortlist.cli.terminal import print_table, say
 from shortlist.jobs.run_folder import REPORT, category_folders
-from shortlist.models.base import Fit
 from shortlist.models.core.evaluation import Evaluation
 
 _MEASURES = {
@@ -21,15 +20,22 @@ _MEASURES = {
     "kl_percent_pooled": ("K-L percentage, pooled", ".1f"),
     "log_loss": ("Log loss", ".3f"),
 }
-_MOST_NAMED = 5
 
 
-def print_run(out: Path, evaluations: dict[str, Evaluation]) -> None:
-    for category, evaluation in evaluations.items():
+def print_run(out: Path, found: Mapping[str, Findings]) -> None:
+    for category, findings in found.items():
+        evaluation = findings.evaluation
         say("", f"{category}: {evaluation.description}" if category else evaluation.description, "")
         print_table(_score_rows(evaluation))
-        say("", *_findings(evaluation), *evaluation.fit.notes)
-    reports = [str(out / folder / REPORT) for folder in category_folders(evaluations).values()]
+        for lines in (
+            _on_scores(evaluation),
+            _bullets(statements(findings)),
+            _bullets(cautions(findings)),
+            findings.fit.notes,
+        ):
+            if lines := list(lines):
+                say("", *lines)
+    reports = [str(out / folder / REPORT) for folder in category_folders(found).values()]
     say("", f"Wrote {out}. Open {' and '.join(reports)} in a browser.")
 
 
@@ -44,8 +50,8 @@ def _score_rows(evaluation: Evaluation) -> pd.DataFrame:
     return table.loc[:, (table != "").any()]
 
 
-def _findings(evaluation: Evaluation) -> Iterator[str]:
-    fit, scores = evaluation.fit, evaluation.scores
+def _on_scores(evaluation: Evaluation) -> Iterator[str]:
+    scores = evaluation.scores
     if scores.kl_left_out:
         yield (
             f"The K-L percentage leaves out {scores.kl_left_out:,} of {scores.n_people:,} respondents, "
@@ -57,26 +63,7 @@ def _findings(evaluation: Evaluation) -> Iterator[str]:
         yield f"On the held-out consideration answers, the hit rate is {screening['hit_rate']:.1%}."
     if evaluation.data.ranks is not None:
         yield "The ranks were not used. Add --ranks to fit them too, as choices."
-    yield from _tastes(fit)
 
 
-def _tastes(fit: Fit) -> Iterator[str]:
-    weights = fit.sample.weights / fit.sample.weights.sum()
-    if fit.screens is not None and len(aspects := aspect_inclusion(fit, fit.screens).first_order):
-        lead = "Most screened on" if most_screen(fit) else "Commonest in the nearest rules (most do not clearly screen)"
-        yield f"{lead}: {_shares(zip(aspects['label'], aspects['share'], strict=True))}."
-    elif rules := fit.screens or fit.orders:
-        yield f"Commonest rules: {_shares(pd.Series(weights).groupby(rules.texts).sum().items(), 3)}."
-    if fit.utilities:
-        importance = pd.Series(weights @ fit.utilities.importances, [a.name for a in fit.attributes])
-        yield f"Most important in trade-offs: {_shares(importance.items())}."
-    if fit.styles:
-        shares = pd.Series(weights).groupby(fit.styles.names).sum().sort_values(ascending=False, kind="stable")
-        phrases = [f"{share:.0%} {STYLE_PHRASES[fit.kinds[0]][str(style)]}" for style, share in shares.items()]
-        yield f"How people decide: {'; '.join(phrases)}. {STYLE_CAVEATS[fit.kinds[0]]}"
-    if (fit.screens or fit.orders) and (counts := +Counter({flag: who.sum() for flag, who in fit.flags.items()})):
-        yield f"Flagged in rules.csv: {', '.join(f'{flag} ({count:,})' for flag, count in counts.most_common())}."
-
-
-def _shares(shares: Iterable[tuple[object, float]], most: int = _MOST_NAMED) -> str:
-    return ", ".join(f"{name} ({share:.0%})" for name, share in sorted(shares, key=lambda pair: -pair[1])[:most])
+def _bullets(said: list[Finding]) -> list[str]:
+    return [f"- {headline} {detail}".strip() for headline, detail in said]

@@ -82,6 +82,13 @@ class Panel:
     def n_people(self) -> int:
         return len(self.sample)
 
+    @property
+    def sometimes_hidden(self) -> tuple[str, ...]:
+        """The attributes that some profile does not show."""
+        panels = (self, self.screening) if self.screening else (self,)
+        blank = np.any([np.isnan(panel.tasks.profiles.cells).any(axis=0) for panel in panels], axis=0)
+        return tuple(self.attributes[column].name for column in np.flatnonzero(blank))
+
     @cached_property
     def task_starts(self) -> Ints:
         """Respondent h answered tasks `task_starts[h]:task_starts[h + 1]`."""

@@ -6,14 +6,16 @@ from pathlib import Path
 
 import pandas as pd
 
+from shortlist.analysis.findings import Findings
 from shortlist.data.panel import Panel
 from shortlist.data.ranks import ranked_choices
 from shortlist.jobs.run_folder import REPORT, category_folders, result_tables, save_evaluation, write_index
 from shortlist.models.base import Model
-from shortlist.models.core.evaluation import Evaluation, evaluate
+from shortlist.models.core.evaluation import evaluate
 from shortlist.readers.answers import load, opened
 from shortlist.readers.options import ReadOptions
-from shortlist.report.analysis import write_report
+from shortlist.report.analysis import report_page
+from shortlist.report.sections.subject import Subject
 from shortlist.runtime.errors import ShortlistError
 from shortlist.runtime.files import new_folder, write_table
 from shortlist.runtime.progress import report_progress
@@ -28,7 +30,7 @@ def analyze(
     ranks: bool = False,
     overwrite: bool = False,
     announce: Callable[[str], None],
-) -> dict[str, Evaluation]:
+) -> dict[str, Findings]:
     """Fit and score each category, and write the run. `announce` hears how the files were read, before the fitting."""
     reading = opened(reading)
     with new_folder(out, overwrite, "run", inputs=[*sources, *reading.files]) as run:
@@ -52,27 +54,27 @@ def _usable(model: Model, category: str, panel: Panel, ranks: bool) -> Panel:
 
 def write_run(
     run: Path, model: Model, panels: dict[str, Panel], title: str, simulated: bool = False
-) -> dict[str, Evaluation]:
+) -> dict[str, Findings]:
     """Fill an empty folder. Each category is fitted apart."""
     titles = {category: ": ".join(filter(None, (title, category))) for category in panels}
     write_index(run, titles, simulated)
-    evaluations = {}
+    found: dict[str, Findings] = {}
     for category, name in category_folders(panels).items():
         with _step(f"Fitting {model.name}" + (f" to {category}" if category else "")):
-            evaluation = evaluations[category] = evaluate(model, panels[category])
+            findings = found[category] = Subject(evaluate(model, panels[category]))
         with _step("Writing the tables and the report"):
-            save_evaluation(evaluation, run / name)
-            for table_name, table in result_tables(evaluation).items():
+            save_evaluation(findings.evaluation, run / name)
+            for table_name, table in result_tables(findings).items():
                 write_table(table, run / name / f"{table_name}.csv")
-            write_report(evaluation, run / name / REPORT, title=titles[category], simulated=simulated)
+            report_page(findings, titles[category], simulated).write(run / name / REPORT)
     if len(panels) > 1:
-        _write_overview(run, evaluations)
-    return evaluations
+        _write_overview(run, found)
+    return found
 
 
-def _write_overview(run: Path, evaluations: dict[str, Evaluation]) -> None:
+def _write_overview(run: Path, found: dict[str, Findings]) -> None:
     """The main tables of all the categories, stacked at the top of the run."""
-    tables = {category: result_tables(evaluation) for category, evaluation in evaluations.items()}
+    tables = {category: result_tables(findings) for category, findings in found.items()}
     for name in ("scores", "predictions", "rules", "partworths", "weights"):
         if parts := {category: own[name] for category, own in tables.items() if name in own}:
             stacked = pd.concat(parts.values(), ignore_index=True)

@@ -4,12 +4,12 @@ from pathlib import Path
 
 import numpy as np
 
+from shortlist.analysis.findings import Findings
 from shortlist.data.frames import long_table
 from shortlist.data.tasks import Tasks
 from shortlist.design.plan import design_study
 from shortlist.jobs.analyze import write_run
 from shortlist.models.base import Model
-from shortlist.models.core.evaluation import Evaluation
 from shortlist.runtime.files import new_folder, write_table
 from shortlist.synthetic.panels import Simulation, simulate_answers
 from shortlist.synthetic.people import draw_people
@@ -20,7 +20,7 @@ _RULES = {"conjunctive": 0.4, "doc": 0.35, "screened": 0.1, "additive": 0.15}
 _NOISE = 0.05
 
 
-def demo(out: Path, model: Model, overwrite: bool = False) -> dict[str, Evaluation]:
+def demo(out: Path, model: Model, overwrite: bool = False) -> dict[str, Findings]:
     """Write a run, with the simulated answers and the true rules in it."""
     with new_folder(out, overwrite, "run") as run:
         simulation = _gps_study(model.seed)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
+from shortlist.analysis.findings import Findings
 from shortlist.jobs.run_folder import is_simulated, open_evaluation, result_tables, run_title
 from shortlist.report.analysis import build_report
 from shortlist.runtime.errors import ShortlistError
@@ -43,7 +44,9 @@ def report_run(
         if folder:
             page.export(folder)
         if folder and not client:
-            personal = {name: table for name, table in result_tables(evaluation).items() if "respondent" in table}
+            personal = {
+                name: table for name, table in result_tables(Findings(evaluation)).items() if "respondent" in table
+            }
             # One row per answer can be more than a sheet holds, and the run has it as a file.
             del personal["predictions"]
             write_workbook(personal, folder / "respondents.xlsx")

@@ -9,6 +9,7 @@ from typing import Any
 
 import pandas as pd
 
+from shortlist.analysis.findings import Findings
 from shortlist.models.base import Fit
 from shortlist.models.core import version_1
 from shortlist.models.core.evaluation import Evaluation
@@ -48,13 +49,15 @@ def save_evaluation(evaluation: Evaluation, folder: Path) -> None:
     write_archive(rest, folder / EVALUATION, "evaluation")
 
 
-def result_tables(evaluation: Evaluation) -> dict[str, pd.DataFrame]:
+def result_tables(findings: Findings) -> dict[str, pd.DataFrame]:
     """The run's tables, by file name."""
+    evaluation = findings.evaluation
     return {
         "scores": evaluation.score_table(),
         "respondent_scores": evaluation.scores.per_respondent,
         "predictions": evaluation.predictions,
         **evaluation.fit.tables,
+        **findings.tables,
     }
 
 
@@ -84,8 +87,9 @@ def open_evaluation(path: Path, category: str | None = None) -> Evaluation:
     """The fit in a run folder, with the answers and the predictions that it was scored on."""
     if path.is_file():
         raise ShortlistError(f"{path} is a file. Give the run folder that `shortlist analyze` wrote.")
-    fit, rest = open_run(path, category), read_archive(_category_folder(path, category) / EVALUATION, "evaluation")
-    return Evaluation(**version_1.evaluation_fields(fit, rest), fit=fit)
+    fit = open_run(path, category)
+    rest, version = read_archive(_category_folder(path, category) / EVALUATION, "evaluation")
+    return Evaluation(**(version_1.evaluation_fields(fit, rest) if version == 1 else rest), fit=fit)
 
 
 def _category_folder(path: Path, category: str | None) -> Path:

@@ -9,8 +9,8 @@ import pandas as pd
 from shortlist.data.attributes import Attribute
 from shortlist.data.panel import numbered
 from shortlist.data.profiles import Profiles
-from shortlist.readers.formats.source import Source
-from shortlist.readers.products import Products, read_products
+from shortlist.readers.formats.source import Source, read_table
+from shortlist.readers.products import Products, read_products, refuse_blanks
 from shortlist.rules.text import attribute_named, level_named
 from shortlist.runtime.arrays import Ints, Labels
 from shortlist.runtime.errors import ShortlistError, listing
@@ -35,6 +35,8 @@ class Lineup:
         if isinstance(source, Profiles):
             if source.attributes != attributes:
                 raise ShortlistError("These profiles have other attributes or levels than the fit. Pass .to_frame().")
+            if np.isnan(source.cells).any():
+                refuse_blanks(read_table(source.to_frame()), source)
             return cls(numbered(len(source)), source)
         if isinstance(source, Mapping):
             source = pd.DataFrame([{"product": "1", **source}])

@@ -27,7 +27,7 @@ from shortlist.models.results.tuning import TuningRecord
 from shortlist.models.shared.levels import LevelGrid
 from shortlist.rules.lists import Screens
 from shortlist.rules.screens import Rule
-from shortlist.runtime.arrays import Floats, Ints
+from shortlist.runtime.arrays import Bools, Floats, Ints
 from shortlist.runtime.cores import one_blas_thread
 from shortlist.runtime.errors import ShortlistError
 from shortlist.runtime.extras import require_extra
@@ -92,6 +92,13 @@ class Predictor(ABC):
             "This model learns nothing about people who were not in its fit. Use auto, or a hierarchical Bayes model."
         )
 
+    def acceptable(self, levels: LevelGrid, prohibited: tuple[Rule, ...]) -> Bools | None:
+        """Whether some allowed product with each level has an even chance of being considered: (people, levels).
+
+        It is for a predictor without draws that can tell directly. Findings put products to any other.
+        """
+        return None
+
     def personal_results(self, panel: Panel) -> Results:
         """What a predictor from `newcomers(panel)` can say about each of those people."""
         return {}
@@ -104,7 +111,8 @@ class Fit:
     `kinds` lists the questions that it can answer, the kind that it was fitted on first.
     `settings` are those used, tuned ones included. `notes` are sentences that the user should read.
     `posterior` holds population draws as (chain, draw, ...), and `has_none` whether tasks offered none.
-    `prohibited` rules match the products that the study says cannot be made.
+    `prohibited` rules match the products that the study says cannot be made. `sometimes_hidden` names the
+    attributes that some of the study's profiles did not show: only those may be blank in what it predicts.
 
     The fields from `screening_rules` on are the results, of which a model gives those that it has. `level_order` holds
     each level's merit, from 0 for an attribute's worst. `own_tables` are only written out: no code reads them.
@@ -121,6 +129,7 @@ class Fit:
     notes: tuple[str, ...] = ()
     posterior: dict[str, Floats] = field(default_factory=dict)
     prohibited: tuple[Rule, ...] = ()
+    sometimes_hidden: tuple[str, ...] = ()
 
     screening_rules: ScreeningRules | None = None
     orders: Orders | None = None
@@ -323,5 +332,6 @@ class Model(ABC):
             notes=notes,
             posterior=posterior or {},
             prohibited=data.prohibited,
+            sometimes_hidden=data.sometimes_hidden,
             **results,
         )

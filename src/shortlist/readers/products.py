@@ -1,5 +1,6 @@
 """Products, described on the attributes of a fit or a study."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,7 +12,7 @@ from shortlist.readers.columns import differs_within
 from shortlist.readers.formats.source import Source, read_table
 from shortlist.readers.schema.levels import label_cells
 from shortlist.readers.table import Table
-from shortlist.runtime.arrays import Floats, Labels
+from shortlist.runtime.arrays import Floats, Ints, Labels
 from shortlist.runtime.errors import ShortlistError, listing
 
 
@@ -31,10 +32,7 @@ def read_products(source: Source, attributes: tuple[Attribute, ...]) -> Products
     """Read a row per product. Without a column of names, products are numbered."""
     table = read_table(source)
     profiles = read_profiles(table, attributes)
-    for attribute, cells in zip(attributes, profiles.cells.T, strict=True):
-        # An attribute that is not shown passes every rule, which would flatter the product.
-        remedy = f"Give the product one of {listing(attribute.levels)}."
-        table.refuse(np.isnan(cells), table.require(attribute.name), "the cell has no level", remedy)
+    refuse_blanks(table, profiles)
     others = table.without(table.require(attribute.name) for attribute in attributes)
     name = others.find("product", "product_id", "product_name", "name", "profile", "id", "model")
     if name is None:
@@ -43,6 +41,16 @@ def read_products(source: Source, attributes: tuple[Attribute, ...]) -> Products
     repeated = differs_within(np.arange(len(table)), table[name].codes)
     table.refuse(repeated, name, "{} is also on an earlier row", "Give every product a name of its own.")
     return Products(table[name].text, profiles, table)
+
+
+def refuse_blanks(
+    table: Table, profiles: Profiles, rows: Ints | slice = slice(None), sometimes_hidden: Collection[str] = ()
+) -> None:
+    """An attribute that is not shown passes every rule, which would flatter the product. `rows` picks the table's."""
+    for attribute, blank in zip(profiles.attributes, np.isnan(profiles.cells).T, strict=True):
+        if blank.any() and attribute.name not in sometimes_hidden:
+            remedy = f"Give the product one of {listing(attribute.levels)}."
+            table.refuse(blank[rows], table.require(attribute.name), "the cell has no level", remedy)
 
 
 def read_profiles(table: Table, attributes: tuple[Attribute, ...]) -> Profiles:

@@ -11,7 +11,7 @@ from shortlist.readers.columns import combine, name_key
 from shortlist.readers.formats.source import Source, read_table
 from shortlist.readers.limits import MAX_ROWS
 from shortlist.readers.options import ReadOptions
-from shortlist.readers.products import attribute_cells
+from shortlist.readers.products import attribute_cells, refuse_blanks
 from shortlist.readers.schema.panels import distinct_profiles
 from shortlist.readers.schema.privacy import stand_ins
 from shortlist.readers.schema.roles import find_roles
@@ -45,11 +45,12 @@ def read_questions(
     attributes: tuple[Attribute, ...],
     respondents: Labels,
     kinds: tuple[TaskKind, ...] = ("consideration", "choice"),
+    sometimes_hidden: tuple[str, ...] = (),
 ) -> Questions:
     """Read what to predict, ignoring any answers. Without a respondent column, everyone is asked everything.
 
     Ids that are not among `respondents` follow them in the result. The rows are choice tasks
-    if they have a task column and `kinds` allows choices.
+    if they have a task column and `kinds` allows choices. Only the attributes in `sometimes_hidden` may be blank.
     """
     table = read_table(source)
     roles = find_roles(table, ReadOptions(), {name_key(attribute.name) for attribute in attributes})
@@ -76,6 +77,7 @@ def read_questions(
     products = table.take(layout.rows)
     names, cells = attribute_cells(products, attributes)
     profiles, row_profile = distinct_profiles(attributes, [products[name] for name in names], cells)
+    refuse_blanks(products, profiles, row_profile, sometimes_hidden)
     person = people.codes[layout.first_rows].astype(np.int64)
     questions = Questions(
         people.labels,

@@ -1,10 +1,12 @@
 """The report on one fitted model."""
 
+from collections.abc import Callable
 from os import PathLike
 from pathlib import Path
 
 import numpy as np
 
+from shortlist.analysis.wording import counted
 from shortlist.market.products import ProductSource
 from shortlist.market.space import Prohibitions
 from shortlist.models.core.evaluation import Evaluation
@@ -17,7 +19,8 @@ from shortlist.report.sections.requirements import requirements
 from shortlist.report.sections.respondents import respondents
 from shortlist.report.sections.rules import common_rules, inclusion
 from shortlist.report.sections.segments import segments
-from shortlist.report.sections.subject import Subject, counted
+from shortlist.report.sections.styles import styles
+from shortlist.report.sections.subject import Part, Subject
 from shortlist.report.sections.summary import summary
 from shortlist.report.sections.validation import validation
 from shortlist.report.sections.what_if import what_if
@@ -27,7 +30,7 @@ from shortlist.runtime.files import check_output
 SMALLEST_GROUP = 10
 
 _FOR_PRODUCTS = (product_shares, why_not_us, what_if)
-_FOR_MARKET = (importance, requirements, inclusion, common_rules, segments)
+_FOR_MARKET = (importance, requirements, styles, inclusion, segments, common_rules)
 _FOR_ANALYST = (validation, doubtful, respondents, method)
 
 
@@ -56,17 +59,22 @@ def build_report(
         )
     if product is not None and products is None:
         raise ShortlistError(f"To report on {product!r}, give the table of products that holds it with --products.")
-    subject = Subject(
-        evaluation, SMALLEST_GROUP if client else 1, products, product, [*evaluation.fit.prohibited, *prohibited]
-    )
-    order = (*_FOR_MARKET, what_if) if products is None else (*_FOR_PRODUCTS, *_FOR_MARKET)
+    subject = Subject(evaluation, SMALLEST_GROUP if client else 1, products, product, prohibited)
+    return report_page(subject, title, simulated)
+
+
+def report_page(subject: Subject, title: str, simulated: bool) -> Page:
+    data = subject.evaluation.data
+    order: tuple[Callable[[Subject], Part | None], ...] = (product_shares,)
+    if subject.has_signal:
+        order = (*_FOR_MARKET, what_if) if subject.products is None else (*_FOR_PRODUCTS, *_FOR_MARKET)
     parts = [part for section in (*order, *_FOR_ANALYST) if (part := section(subject))]
 
     answers = counted(len(data.tasks), "choice" if subject.is_choice else "answer")
     facts = [counted(data.n_people, "respondent"), answers, counted(len(data.attributes), "attribute")]
-    facts += [f"Model: {evaluation.fit.model}"]
+    facts += [f"Model: {subject.fit.model}"]
     facts += ["Shares are weighted"] if np.ptp(subject.weights) else []
-    badges = ["Simulated data"] * simulated + ["Client version"] * client
+    badges = ["Simulated data"] * simulated + ["Client version"] * subject.for_client
     return Page(
         title or ("How people choose" if subject.is_choice else "What gets a product considered"),
         [summary(subject, parts, simulated), *(part.section for part in parts)],

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from markupsafe import Markup
 
+from shortlist.analysis.wording import Finding
 from shortlist.report.rendering import render, shown
 
 
@@ -20,11 +21,6 @@ class Text:
 
     def html(self) -> Markup:
         return Markup('<p class="{}">{}</p>').format("caution" if self.caution else "text", self.words)
-
-
-class Finding(NamedTuple):
-    headline: str
-    detail: str = ""
 
 
 @dataclass(frozen=True)

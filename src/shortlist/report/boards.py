@@ -4,11 +4,12 @@ from collections.abc import Iterator, Mapping
 
 import pandas as pd
 
+from shortlist.analysis.wording import Finding
 from shortlist.boards.conditions import DURATION, LEVEL, MEASURES, QUALITY, SEARCH, Measure, side_by_side
 from shortlist.boards.events import BOARD
 from shortlist.boards.measures import BoardMeasures
 from shortlist.boards.quality import board_name
-from shortlist.report.blocks import Finding, Findings, Table, Text, Tile, Tiles
+from shortlist.report.blocks import Findings, Table, Text, Tile, Tiles
 from shortlist.report.boards_charts import HeatMap, SearchPath
 from shortlist.report.charts import Bars
 from shortlist.report.page import Block, Page, Section

@@ -78,13 +78,26 @@ class Screens:
         return replace(self, which=self.which[people])
 
     @cached_property
+    def _patterns(self) -> tuple[list[Pattern], Ints]:
+        """The different patterns, and which of them each pattern is."""
+        members, known = self.members.tolist(), dict[tuple[int, ...], int]()
+        spans = pairwise(self.pattern_starts.tolist())
+        which = np.array([known.setdefault(tuple(members[first:end]), len(known)) for first, end in spans], np.int64)
+        return [Pattern(tuple(map(self.conditions.__getitem__, own))) for own in known], which
+
+    @cached_property
     def distinct(self) -> list[Rule]:
-        members = [self.conditions[member] for member in self.members.tolist()]
-        patterns = [Pattern(tuple(members[first:end])) for first, end in pairwise(self.pattern_starts.tolist())]
+        different, which = self._patterns
+        patterns = [different[number] for number in which.tolist()]
         return [
             AnyOf(tuple(patterns[first:end])) if count == _ANY_OF else AtLeast(count, patterns[first].conditions)
             for count, (first, end) in zip(self.counts.tolist(), pairwise(self.rule_starts.tolist()), strict=True)
         ]
+
+    @property
+    def pattern_texts(self) -> Labels:
+        different, which = self._patterns
+        return np.array([str(pattern) for pattern in different], object)[which]
 
     @cached_property
     def texts(self) -> Labels:
@@ -97,8 +110,12 @@ class Screens:
     @cached_property
     def needed(self) -> Ints:
         """How many of each pattern's conditions must hold."""
-        counts = self.counts[group_of(self.rule_starts)]
+        counts = self.counts[self.pattern_rules]
         return np.where(counts == _ANY_OF, np.diff(self.pattern_starts), counts)
+
+    @cached_property
+    def pattern_rules(self) -> Ints:
+        return group_of(self.rule_starts)
 
     def passes(self, tasks: Tasks) -> Bools:
         """Whether each row passes its respondent's rule."""

@@ -80,6 +80,10 @@ class Pattern:
         return matched
 
     def __str__(self) -> str:
+        return self._text
+
+    @cached_property
+    def _text(self) -> str:
         return " AND ".join(map(str, self.conditions)) or "EVERYTHING"
 
 

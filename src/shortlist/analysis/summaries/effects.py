@@ -5,21 +5,20 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from shortlist.data.attributes import Attribute
 from shortlist.data.panel import Panel
 from shortlist.data.profiles import Profiles
 from shortlist.data.tasks import Tasks
 from shortlist.market.estimates import FEWEST_DRAWS
 from shortlist.models.base import Fit
+from shortlist.models.shared.levels import LevelGrid
 from shortlist.runtime.arrays import Floats
 
 # Rows put to the fit in all, over every level.
 MOST_ROWS = 200_000
 FEWEST_TASKS = 1_000
 FEWEST_OBSERVED = 100
-# A number with more tested values is tried at five of them, clear of its rare extremes.
+# A number with more tested values is tried at this many, which still fit a chart beside another attribute.
 MOST_VALUES = 8
-QUANTILES = (0.1, 0.3, 0.5, 0.7, 0.9)
 
 
 def level_effects(fit: Fit, tasks: Tasks) -> pd.DataFrame:
@@ -28,8 +27,9 @@ def level_effects(fit: Fit, tasks: Tasks) -> pd.DataFrame:
     One product in each task is changed, and everything else is left as the respondent saw it. So the levels of an
     attribute are compared on equal terms whatever the design, and in a choice against the real rivals.
     """
-    shown = tasks.profiles.cells[tasks.row_profile[:: max(1, tasks.n_rows // MOST_ROWS)]]
-    tried = [_cells_to_try(attribute, shown[:, column]) for column, attribute in enumerate(fit.attributes)]
+    # A level that nobody saw has no effect to report.
+    levels = zip(LevelGrid.reported(fit.attributes, MOST_VALUES).cells, tasks.profiles.cells.T, strict=True)
+    tried = [cells[np.isin(cells, pd.unique(shown))] for cells, shown in levels]
     count = max(MOST_ROWS * len(tasks) // (tasks.n_rows * sum(map(len, tried))), FEWEST_TASKS)
     rng = np.random.default_rng(0)
     asked = tasks.take(np.sort(rng.permutation(len(tasks))[:count])).compact()
@@ -71,11 +71,3 @@ def swings(effects: pd.DataFrame) -> pd.DataFrame:
     table = ordered.agg(worst=("level", "first"), best=("level", "last"), low=("share", "min"), high=("share", "max"))
     table["swing"] = table["high"] - table["low"]
     return table[table["worst"] != table["best"]].sort_values("swing", ascending=False, kind="stable").reset_index()
-
-
-def _cells_to_try(attribute: Attribute, shown: Floats) -> Floats:
-    shown = shown[~np.isnan(shown)]
-    if attribute.kind == "numeric" and len(attribute.levels) > MOST_VALUES and len(shown):
-        return np.unique(np.quantile(shown, QUANTILES, method="nearest"))
-    # A level that nobody saw has no effect to report.
-    return np.intersect1d(attribute.cells, pd.unique(shown))

@@ -1,17 +1,17 @@
 """How many respondents use each aspect, attribute, pattern and rule, and which go together."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from shortlist.data.attributes import Attribute
-from shortlist.models.base import Fit
+from shortlist.models.results.rules import Orders
 from shortlist.rules.lists import Screens
-from shortlist.rules.screens import AnyOf, Condition
-from shortlist.runtime.arrays import Bools, Floats, Ints, members_of, starts_of
+from shortlist.rules.screens import Condition
+from shortlist.runtime.arrays import Floats, Ints, Labels, group_of, members_of, starts_of
 
 _NUMBERS = {"<=": "{} or less", ">=": "{} or more", "<": "under {}", ">": "over {}"}
 _GRADES = {"<=": "{} or lower", ">=": "{} or higher", "<": "below {}", ">": "above {}"}
@@ -19,83 +19,85 @@ _GRADES = {"<=": "{} or lower", ">=": "{} or higher", "<": "below {}", ">": "abo
 
 @dataclass(frozen=True, eq=False)
 class Inclusion:
-    """Respondent `person[k]` uses `items[item[k]]`. `weights` are the respondents' shares of the sample."""
+    """Respondent `person[k]` uses `items[item[k]]`.
+
+    `weights` are the respondents' shares of the sample, and `following` how much each one's rule counts.
+    """
 
     items: list[str]
     person: Ints
     item: Ints
     weights: Floats
+    following: Floats
 
     @classmethod
-    def of(cls, fit: Fit, items_of: Callable[[int], Iterable[str]]) -> "Inclusion":
-        """`items_of` lists what is in a respondent's rule. It is asked once for each different rule."""
-        rule, first = distinct_rules(fit)
-        lists = [dict.fromkeys(items_of(person)) for person in first.tolist()]
-        numbers: dict[str, int] = {}
-        flat = np.array([numbers.setdefault(name, len(numbers)) for names in lists for name in names], np.int64)
-        sizes = np.array([len(names) for names in lists])
-        person = np.repeat(np.arange(len(rule)), sizes[rule])
-        item = flat[members_of(starts_of(sizes), rule)]
-        return cls(list(numbers), person, item, fit.sample.weights / fit.sample.weights.sum())
+    def of(cls, names: Labels, rule: Ints, which: Ints, weights: Floats, following: Floats) -> "Inclusion":
+        """Each of `names` is in the `rule` beside it, and `which` is each respondent's rule."""
+        item, items = pd.factorize(names)
+        rule, item = np.divmod(np.unique(rule * len(items) + item), max(len(items), 1))
+        starts, people = starts_of(np.bincount(rule, minlength=which.max() + 1)), np.flatnonzero(following)
+        person = people.repeat(np.diff(starts)[which[people]])
+        return cls(items.tolist(), person, item[members_of(starts, which[people])], weights, following)
 
     @cached_property
     def first_order(self) -> pd.DataFrame:
         """Each item's weighted `share` and number of `respondents`, commonest first."""
-        share = np.bincount(self.item, self.weights[self.person], len(self.items))
+        share = np.bincount(self.item, (self.weights * self.following)[self.person], len(self.items))
         counts = np.bincount(self.item, minlength=len(self.items))
         table = pd.DataFrame({"label": self.items, "share": share.round(12), "respondents": counts})
-        return table.sort_values(["share", "label"], ascending=[False, True], ignore_index=True)
+        return table[counts > 0].sort_values(["share", "label"], ascending=[False, True], ignore_index=True)
 
-    def users(self, labels: Sequence[str]) -> Bools:
-        """Who uses each of these items, as (respondents, labels)."""
-        used = np.zeros((len(self.weights), len(labels)), bool)
+    def use(self, labels: Sequence[str]) -> Floats:
+        """How much each respondent counts as using each of these items, as (respondents, labels)."""
+        used = np.zeros((len(self.weights), len(labels)))
         for column, label in enumerate(labels):
-            used[self.person[self.item == self.items.index(label)], column] = True
-        return used
+            if label in self.items:
+                used[self.person[self.item == self.items.index(label)], column] = 1
+        return used * self.following[:, None]
 
     def second_order(self, labels: Sequence[str]) -> pd.DataFrame:
         """Of those who use the row's item, the share who also use the column's."""
-        used = self.users(labels)
-        both = (used.T * self.weights) @ used
+        used = self.use(labels)
+        both = (used.T * self.weights) @ (used > 0)
         shares = both / both.diagonal()[:, None]
         np.fill_diagonal(shares, np.nan)
         return pd.DataFrame(shares, index=list(labels), columns=list(labels))
 
 
-def distinct_rules(fit: Fit) -> tuple[Ints, Ints]:
-    """Which of the different rules each respondent has, and the first respondent with each."""
-    rules = fit.screens or fit.orders
-    assert rules
-    _, first, rule = np.unique(rules.which, return_index=True, return_inverse=True)
-    return rule, first
-
-
-def aspect_inclusion(fit: Fit, screens: Screens) -> Inclusion:
+def aspect_inclusion(
+    screens: Screens, attributes: tuple[Attribute, ...], weights: Floats, following: Floats
+) -> Inclusion:
     """The paper's inclusion: an aspect counts once if it is in any of a respondent's conjunctions."""
-    attributes = {attribute.name: attribute for attribute in fit.attributes}
-    words = cache(lambda condition: aspect_words(condition, attributes[condition.attribute]))
-    return Inclusion.of(fit, lambda person: map(words, screens[person].conditions))
+    named = {attribute.name: attribute for attribute in attributes}
+    words = [aspect_words(condition, named[condition.attribute]) for condition in screens.conditions]
+    return _of_conditions(screens, words, weights, following)
 
 
-def attribute_inclusion(fit: Fit, screens: Screens) -> Inclusion:
-    return Inclusion.of(fit, lambda person: (condition.attribute for condition in screens[person].conditions))
+def attribute_inclusion(screens: Screens, weights: Floats, following: Floats) -> Inclusion:
+    return _of_conditions(screens, [condition.attribute for condition in screens.conditions], weights, following)
 
 
-def pattern_inclusion(fit: Fit, screens: Screens) -> Inclusion:
+def _of_conditions(screens: Screens, names: list[str], weights: Floats, following: Floats) -> Inclusion:
+    rule = screens.pattern_rules[group_of(screens.pattern_starts)]
+    return Inclusion.of(np.array(names, object)[screens.members], rule, screens.which, weights, following)
+
+
+def pattern_inclusion(screens: Screens, weights: Floats, following: Floats) -> Inclusion:
     """The conjunctions that are enough, on their own, for a product to pass."""
-
-    def patterns(person: int) -> list[str]:
-        rule = screens[person]
-        return [str(pattern) for pattern in rule.patterns if pattern.conditions] if isinstance(rule, AnyOf) else []
-
-    return Inclusion.of(fit, patterns)
+    sizes = np.diff(screens.pattern_starts)
+    whole = (sizes > 0) & (screens.needed == sizes)
+    return Inclusion.of(screens.pattern_texts[whole], screens.pattern_rules[whole], screens.which, weights, following)
 
 
-def rule_inclusion(fit: Fit) -> Inclusion:
-    rules = fit.screens or fit.orders
-    assert rules
-    texts = rules.texts
-    return Inclusion.of(fit, lambda person: filter(None, [texts[person]]))
+def rule_inclusion(rules: Screens | Orders, weights: Floats, following: Floats) -> Inclusion:
+    everyone = np.arange(len(weights))
+    return Inclusion.of(rules.texts, everyone, everyone, weights, following)
+
+
+def first_inclusion(orders: Orders, weights: Floats) -> Inclusion:
+    """What each order puts first."""
+    everyone, names = np.arange(len(weights)), np.array(list(map(str, orders.criteria)), object)
+    return Inclusion.of(names[orders.ranked[:, 0]], everyone, everyone, weights, np.ones(len(weights)))
 
 
 def aspect_words(condition: Condition, attribute: Attribute) -> str:

@@ -1,92 +1,77 @@
-"""Must-haves and unacceptables: the levels that nothing else about a product can make up for."""
+"""Must-haves and unacceptables for any fit, by asking its whole predictor."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cache, cached_property, reduce
-from operator import and_, or_
+from functools import partial
 
 import numpy as np
-import pandas as pd
 
-from shortlist.analysis.summaries.inclusion import distinct_rules
-from shortlist.data.attributes import Attribute
+from shortlist.data.profiles import Profiles
+from shortlist.data.tasks import Tasks
+from shortlist.market.space import allowed, distinct
 from shortlist.models.base import Fit
-from shortlist.rules.screens import AnyOf, Condition, Rule
-from shortlist.runtime.arrays import Bools, Floats
+from shortlist.models.results.requirements import Requirements
+from shortlist.models.shared.reachable import best_with_each_level
+from shortlist.runtime.arrays import Bools, Floats, Ints
+from shortlist.runtime.parallel import run_all
 
-Level = tuple[Attribute, int]
-
-
-@dataclass(frozen=True, eq=False)
-class Requirements:
-    """The chance that each level is a must-have, and that it is unacceptable, as (respondents, levels).
-
-    A level is unacceptable if no product that has it passes a respondent's rule, and a must-have if it is the only
-    acceptable level of its attribute. A rule that passes nothing singles out no level, so it has neither.
-    """
-
-    levels: list[Level]
-    must_have: Floats
-    unacceptable: Floats
-    weights: Floats
-
-    @classmethod
-    def of(cls, fit: Fit) -> "Requirements | None":
-        """The fit's own probabilities if it has them, else what its rules imply, else nothing."""
-        weights = fit.sample.weights / fit.sample.weights.sum()
-        levels = [(a, level) for a, own in zip(fit.attributes, fit.levels.named, strict=True) for level in own.tolist()]
-        if fit.requirements:
-            return cls(levels, fit.requirements.must_have, fit.requirements.unacceptable, weights)
-        if fit.screens is None:
-            return None
-        rule, first = distinct_rules(fit)
-        rejected = _rejected([fit.screens[person] for person in first], levels)
-        only = _only_accepted(rejected, levels)
-        return cls(levels, only[rule].astype(np.float32), rejected[rule].astype(np.float32), weights)
-
-    @cached_property
-    def shares(self) -> pd.DataFrame:
-        """A row per level, with the shares of respondents for whom it is a `must_have` and `unacceptable`."""
-        return pd.DataFrame(
-            {
-                "label": [_name(level) for level in self.levels],
-                "attribute": [attribute.name for attribute, _ in self.levels],
-                "level": [attribute.levels[level] for attribute, level in self.levels],
-                "cell": [attribute.cells[level] for attribute, level in self.levels],
-                "must_have": self.weights @ self.must_have,
-                "unacceptable": self.weights @ self.unacceptable,
-            }
-        )
+# A predictor that cannot say what it accepts is tried on random products, and then level by level from each person's
+# best few. Several are needed because each way into a screen takes a start of its own.
+TRIED, STARTS = 256, 8
+# Enough for a share of people to within a point; a large sample gets there with fewer.
+PERSON_DRAWS, MOST_DRAWS = 20_000, 64
+_VALUES_AT_ONCE = 4_000_000
 
 
-def _name(level: Level) -> str:
-    return f"{level[0].name}: {level[0].levels[level[1]]}"
+def requirements_of(fit: Fit) -> Requirements | None:
+    """The fit's own if it has them. There are none where the answers do not tell of consideration."""
+    if "consideration" not in fit.kinds:
+        return None
+    if fit.requirements:
+        return fit.requirements
+    if (acceptable := fit.predictor.acceptable(fit.levels, fit.prohibited)) is not None:
+        return Requirements(*_shares_of_draws(fit, acceptable[None]))
+    draws = min(fit.predictor.n_draws, MOST_DRAWS, -(-PERSON_DRAWS // len(fit.sample)))
+    people, size = np.arange(len(fit.sample)), draws * (TRIED + STARTS * len(fit.levels))
+    parts = np.array_split(people, min(len(people) * size // _VALUES_AT_ONCE + 1, len(people)))
+    return Requirements(*map(np.concatenate, zip(*run_all(partial(_search, fit, draws), parts), strict=True)))
 
 
-def _rejected(rules: Sequence[Rule], levels: list[Level]) -> Bools:
-    """The levels that every pattern of a rule rejects, as (rules, levels). A set of levels is an integer's bits."""
-    attributes = {attribute.name: attribute for attribute, _ in levels}
-
-    @cache
-    def rejected_by(condition: Condition) -> int:
-        attribute = attributes[condition.attribute]
-        accepted = condition.accepts(attribute, attribute.cells)
-        return sum(1 << bit for bit, (own, level) in enumerate(levels) if own is attribute and not accepted[level])
-
-    def rejected_by_all(rule: Rule) -> int:
-        patterns = rule.patterns if isinstance(rule, AnyOf) else [rule] * (rule.count == len(rule.conditions))
-        sets = [reduce(or_, map(rejected_by, pattern.conditions), 0) for pattern in patterns]
-        return reduce(and_, sets) if sets else 0
-
-    width = len(levels) // 8 + 1
-    packed = np.frombuffer(b"".join(rejected_by_all(rule).to_bytes(width, "little") for rule in rules), np.uint8)
-    return np.unpackbits(packed.reshape(-1, width), axis=1, count=len(levels), bitorder="little").astype(bool)
+def possible_levels(fit: Fit) -> Bools:
+    """Those that some allowed product has."""
+    return np.asarray(best_with_each_level(np.zeros((1, len(fit.levels))), fit.levels, fit.prohibited)[0] > -np.inf)
 
 
-def _only_accepted(rejected: Bools, levels: list[Level]) -> Bools:
-    only = np.zeros_like(rejected)
-    for attribute in {attribute.name: attribute for attribute, _ in levels}.values():
-        own = [place for place, (other, _) in enumerate(levels) if other is attribute]
-        if len(own) == len(attribute.levels) > 1:
-            only[:, own] = ~rejected[:, own] & (rejected[:, own].sum(axis=1, keepdims=True) == len(own) - 1)
-    return only
+def _shares_of_draws(fit: Fit, acceptable: Bools) -> tuple[Floats, Floats]:
+    """How often each level is a must-have and how often unacceptable, from (draws, respondents, levels)."""
+    levels, possible = fit.levels, possible_levels(fit)
+    # Between the reported values of a number lie others, so none of them can be the only acceptable one.
+    is_whole = np.diff(levels.starts) == [len(attribute.levels) for attribute in fit.attributes]
+    has_choice = is_whole & (np.add.reduceat(possible, levels.starts[:-1], dtype=int) > 1)
+    is_alone = (np.add.reduceat(acceptable, levels.starts[:-1], axis=2, dtype=np.int32) == 1) & has_choice
+    must_have, unacceptable = acceptable & is_alone[..., levels.columns], ~acceptable & possible
+    return must_have.mean(axis=0, dtype=np.float32), unacceptable.mean(axis=0, dtype=np.float32)
+
+
+def _search(fit: Fit, draws: int, people: Ints) -> tuple[Floats, Floats]:
+    """Around each start, log odds are taken to add up. That is exact for partworths, and within one way in."""
+    levels, cells = fit.levels, np.concatenate(fit.levels.cells)
+    codes = np.random.default_rng(0).integers(levels.starts[:-1], levels.starts[1:], (TRIED, len(fit.attributes)))
+    tried = Profiles(fit.attributes, cells[codes])
+    chances = fit.probability_draws(Tasks.grid(tried, people), draws).reshape(draws, len(people), -1)
+    is_allowed = allowed(tried, fit.prohibited)
+    seen = (chances >= 0.5) * is_allowed @ np.eye(len(levels), dtype=np.float32)[codes].sum(axis=1) > 0
+    best = np.argsort(-chances.mean(axis=0) - is_allowed, axis=1, kind="stable")[:, :STARTS]
+
+    changed = np.repeat(codes[:, None], len(levels), axis=1)
+    changed[:, np.arange(len(levels)), levels.columns] = np.arange(len(levels))
+    profiles, which = distinct(fit.attributes, cells[changed])
+    tasks = Tasks.singles(profiles, which[best].ravel(), people.repeat(best.shape[1] * len(levels)))
+    own = _log_odds(np.take_along_axis(chances, best[None], axis=2))[..., None]
+    gains = _log_odds(fit.probability_draws(tasks, draws)).reshape(*own.shape[:3], -1) - own
+    reached = own + best_with_each_level(gains.reshape(-1, len(levels)), levels, fit.prohibited).reshape(gains.shape)
+    return _shares_of_draws(fit, seen | (reached.max(axis=2) >= 0))
+
+
+def _log_odds(chances: Floats) -> Floats:
+    least = np.finfo(np.float32).eps
+    chances = np.clip(chances, least, 1 - least)
+    return np.asarray(np.log(chances / (1 - chances)))

@@ -35,7 +35,7 @@ _NOBODY = Results(
 def predict(fit: Fit, source: Source | Profiles) -> pd.DataFrame:
     """See `Fit.predict`."""
     table = source.to_frame() if isinstance(source, Profiles) else source
-    questions = read_questions(table, fit.attributes, fit.sample.ids, fit.kinds)
+    questions = read_questions(table, fit.attributes, fit.sample.ids, fit.kinds, fit.sometimes_hidden)
     tasks = questions.tasks
     unanswered = Panel(
         Sample.of(questions.respondents),
@@ -82,6 +82,10 @@ def update(fit: Fit, answers: Panel | Source, **options: Any) -> Fit:
             raise ShortlistError(f"This fit learns from {fit.kinds[0]} answers, and these are {answers.kind} answers.")
         answers = ranked_choices(answers)
     panel = replace(_on_attributes_of(fit, answers).calibration(), prohibited=fit.prohibited)
+    if blank := [name for name in panel.sometimes_hidden if name not in fit.sometimes_hidden]:
+        raise ShortlistError(
+            f"Some new answers have no {blank[0]!r}, which the study always showed. Fill those cells in."
+        )
     predictor = fit.predictor.newcomers(panel)
     note = f"These {panel.n_people:,} respondents were updated from their own answers. The population was not refitted."
     results = _NOBODY | predictor.personal_results(panel) | Results(out_of_fold=OutOfFold.sampled(panel))

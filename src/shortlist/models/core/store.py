@@ -72,8 +72,11 @@ def save_fit(fit: Fit, path: str | os.PathLike[str], *, overwrite: bool = False)
 
 def load_fit(path: str | os.PathLike[str]) -> Fit:
     """Open a fit that this or an earlier release saved: the file itself, or the run folder that holds it."""
-    file = Path(path)
-    fit: Fit = read_archive(file / "fit.zip" if file.is_dir() else file, "fit")
+    file = Path(path, "fit.zip") if Path(path).is_dir() else Path(path)
+    saved: tuple[Fit, int] = read_archive(file, "fit")
+    fit, version = saved
+    if version == 1 and file.name == "fit.zip" and (scored := file.with_name("evaluation.zip")).exists():
+        return version_1.with_answers(fit, read_archive(scored, "evaluation")[0]["data"])
     return fit
 
 
@@ -83,13 +86,14 @@ def write_archive(value: Any, path: Path, kind: str, overwrite: bool = False) ->
         _add(archive, _CONTENTS, json.dumps(contents, indent=1, allow_nan=False).encode())
 
 
-def read_archive(path: Path, kind: str) -> Any:
+def read_archive(path: Path, kind: str) -> tuple[Any, int]:
+    """What was saved, and the version that saved it."""
     try:
         with ZipFile(path) as archive:
             contents = json.loads(archive.read(_CONTENTS))
             if contents["version"] > VERSION:
                 raise ShortlistError(f"{path} was saved by a newer release. Upgrade Shortlist to open it.")
-            return _Reader(archive, contents["version"]).decode(contents[kind])
+            return _Reader(archive, contents["version"]).decode(contents[kind]), contents["version"]
     except FileNotFoundError:
         raise ShortlistError(f"There is no saved {kind} at {path}. Make one with `shortlist analyze`.") from None
     except ShortlistError:

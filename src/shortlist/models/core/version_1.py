@@ -51,10 +51,13 @@ def with_prohibitions(fit: Fit, index: Fields, category: str) -> Fit:
     return replace(fit, prohibited=tuple(parse_rule(text, fit.attributes) for text in texts)) if texts else fit
 
 
+def with_answers(fit: Fit, data: Panel) -> Fit:
+    """Only a run's answers say which attributes its study sometimes left out."""
+    return replace(fit, sometimes_hidden=data.sometimes_hidden)
+
+
 def evaluation_fields(fit: Fit, fields: Fields) -> Fields:
     """A run's fit was the one that was scored, so it can still predict the held-out consideration answers."""
-    if "fit_saw_holdout" in fields:
-        return fields
     screening: Panel | None = fields["data"].screening
     is_joint = screening is not None and screening.holdout.any() and "consideration" in fit.kinds
     chances = fit.probabilities(screening.validation().tasks) if screening and is_joint else None

@@ -16,7 +16,10 @@ from shortlist.models.ml.sample import SHRINKAGES, SampleAnswers, candidates
 from shortlist.models.results.partworths import Partworths
 from shortlist.models.results.tuning import TuningRecord
 from shortlist.models.shared.error_rates import LEAST_PROBABILITY, chance, logistic_slopes
+from shortlist.models.shared.levels import LevelGrid
+from shortlist.models.shared.reachable import best_with_each_level
 from shortlist.models.shared.tuning import FOLDS, tuning_sample
+from shortlist.rules.screens import Rule
 from shortlist.runtime.arrays import Bools, Floats
 from shortlist.runtime.parallel import run_all
 from shortlist.validation.folds import task_folds
@@ -38,6 +41,10 @@ class AdditivePredictor(Predictor):
 
     def draws(self, tasks: Tasks, count: int) -> Floats:
         return _probability(_utilities(self.coefficients, tasks))[None]
+
+    def acceptable(self, levels: LevelGrid, prohibited: tuple[Rule, ...]) -> Bools:
+        worths = np.hstack(level_coding(levels.attributes).worths(self.coefficients, levels.attributes))
+        return np.asarray(best_with_each_level(worths, levels, prohibited) + self.coefficients[:, :1] >= 0)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from shortlist.data.attributes import Attribute
-from shortlist.models.results.diagnostics import Diagnostics
+from shortlist.models.results.diagnostics import STYLE, Diagnostics
 from shortlist.models.results.requirements import Requirements
 from shortlist.models.results.rules import joined_flags
 from shortlist.models.results.styles import STYLES
@@ -34,9 +34,9 @@ def tables_of(fit: "Fit") -> dict[str, pd.DataFrame]:
         if any(segments.members):
             tables["segments"]["members"] = segments.members
     if styles := fit.styles:
-        tables["styles"] = pd.DataFrame(
-            {"style": STYLES, "share": styles.shares, "low": styles.low, "high": styles.high}
-        )
+        table = pd.DataFrame({"style": STYLES, "share": styles.shares, "low": styles.low, "high": styles.high})
+        unsettled = fit.diagnostics.unconverged(STYLE) if fit.diagnostics else set()
+        tables["styles"] = table.assign(converged=~table["style"].isin(unsettled))
     if utilities := fit.utilities:
         worths = dict(zip(fit.levels.labels, np.hstack(utilities.worths).T, strict=True))
         tables["partworths"] = _personal(fit, worths | ({} if utilities.none is None else {"none": utilities.none}))

@@ -6,10 +6,11 @@ import numpy as np
 
 from shortlist.data.attributes import Attribute
 from shortlist.data.profiles import Profiles
+from shortlist.models.shared.levels import LevelGrid
 from shortlist.rules.screens import Condition
 from shortlist.runtime.arrays import Bools, Ints
 
-# A numeric attribute with more values is cut at this many quantiles of those shown.
+# A numeric attribute with more values is cut at this many places.
 MOST_THRESHOLDS = 31
 # With more values than this, singling one out would only fit noise.
 MOST_NAMED_NUMBERS = 4
@@ -54,10 +55,8 @@ def _level_sets(attribute: Attribute, codes: Ints) -> list[Bools]:
         return []
     sets = []
     if attribute.kind != "nominal":
-        cuts = shown[:-1]
-        if len(cuts) > MOST_THRESHOLDS:
-            shares = np.arange(1, MOST_THRESHOLDS + 1) / (MOST_THRESHOLDS + 1)
-            cuts = np.intersect1d(cuts, np.quantile(codes[codes >= 0], shares, method="lower"))
+        bands = LevelGrid.banded((attribute,), MOST_THRESHOLDS + 1).bands[0][shown]
+        cuts = shown[:-1][(np.diff(bands) > 0) | (len(shown) <= MOST_THRESHOLDS + 1)]
         sets += [side for cut in cuts for side in (levels <= cut, levels > cut)]
     if attribute.kind != "numeric" or len(shown) <= MOST_NAMED_NUMBERS:
         sets += [levels == level for level in shown] + [levels != level for level in shown]

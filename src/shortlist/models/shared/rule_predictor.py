@@ -10,6 +10,8 @@ from shortlist.data.tasks import Tasks
 from shortlist.models.base import Predictor, Results
 from shortlist.models.results.rules import WEAK, Flags, RunnerUp, ScreeningRules
 from shortlist.models.shared.error_rates import LEAST_PROBABILITY, OWN_WEIGHT_IF_ORTHOGONAL, Trials, balance, confusion
+from shortlist.models.shared.levels import LevelGrid
+from shortlist.models.shared.reachable import best_with_each_level
 from shortlist.rules.lists import Screens
 from shortlist.rules.screens import Rule
 from shortlist.runtime.arrays import Bools, Floats, Ints
@@ -36,6 +38,24 @@ class RulePredictor(Predictor):
     def draws(self, tasks: Tasks, count: int) -> Floats:
         person = tasks.row_person
         return np.where(self.passes(tasks), self.if_passed[person], self.if_failed[person])[None]
+
+    def acceptable(self, levels: LevelGrid, prohibited: tuple[Rule, ...]) -> Bools:
+        """A pattern passes the products that meet enough of its conditions, and that count adds up over levels."""
+        screens, names = self.screens, [attribute.name for attribute in levels.attributes]
+        meets = np.zeros((len(screens.conditions), len(levels)), np.float32)
+        for own, condition in zip(meets, screens.conditions, strict=True):
+            column = names.index(condition.attribute)
+            own[levels.span(column)] = condition.accepts(levels.attributes[column], levels.cells[column])
+        # The last row, which meets no condition, finds the levels that any allowed product has.
+        counts, sizes = np.zeros((len(screens.needed) + 1, len(levels)), np.float32), np.diff(screens.pattern_starts)
+        for place in range(sizes.max(initial=0)):
+            patterns = np.flatnonzero(sizes > place)
+            counts[patterns] += meets[screens.members[screens.pattern_starts[patterns] + place]]
+        best = best_with_each_level(counts, levels, prohibited)
+        passing = np.zeros((len(screens.counts), len(levels)), bool)
+        np.logical_or.at(passing, screens.pattern_rules, best[:-1] >= screens.needed[:, None])
+        chances = np.where(passing[screens.which], self.if_passed[:, None] >= 0.5, self.if_failed[:, None] >= 0.5)
+        return np.asarray(chances & (best[-1] > -np.inf))
 
 
 def rule_fit(

@@ -3,10 +3,13 @@
 import numpy as np
 import pandas as pd
 
+from shortlist.analysis import statements
+from shortlist.analysis.findings import NOTABLE
 from shortlist.analysis.summaries.doubtful import MEANINGS
-from shortlist.report.blocks import Finding, Table, Text
+from shortlist.analysis.wording import percent
+from shortlist.report.blocks import Table, Text
 from shortlist.report.page import Block, Section
-from shortlist.report.sections.subject import Part, Subject, counted, percent
+from shortlist.report.sections.subject import Part, Subject
 from shortlist.runtime.arrays import Bools
 
 MOST_FLAGS = 8
@@ -25,7 +28,7 @@ def doubtful(subject: Subject) -> Part:
     if count < subject.smallest:
         headline = f"Results are doubtful for fewer than {subject.smallest} respondents"
         return Part(Section("Data quality", headline, _flags(subject), lead))
-    headline = f"Results are doubtful for {counted(count, 'respondent')} ({percent(count / subject.n_people)})"
+    (said,) = statements.doubts(subject)
     counts = subject.doubts.sum().sort_values(ascending=False, kind="stable")
     frame = pd.DataFrame(
         {
@@ -38,8 +41,7 @@ def doubtful(subject: Subject) -> Part:
     note += f"A dash is fewer than {subject.smallest}." if subject.for_client else "Find them under Respondents."
     blocks: list[Block] = [Table("Doubtful respondents", frame, note, {"Respondents": ",.0f"}, ["Respondents"])]
     blocks += [*map(Text, _without_them(subject, anyone)), *_flags(subject)]
-    detail = f"The commonest reason is “{counts.index[0]}”. Nobody was dropped."
-    return Part(Section("Data quality", headline, blocks, lead), trust=[Finding(headline + ".", detail)])
+    return Part(Section("Data quality", said.headline.removesuffix("."), blocks, lead), trust=[said])
 
 
 def _flags(subject: Subject) -> list[Block]:
@@ -53,10 +55,10 @@ def _flags(subject: Subject) -> list[Block]:
 def _without_them(subject: Subject, doubted: Bools) -> list[str]:
     if (~doubted).sum() < subject.smallest or subject.aspects is None:
         return []
-    if (common := subject.common(subject.aspects)).empty:
+    if (common := subject.common(subject.aspects)).empty or common["share"].iloc[0] < NOTABLE:
         return []
     label, share = common.iloc[0][["label", "share"]]
-    rest = np.average(subject.aspects.users([label])[~doubted, 0], weights=subject.weights[~doubted])
+    rest = float(np.average(subject.aspects.use([label])[~doubted, 0], weights=subject.weights[~doubted]))
     return [
         f"Without them, the share who look for “{label}” would be {percent(rest)}. With them it is {percent(share)}."
     ]

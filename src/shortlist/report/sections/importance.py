@@ -3,22 +3,18 @@
 import numpy as np
 import pandas as pd
 
-from shortlist.report.blocks import Finding, Table
+from shortlist.analysis import statements
+from shortlist.models.results.diagnostics import IMPORTANCE, PARTWORTH
+from shortlist.report.blocks import Table
 from shortlist.report.charts import Bars
 from shortlist.report.page import Block, Section
-from shortlist.report.sections.subject import MOST_BARS, Part, Subject, listed, next_come, percent, points, runners_up
-
-# Swings closer than this, relative to the larger, are too close to rank in a headline.
-CLOSE = 0.1
-SLIGHT = 0.03
-DISAGREEMENT = 0.05
+from shortlist.report.sections.subject import MOST_BARS, Part, Subject
 
 
 def importance(subject: Subject) -> Part | None:
-    ranked = subject.swings
-    if ranked.empty or ranked["swing"].iloc[0] < 0.005:
+    if not (said := statements.importance(subject)):
         return None
-    headline = _headline(subject, ranked)
+    ranked, headline = subject.swings, said[0].headline.removesuffix(".")
     rivals = ", against the rivals it was shown with" if subject.is_choice else ""
     lead = (
         f"Each level was given in turn to the products in the survey, with all else left as it was{rivals}. "
@@ -26,50 +22,17 @@ def importance(subject: Subject) -> Part | None:
     )
     blocks = [_swing_chart(subject, ranked), _level_chart(subject, ranked), *_additive_charts(subject)]
     section = Section("Importances", headline, [*blocks, _level_table(subject)], lead)
-    return Part(section, [Finding(headline + ".", _evidence(subject, ranked)), *_first_concern(subject)])
+    return Part(section, said)
 
 
-def _first_concern(subject: Subject) -> list[Finding]:
-    """Where people trade off rather than screen, the attribute that each of them weighs most."""
-    if not subject.fit.utilities or (subject.aspects is not None and subject.most_screen):
-        return []
-    weights = subject.attribute_weights
-    shares = np.bincount(weights.to_numpy().argmax(axis=1), subject.weights, weights.shape[1])
-    table = pd.DataFrame({"label": weights.columns, "share": shares}).sort_values("share", ascending=False)
-    headline = (
-        f"{percent(table['share'].iloc[0])} give more weight to “{table['label'].iloc[0]}” than to anything else."
-    )
-    return [Finding(headline, runners_up(table, "share"))]
-
-
-def _headline(subject: Subject, ranked: pd.DataFrame) -> str:
-    largest = ranked["swing"].iloc[0]
-    leaders = [f"“{name}”" for name in ranked["attribute"][ranked["swing"] >= (1 - CLOSE) * largest]]
-    if largest < SLIGHT:
-        return f"In this model, no attribute moves {subject.measure} by much"
-    if len(leaders) > 3:
-        return f"No one attribute dominates: {len(leaders)} move {subject.measure} about equally"
-    return f"{subject.measure.capitalize()} depends most on {listed(leaders)}"
-
-
-def _evidence(subject: Subject, ranked: pd.DataFrame) -> str:
-    top, *rest = ranked.head(3).to_dict("records")
-    words = (
-        f"Changing “{top['attribute']}” from {top['worst']} to {top['best']} takes the average product from "
-        f"{percent(top['low'])} to {percent(top['high'])}"
-    )
-    observed = subject.effects.set_index(["attribute", "level"])["observed"].to_dict()
-    low, high = (observed[top["attribute"], top[end]] for end in ("worst", "best"))
-    # A cautious model, or an unbalanced design, can tell a different story from a plain count.
-    if abs(high - low - top["swing"]) > DISAGREEMENT:
-        words += f" (a plain count of the answers gives {percent(low)} and {percent(high)})"
-    following = [f"“{row['attribute']}” ({points(row['swing'])})" for row in rest if row["swing"] >= 0.005]
-    return f"{words}. {next_come(following)}".strip()
+def _marked(subject: Subject, figure: str, rows: pd.DataFrame, labels: "pd.Series[str]") -> pd.DataFrame:
+    return rows.assign(label=rows["label"] + [subject.mark(figure, label) for label in labels])
 
 
 def _swing_chart(subject: Subject, ranked: pd.DataFrame) -> Bars:
     top = ranked.head(MOST_BARS)
-    frame = pd.DataFrame({"label": top["attribute"] + ": " + top["worst"] + " → " + top["best"], "value": top["swing"]})
+    labels = top["attribute"] + ": " + top["worst"] + " → " + top["best"]
+    frame = _marked(subject, IMPORTANCE, pd.DataFrame({"label": labels, "value": top["swing"]}), top["attribute"])
     note = f"Percentage points of {subject.measure}."
     note += f" The {len(top)} largest of {len(ranked)} attributes." if len(ranked) > len(top) else ""
     return Bars("Gain from the worst level to the best", frame.assign(value=100 * frame["value"]), note, "+.1f")
@@ -91,15 +54,17 @@ def _level_chart(subject: Subject, ranked: pd.DataFrame) -> Bars:
 
 
 def _additive_charts(subject: Subject) -> list[Block]:
-    if not subject.fit.utilities:
+    if (weights := subject.importances) is None:
         return []
-    weights = subject.attribute_weights
     means = pd.Series(subject.weights @ weights.to_numpy(), weights.columns).sort_values(ascending=False)
     frame = pd.DataFrame({"label": means.index, "value": means.to_numpy()}).head(MOST_BARS)
     note = "Each person's range of partworths, as a share of all their ranges, averaged. Opposite tastes both count."
-    charts: list[Block] = [Bars("Importance to the individual", frame, note)]
+    charts: list[Block] = [
+        Bars("Importance to the individual", _marked(subject, IMPORTANCE, frame, frame["label"]), note)
+    ]
     if len(worths := _mean_partworths(subject)):
         rows = _leading_levels(worths, frame["label"])
+        rows = _marked(subject, PARTWORTH, rows, rows["label"])
         note = "Utilities, centred on zero within each attribute, for the attributes most important to individuals."
         charts.append(Bars("Average partworths", rows[["label", "value", "quiet"]], note, "+.2f"))
     return charts
@@ -119,6 +84,7 @@ def _level_table(subject: Subject) -> Table:
     table = subject.effects[["attribute", "level", "share", "observed"]]
     if len(worths := _mean_partworths(subject)):
         table = table.merge(worths, how="left")
+        table["level"] += [subject.mark(PARTWORTH, label) for label in table["attribute"] + ": " + table["level"]]
     names = {
         "attribute": "Attribute",
         "level": "Level",

@@ -5,31 +5,30 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from shortlist.analysis import statements
+from shortlist.analysis.wording import counted
 from shortlist.models.results.tables import diagnostics_table, level_order_table, tuning_table
-from shortlist.report.blocks import Finding, Table, Text
+from shortlist.report.blocks import Table, Text
 from shortlist.report.page import Block, Section
 from shortlist.report.rendering import shown
-from shortlist.report.sections.subject import Part, Subject, counted
+from shortlist.report.sections.subject import Part, Subject
 
 MOST_ROWS = 40
 MOST_LEVELS = 12
-# Past this R-hat, chains disagree enough to change what a reader would conclude.
-UNSETTLED = 1.1
 
 
 def method(subject: Subject) -> Part:
     fit = subject.fit
     # A model's notes are free text that may name a respondent, so clients get none.
     blocks: list[Block] = [] if subject.for_client else [Text(note) for note in fit.notes]
-    trust = []
+    trust = statements.convergence(subject)
     if diagnostics := fit.diagnostics:
         worst, fewest = np.fmax.reduce(diagnostics.r_hat), np.fmin.reduce(diagnostics.ess_bulk)
         words = (
             f"Over {counted(len(diagnostics.r_hat), 'monitored value')}, the largest R-hat is {shown(worst, '.3f')} "
             f"(1 is ideal) and the smallest effective sample size {shown(fewest, ',.0f')}."
         )
-        blocks.append(Text(words, caution=worst > UNSETTLED))
-        trust += [Finding("The sampler had not fully settled.", words)] if worst > UNSETTLED else []
+        blocks.append(Text(words, caution=bool(trust)))
     blocks.append(_attributes(subject))
     if fit.level_order:
         note = "The order of levels that every rule assumes. Merit 0 is the worst."

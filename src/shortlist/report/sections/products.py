@@ -5,13 +5,14 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from shortlist.analysis.wording import Finding, listed, percent
 from shortlist.market.products import Lineup
 from shortlist.market.rejection import Rejection, why_not
 from shortlist.market.simulator import simulate
-from shortlist.report.blocks import Finding, Table, Text
+from shortlist.report.blocks import Table, Text
 from shortlist.report.charts import Bars
 from shortlist.report.page import Block, Section
-from shortlist.report.sections.subject import MOST_BARS, Part, Subject, listed, percent
+from shortlist.report.sections.subject import MOST_BARS, Part, Subject
 
 MOST_CHARTED = 20
 MOST_DESCRIBED = 8
@@ -75,7 +76,7 @@ def _share_table(table: pd.DataFrame, measures: dict[str, tuple[str, str, str]])
 def why_not_us(subject: Subject) -> Part | None:
     if subject.products is None or "consideration" not in subject.fit.kinds:
         return None
-    found = why_not(subject.fit, subject.products, subject.product, prohibited=subject.prohibited)
+    found = why_not(subject.fit, subject.products, subject.product, prohibited=subject.prohibitions)
     reasons = found.reasons[found.reasons["rejecting"] >= subject.least_share].head(MOST_BARS)
     blocks: list[Block] = []
     headline, findings = f"No one attribute keeps many people from {found.product}", []

@@ -10,12 +10,13 @@ import numpy as np
 import pandas as pd
 from markupsafe import Markup
 
+from shortlist.analysis.wording import counted
 from shortlist.data.panel import Panel
 from shortlist.models.base import Fit
 from shortlist.models.results.rules import joined_flags
 from shortlist.report.page import Section
 from shortlist.report.rendering import render
-from shortlist.report.sections.subject import Part, Subject, counted
+from shortlist.report.sections.subject import Part, Subject
 from shortlist.rules.lists import Screens
 from shortlist.runtime.arrays import Bools, Floats, Ints, members_of
 
@@ -93,9 +94,9 @@ def _people(subject: Subject, people: Ints) -> list[Any]:
 
 
 def _priorities(subject: Subject, people: Ints) -> list[str]:
-    if not subject.fit.utilities:
+    if (importances := subject.importances) is None:
         return [""] * len(people)
-    names, weights = subject.attribute_weights.columns.tolist(), subject.attribute_weights.to_numpy()[people]
+    names, weights = importances.columns.tolist(), importances.to_numpy()[people]
     tops = np.argsort(-weights, axis=1, kind="stable")[:, :3]
     return [", ".join(f"{names[k]} {row[k]:.0%}" for k in top) for row, top in zip(weights, tops, strict=True)]
 

@@ -5,18 +5,19 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from shortlist.analysis import statements
+from shortlist.analysis.findings import NOTABLE
 from shortlist.analysis.summaries.groups import groups_of
 from shortlist.analysis.summaries.inclusion import (
     Inclusion,
-    attribute_inclusion,
-    distinct_rules,
     pattern_inclusion,
     rule_inclusion,
 )
-from shortlist.report.blocks import Finding, Table, Text
+from shortlist.analysis.wording import Finding, counted, percent
+from shortlist.report.blocks import Table, Text
 from shortlist.report.charts import Bars
 from shortlist.report.page import Block, Section
-from shortlist.report.sections.subject import MOST_BARS, NOTABLE, Part, Subject, counted, percent, runners_up
+from shortlist.report.sections.subject import MOST_BARS, Part, Subject
 from shortlist.rules.lists import Screens
 from shortlist.rules.screens import EVERYTHING
 
@@ -28,12 +29,10 @@ PAIR_STRENGTH = 3
 
 
 def inclusion(subject: Subject) -> Part | None:
-    if (aspects := subject.aspects) is None or (screens := subject.fit.screens) is None:
+    aspects, attributes = subject.aspects, subject.attributes
+    if not (aspects and attributes and (said := statements.rules(subject))):
         return None
-    attributes = attribute_inclusion(subject.fit, screens)
     by_aspect, by_attribute = subject.common(aspects), subject.common(attributes)
-    if by_attribute.empty or by_attribute["share"].iloc[0] < NOTABLE:
-        return None
     note = "Share of respondents with it anywhere in their rule. Lines are 95% intervals for sampling."
     first = subject.share_bars(by_attribute)
     blocks: list[Block] = [Bars("Attributes in people's rules", first, note)]
@@ -44,29 +43,17 @@ def inclusion(subject: Subject) -> Part | None:
     blocks += _matrix(attributes, by_attribute, "Second-order inclusion by attribute", folded=len(by_aspect) > 1)
     if len(by_aspect) > MOST_BARS:
         blocks.append(_listing("First-order inclusion in full", "Aspect", by_aspect.head(MOST_LISTED), folded=True))
-    top = by_attribute.iloc[0]
-    kind = "screening" if subject.most_screen else "nearest"
-    headline = f"{percent(top['share'])} have “{top['label']}” in their {kind} rule"
-    findings = _strongest_pair(subject, aspects, by_aspect)
-    if not _is_all_must_have(subject, top["label"], top["share"]):
-        findings.insert(0, Finding(headline + ".", runners_up(by_attribute, "share")))
     lead = (
         "An aspect is a level, or a range of levels, that a rule asks for. It need not be a must-have: many rules "
         "offer more than one way in. Shares overlap, since most rules hold several aspects."
     )
-    if not subject.most_screen:
-        lead += " Most people here do not clearly screen, so read their rules as a summary of what they favour."
-    if subject.fit.requirements:
-        lead += " These counts take each person's likeliest rule, whereas must-haves weigh every plausible one."
-    return Part(Section("Inclusion", headline, blocks, lead), findings if subject.most_screen else ())
-
-
-def _is_all_must_have(subject: Subject, attribute: str, share: float) -> bool:
-    """Whether the finding on must-haves has already said as much."""
-    if subject.requirements is None:
-        return False
-    shares = subject.requirements.shares
-    return bool(share - shares["must_have"][shares["attribute"] == attribute].max() < NOTABLE)
+    if subject.fit.styles:
+        lead += (
+            " Only people who probably screen are counted, each by their likeliest rule. Someone who trades off can "
+            "still find a level unacceptable, so a must-have can be commoner than any rule that names it."
+        )
+    findings = [*said, *_strongest_pair(subject, aspects, by_aspect)]
+    return Part(Section("Inclusion", said[0].headline.removesuffix("."), blocks, lead), findings)
 
 
 def _matrix(items: Inclusion, common: pd.DataFrame, title: str, folded: bool) -> Iterator[Block]:
@@ -82,51 +69,53 @@ def _matrix(items: Inclusion, common: pd.DataFrame, title: str, folded: bool) ->
 def _strongest_pair(subject: Subject, aspects: Inclusion, common: pd.DataFrame) -> list[Finding]:
     top = common[common["respondents"] >= FEWEST_IN_PAIR].head(MATRIX_SIZE)
     labels, overall = top["label"].tolist(), top["share"].to_numpy()
-    together = aspects.second_order(labels).to_numpy()
-    errors = np.sqrt((overall * (1 - overall)).clip(1e-9) * (subject.weights**2).sum() / overall[:, None])
-    strength = np.nan_to_num((together - overall) / errors)
+    # Against those who screen: beside people with no rule, any two aspects would go together.
+    usual, together = overall / (subject.weights @ subject.screening), aspects.second_order(labels).to_numpy()
+    errors = np.sqrt((usual * (1 - usual)).clip(1e-9) * (subject.weights**2).sum() / overall[:, None])
+    strength = np.nan_to_num((together - usual) / errors)
     if strength.max(initial=0) < PAIR_STRENGTH:
         return []
     row, column = divmod(int(strength.argmax()), len(labels))
     detail = (
         f"Of those whose rule has the first, {percent(together[row, column])} also have the second, "
-        f"against {percent(overall[column])} of everyone."
+        f"against {percent(usual[column])} of {'all who screen' if subject.fit.styles else 'everyone'}."
     )
     return [Finding(f"“{labels[row]}” and “{labels[column]}” go together.", detail)]
 
 
 def common_rules(subject: Subject) -> Part | None:
-    if not (subject.fit.screens or subject.fit.orders):
+    if not (readable := subject.fit.screens or subject.fit.orders):
         return None
-    rules = rule_inclusion(subject.fit)
-    if rules.first_order.empty:
+    rules = rule_inclusion(readable, subject.weights, subject.screening)
+    if (people := int(np.count_nonzero(subject.screening))) < subject.smallest:
         return None
     shared, screens = subject.common(rules, fewest=2), subject.fit.screens
     top = rules.first_order["share"].iloc[0]
     if rules.first_order["label"].iloc[0] == str(EVERYTHING) and top >= 1 / 3 and len(shared):
         headline = f"For {percent(top)}, the fitted rule lets every product through"
-    elif len(rules.items) == 1:
-        headline = "Everyone has the same rule"
+    elif len(rules.first_order) == 1:
+        headline = f"Everyone{' who screens' * bool(subject.fit.styles)} has the same rule"
     else:
         spread = "the commonest covers " + percent(top) if len(shared) else "none is widely shared"
-        headline = f"{counted(subject.n_people, 'respondent')} have {len(rules.items):,} different rules, and {spread}"
+        who = counted(people, "respondent") + " who probably screen" * bool(subject.fit.styles)
+        headline = f"{who} have {len(rules.first_order):,} different rules, and {spread}"
     blocks: list[Block] = [_listing("The commonest whole rules", "Rule", shared.head(MOST_BARS))] if len(shared) else []
-    findings = []
+    findings: list[Finding] = []
     if screens is None:
         lead = "Each rule is an order of priority. The first thing on which two products differ decides between them."
-        firsts = subject.common(Inclusion.of(subject.fit, lambda person: _first_priority(subject, person)))
-        if len(firsts):
-            blocks.insert(0, Bars("What comes first", subject.share_bars(firsts), "Share of respondents."))
-            words = f"{percent(firsts['share'].iloc[0])} put “{firsts['label'].iloc[0]}” before everything else."
-            findings.append(Finding(words, runners_up(firsts, "share")))
+        if findings := statements.rules(subject):
+            firsts = subject.share_bars(subject.common(subject.firsts))
+            blocks.insert(0, Bars("What comes first", firsts, "Share of respondents."))
         blocks += _better_model(subject)
     else:
         lead = "A product passes a rule if it meets every part of any one of its conjunctions: each is a way in."
-        ways_in = subject.common(pattern_inclusion(subject.fit, screens), fewest=2).head(MOST_BARS)
-        several = subject.weights[screens.n_patterns > 1].sum()
+        ways_in = subject.common(pattern_inclusion(screens, subject.weights, subject.screening), fewest=2).head(
+            MOST_BARS
+        )
+        several = float(subject.weights * subject.screening @ (screens.n_patterns > 1))
         if len(ways_in) and several:
             blocks.insert(0, _listing("The commonest ways in", "A product passes if", ways_in))
-        if len(ways_in) and (best := ways_in.iloc[0])["share"] >= 2 * NOTABLE and subject.most_screen:
+        if len(ways_in) and (best := ways_in.iloc[0])["share"] >= 2 * NOTABLE:
             detail = f"It is enough for {percent(best['share'])} of people."
             detail += f" {percent(several)} have more than one way in." if several >= NOTABLE else ""
             findings.append(Finding(f"The commonest way onto a shortlist is “{best['label']}”.", detail))
@@ -134,11 +123,6 @@ def common_rules(subject: Subject) -> Part | None:
     if subject.for_client:
         blocks.append(Text(f"Rules shared by fewer than {subject.smallest} respondents are not shown."))
     return Part(Section("Common rules", headline, blocks, lead), findings)
-
-
-def _first_priority(subject: Subject, person: int) -> list[str]:
-    assert subject.fit.orders
-    return [str(subject.fit.orders.criteria[first]) for first in subject.fit.orders.ranked[person, :1] if first >= 0]
 
 
 def _better_model(subject: Subject) -> Iterator[Block]:
@@ -151,13 +135,16 @@ def _better_model(subject: Subject) -> Iterator[Block]:
 
 def _shapes(subject: Subject, screens: Screens, with_ways_in: bool) -> Iterator[Block]:
     labels = np.array(["None", "One", "Two", "Three", "Four", "Five or more"])
-    rule, first = distinct_rules(subject.fit)
-    used = np.array([len({condition.attribute for condition in screens[person].conditions}) for person in first])
+    assert subject.attributes
+    used, weights = (
+        np.bincount(subject.attributes.person, minlength=subject.n_people),
+        subject.weights * subject.screening,
+    )
     counts = {"How many ways in a rule has": screens.n_patterns} if with_ways_in else {}
-    for title, count in (counts | {"How many attributes a rule uses": used[rule]}).items():
+    for title, count in (counts | {"How many attributes a rule uses": used}).items():
         codes = np.minimum(count, len(labels) - 1)
-        frame = pd.DataFrame({"label": labels, "value": np.bincount(codes, subject.weights, len(labels))})
-        if (shown := np.bincount(codes, minlength=len(labels)) >= subject.smallest).any():
+        frame = pd.DataFrame({"label": labels, "value": np.bincount(codes, weights, len(labels))})
+        if (shown := np.bincount(codes[subject.screening > 0], minlength=len(labels)) >= subject.smallest).any():
             yield Bars(title, frame[shown], "Share of respondents.")
 
 

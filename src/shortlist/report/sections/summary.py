@@ -4,26 +4,33 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from shortlist.report.blocks import Finding, Findings, Text, Tile, Tiles
+from shortlist.analysis.statements import STYLE_PHRASES, statements, unproven
+from shortlist.analysis.wording import Finding, counted, percent
+from shortlist.models.results.diagnostics import IMPORTANCE, STYLE
+from shortlist.models.results.styles import SCREENS, STYLES
+from shortlist.report.blocks import Findings, Text, Tile, Tiles
 from shortlist.report.page import Block, Section
-from shortlist.report.sections.subject import Part, Subject, counted, percent
-from shortlist.report.sections.validation import beats_guessing
+from shortlist.report.sections.subject import Part, Subject
 
-MOST_FINDINGS = 7
+# As many as a table of products adds: its share, its obstacle and its best change.
+MOST_FURTHER = 3
 LONGEST_HEADLINE = 110
 
 
 def summary(subject: Subject, parts: Sequence[Part], simulated: bool) -> Section:
-    # Where few people screen, the reader should learn that before anything about rules.
-    ordered = sorted(parts, key=lambda part: part.section.name == "Must-haves" and not subject.most_screen)
-    findings = [finding for part in ordered for finding in part.findings][:MOST_FINDINGS]
+    # What the terminal also says is never cut for length.
+    stated, found = statements(subject), [finding for part in parts for finding in part.findings]
+    further = [finding for finding in found if finding not in stated and subject.has_signal][:MOST_FURTHER]
+    findings = [finding for finding in found if finding in stated or finding in further] or stated
     findings = findings or [Finding("The model finds no attribute that matters.", "No level moves a product's share.")]
     validation_first = sorted(parts, key=lambda part: part.section.name != "Validation")
     trust = [*(finding for part in validation_first for finding in part.trust), _sampling(subject, simulated)]
-    blocks: list[Block] = [_tiles(subject), Findings(findings), Findings(trust, "How far to trust this")]
-    if not beats_guessing(subject):
-        words = "The model does not clearly predict better than guessing. Treat every finding below as unproven."
-        blocks.insert(0, Text(words, caution=True))
+    blocks: list[Block] = [
+        _tiles(subject),
+        Findings(findings),
+        Findings(trust, "How far to trust this"),
+    ]
+    blocks[:0] = [Text(" ".join(doubt), caution=True) for doubt in unproven(subject)]
     return Section("Findings", _headline(subject, findings), blocks)
 
 
@@ -52,13 +59,11 @@ def _tiles(subject: Subject) -> Tiles:
         rate = np.average(data.picked >= 0, weights=subject.weights[data.tasks.person])
         label = "of tasks ended with a product chosen" if subject.is_choice else "of the products shown were considered"
         tiles.append(Tile(percent(rate), label))
-    for top in subject.swings.head(1).to_dict("records"):
+    for top in subject.swings.head(1).to_dict("records") if subject.has_signal else ():
         label = f"{subject.measure} when “{top['attribute']}” goes from {top['worst']} to {top['best']}"
+        label += subject.mark(IMPORTANCE, top["attribute"])
         tiles.append(Tile(f"{percent(top['low'])} → {percent(top['high'])}", label))
-    if subject.requirements is not None and subject.most_screen:
-        # From each level's own probability, only a lower bound on "any level" follows.
-        surest = subject.requirements.unacceptable.max(axis=1, initial=0)
-        firm = f"{subject.weights @ surest:.0%}" + "+" * bool((surest % 1).any() and subject.weights @ surest < 0.99)
-        tiles.append(Tile(firm, "of people rule out at least one level outright"))
+    if subject.has_signal and (styles := subject.fit.styles) and (share := styles.shares[STYLES.index(SCREENS)]) >= 0:
+        tiles.append(Tile(percent(share), f"of people {STYLE_PHRASES[SCREENS]}{subject.mark(STYLE, SCREENS)}"))
     tiles.append(Tile(percent(hit["value"]), f"of unseen answers predicted; guessing gets {percent(hit['random'])}"))
     return Tiles(tiles)

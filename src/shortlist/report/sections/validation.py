@@ -5,14 +5,16 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from shortlist.report.blocks import Finding, Table
+from shortlist.analysis.wording import Finding, counted, percent, points
+from shortlist.report.blocks import Table
 from shortlist.report.charts import Bars, Plot
 from shortlist.report.page import Block, Section
 from shortlist.report.rendering import shown
-from shortlist.report.sections.subject import Part, Subject, counted, percent, points
+from shortlist.report.sections.subject import Part, Subject
 
 FEWEST_IN_BIN = 20
 FEWEST_PER_PROFILE = 30
+FEWEST_CHECKED = 30
 MOST_PROFILES = 200
 WELL_CALIBRATED, ROUGHLY_CALIBRATED = 0.04, 0.08
 
@@ -33,6 +35,9 @@ def validation(subject: Subject) -> Part:
     if len(profiles):
         blocks.append(_share_chart(profiles))
         trust.append(_share_check(profiles))
+    if rates := _unseen_rates(subject):
+        blocks.append(_rule_chart(*rates))
+        trust.append(_rule_check(*rates))
     blocks.append(_score_table(subject))
     hit = subject.hits
     headline = (
@@ -41,17 +46,12 @@ def validation(subject: Subject) -> Part:
     return Part(Section("Validation", headline, blocks, evaluation.description), trust=trust)
 
 
-def beats_guessing(subject: Subject) -> bool:
-    hit = subject.hits
-    return bool(hit["low"] > hit["random"])
-
-
 def _verdict(subject: Subject) -> Finding:
     hit = subject.hits
     always = "none" if subject.is_choice else "no"
     detail = f"The model got {percent(hit['value'])} of unseen answers right. Guessing gets {percent(hit['random'])}"
     detail += f", and always predicting “{always}” {percent(hit['nothing'])}." if pd.notna(hit["nothing"]) else "."
-    if not beats_guessing(subject):
+    if not subject.beats_guessing:
         return Finding("Predictions are not clearly better than guessing.", detail)
     if hit["low"] <= hit["nothing"]:
         return Finding(f"Predictions beat guessing, but do not clearly beat always predicting “{always}”.", detail)
@@ -156,6 +156,34 @@ def _share_check(profiles: pd.DataFrame) -> Finding:
         f"Product shares were off by {points((profiles['x'] - profiles['y']).abs().mean())}.",
         f"That is the average over {counted(len(profiles), 'product')} in the unseen answers. "
         f"Luck alone would give {points(profiles['luck'].mean())}.",
+    )
+
+
+def _unseen_rates(subject: Subject) -> tuple[float, float] | None:
+    """How often people considered the unseen products that failed their rule in the scored fit, and the others."""
+    if (passed := subject.evaluation.rule_passes) is None or not subject.most_screen:
+        return None
+    scored, sides = subject.evaluation.scored, (~passed, passed)
+    people = (np.count_nonzero(np.bincount(scored.tasks.row_person[side])) for side in sides)
+    if min(side.sum() for side in sides) < FEWEST_CHECKED or min(people) < subject.smallest:
+        return None
+    return scored.chosen[~passed].mean(), scored.chosen[passed].mean()
+
+
+def _rule_check(failed: float, passed: float) -> Finding:
+    verdict = "are soft" if failed > passed / 2 else "hold up" if failed <= passed / 5 else "mostly hold"
+    return Finding(
+        f"People's rules {verdict}.",
+        f"Of the unseen products that failed a person's rule, {percent(failed)} were still considered, against "
+        f"{percent(passed)} of the rest.",
+    )
+
+
+def _rule_chart(failed: float, passed: float) -> Bars:
+    labels = ["Products that fail the person's rule", "Products that pass it"]
+    frame = pd.DataFrame({"label": labels, "value": [failed, passed], "quiet": [False, True]})
+    return Bars(
+        "Do people keep to their rules?", frame, "Share considered, in answers that the rules never saw.", most=1
     )
 
 

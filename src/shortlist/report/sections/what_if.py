@@ -8,15 +8,15 @@ import numpy as np
 import pandas as pd
 from markupsafe import Markup
 
+from shortlist.analysis.wording import Finding, next_come, percent, points
 from shortlist.data.profiles import Profiles
 from shortlist.market.estimates import Audience
 from shortlist.market.products import change_text
 from shortlist.market.shares import QUICK_VALUES, quick_shares
 from shortlist.market.space import allowed, changes, joined, options_of, other_options
-from shortlist.report.blocks import Finding
 from shortlist.report.page import Section
 from shortlist.report.rendering import render
-from shortlist.report.sections.subject import Part, Subject, next_come, percent, points
+from shortlist.report.sections.subject import Part, Subject
 from shortlist.runtime.arrays import Floats
 
 FEWEST_SHARES, MOST_SHARES = 300, 3_000
@@ -135,7 +135,7 @@ def _explore(subject: Subject, name: str, start: Profiles, rivals: Profiles) -> 
     against = rivals if subject.is_choice else None
     parts = np.array_split(np.arange(len(profiles)), calls)
     shares = np.concatenate([quick_shares(subject.fit, profiles.take(part), against) for part in parts])
-    shares[1:][~allowed(profiles, subject.prohibited)[1:]] = np.nan
+    shares[1:][~allowed(profiles, subject.prohibitions)[1:]] = np.nan
     return _Neighbourhood(
         name, profiles, shares, depth if depth < len(others) else len(start.attributes), calls < needed
     )
@@ -154,5 +154,5 @@ def _typical(subject: Subject) -> Profiles:
     appeal = effects.sum(axis=1)
     # Among middling products, one that is not a large gain on one attribute set against a large loss on another.
     distance = np.abs(appeal - np.median(appeal)) + np.abs(effects - pd.DataFrame(effects).median().to_numpy()).mean(1)
-    distance[~allowed(Profiles(shown.attributes, cells), subject.prohibited)] = np.inf
+    distance[~allowed(Profiles(shown.attributes, cells), subject.prohibitions)] = np.inf
     return Profiles(shown.attributes, cells[[distance.argmin()]])

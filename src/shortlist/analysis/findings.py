@@ -1,0 +1,219 @@
+"""What a fit says about its sample, as numbers. The terminal, the report and the run's tables all read these."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from shortlist.analysis.summaries.counts import Counts
+from shortlist.analysis.summaries.doubtful import MEANINGS, doubts
+from shortlist.analysis.summaries.effects import level_effects, observed_shares, swings
+from shortlist.analysis.summaries.group_tastes import GroupTaste, group_tastes
+from shortlist.analysis.summaries.groups import OTHERS, groupings, groups_of
+from shortlist.analysis.summaries.inclusion import Inclusion, aspect_inclusion, attribute_inclusion, first_inclusion
+from shortlist.analysis.summaries.requirements import possible_levels, requirements_of
+from shortlist.models.base import Fit
+from shortlist.models.core.evaluation import Evaluation
+from shortlist.models.results.diagnostics import MUST_HAVE, UNACCEPTABLE
+from shortlist.models.results.requirements import Requirements
+from shortlist.models.results.rules import WEAK, Flags
+from shortlist.models.results.styles import SCREENS, STYLES, TRADES_OFF
+from shortlist.models.results.tables import requirement_tables
+from shortlist.runtime.arrays import Bools, Floats
+
+# A share below this is not worth a finding.
+NOTABLE = 0.05
+Z_95 = 1.96
+UNCONVERGED = " (not converged)"
+
+
+@dataclass(frozen=True, eq=False)
+class Findings:
+    """`smallest` is the fewest respondents that anything shown may describe."""
+
+    evaluation: Evaluation
+    smallest: int = 1
+
+    @property
+    def fit(self) -> Fit:
+        return self.evaluation.fit
+
+    @property
+    def is_choice(self) -> bool:
+        return self.evaluation.data.kind == "choice"
+
+    @property
+    def measure(self) -> str:
+        return "choice share" if self.is_choice else "consideration"
+
+    @property
+    def n_people(self) -> int:
+        return len(self.fit.sample)
+
+    @property
+    def least_share(self) -> float:
+        """The smallest share of respondents that is worth showing, and safe to."""
+        return max(0.005, (self.smallest - 0.5) / self.n_people)
+
+    @cached_property
+    def weights(self) -> Floats:
+        return np.asarray(self.fit.sample.weights / self.fit.sample.weights.sum())
+
+    def sampling_margin(self, shares: Floats) -> Floats:
+        """Half the 95% interval of shares of respondents, widened for unequal weights."""
+        return np.asarray(Z_95 * np.sqrt(shares.clip(0, 1) * (1 - shares).clip(0, 1) * (self.weights**2).sum()))
+
+    def mark(self, figure: str, label: str) -> str:
+        """What must follow this figure wherever it stands: nothing, unless its chains disagree."""
+        diagnostics = self.fit.diagnostics
+        return UNCONVERGED if diagnostics and label in diagnostics.unconverged(figure) else ""
+
+    @cached_property
+    def _counts(self) -> list[Counts]:
+        """Consideration answers, which test a must-have directly, come first."""
+        data = self.evaluation.data
+        return [Counts.of(answers, self.fit.levels) for answers in (data.screening, data) if answers]
+
+    @cached_property
+    def has_signal(self) -> bool:
+        """Whether the answers depend on the products at all. If not, whatever a model finds in them is noise."""
+        return any(counts.depend_on_products for counts in self._counts)
+
+    @cached_property
+    def hits(self) -> dict[str, float]:
+        """The hit rate's `value`, `low` and `high`, and those of the nulls, `random` and `nothing`."""
+        return {str(name): column["hit_rate"] for name, column in self.evaluation.scores.table.items()}
+
+    @property
+    def beats_guessing(self) -> bool:
+        return bool(self.hits["low"] > self.hits["random"])
+
+    @cached_property
+    def effects(self) -> pd.DataFrame:
+        effects = level_effects(self.fit, self.evaluation.data.tasks)
+        return effects.assign(observed=observed_shares(self.evaluation.data, effects))
+
+    @cached_property
+    def swings(self) -> pd.DataFrame:
+        return swings(self.effects)
+
+    @cached_property
+    def importances(self) -> pd.DataFrame | None:
+        """Each respondent's weight on each attribute."""
+        names = [attribute.name for attribute in self.fit.attributes]
+        return pd.DataFrame(self.fit.utilities.importances, columns=names) if self.fit.utilities else None
+
+    @cached_property
+    def requirements(self) -> Requirements | None:
+        return requirements_of(self.fit)
+
+    @cached_property
+    def accepts_nothing(self) -> Floats:
+        """Each respondent's chance of finding every level unacceptable, which is at most that of their best level."""
+        assert self.requirements
+        return np.asarray(self.requirements.unacceptable[:, possible_levels(self.fit)].min(axis=1, initial=1))
+
+    @cached_property
+    def levels(self) -> pd.DataFrame:
+        """A row per level: the shares for whom it is `unacceptable` and a `must_have`, each beside its plain count."""
+        assert self.requirements
+        grid, counts = self.fit.levels, self._counts[0]
+        table = pd.DataFrame(
+            {
+                "attribute": [grid.attributes[column].name for column in grid.columns],
+                "level": grid.levels,
+                UNACCEPTABLE: self.weights @ self.requirements.unacceptable,
+                "never_accepted": counts.never_taken(self.weights, having=True),
+                MUST_HAVE: self.weights @ self.requirements.must_have,
+                "never_accepted_without": counts.never_taken(self.weights, having=False),
+                "shown_to": self.weights @ (counts.shown > 0),
+            }
+        )
+        if self.fit.diagnostics:
+            table["converged"] = [not (self.mark(UNACCEPTABLE, at) or self.mark(MUST_HAVE, at)) for at in grid.labels]
+        return table
+
+    @cached_property
+    def screening(self) -> Floats:
+        """How much each respondent's rule counts: by their chance of screening, and not at all if that is under half.
+
+        A model that tells no styles apart takes everyone to follow their rule.
+        """
+        if not self.fit.styles:
+            return np.ones(self.n_people)
+        chances = self.fit.styles.probabilities[:, STYLES.index(SCREENS)]
+        return np.where(chances >= 0.5, chances, 0.0)
+
+    @property
+    def most_screen(self) -> bool:
+        return not self.fit.styles or bool(self.fit.styles.shares[STYLES.index(SCREENS)] >= 0.5)
+
+    @cached_property
+    def aspects(self) -> Inclusion | None:
+        screens = self.fit.screens
+        return aspect_inclusion(screens, self.fit.attributes, self.weights, self.screening) if screens else None
+
+    @cached_property
+    def attributes(self) -> Inclusion | None:
+        """The attributes that people screen on."""
+        return attribute_inclusion(screens, self.weights, self.screening) if (screens := self.fit.screens) else None
+
+    @cached_property
+    def firsts(self) -> Inclusion:
+        assert self.fit.orders
+        return first_inclusion(self.fit.orders, self.weights)
+
+    def common(self, inclusion: Inclusion, fewest: int = 1) -> pd.DataFrame:
+        """The items that enough respondents use to be shown, commonest first."""
+        table = inclusion.first_order
+        return table[table["respondents"] >= max(self.smallest, fewest)]
+
+    @cached_property
+    def segments(self) -> pd.DataFrame:
+        """The model's own segments that may be shown, if it found more than one."""
+        found = self.fit.segments
+        if found is None or len(found.descriptions) < 2:
+            return pd.DataFrame(columns=["Segment", "Description", "Share"])
+        numbers = [str(number + 1) for number in range(len(found.descriptions))]
+        table = pd.DataFrame(
+            {"Segment": numbers, "Description": found.descriptions, "Share": found.shares(self.weights)}
+        )
+        if any(found.members):
+            table["Who is commoner here"] = found.members
+        return table[table["Segment"].isin(groups_of(pd.Series(found.labels), self.smallest))]
+
+    @cached_property
+    def groups(self) -> dict[str, dict[str, Bools]]:
+        return groupings(self.fit, self.smallest)
+
+    @cached_property
+    def group_tastes(self) -> list[GroupTaste]:
+        """How the groups of the respondent variables differ. The model's own segments do so by construction."""
+        groups = {
+            f"{name}: {label}": members
+            for name, split in self.groups.items()
+            for label, members in split.items()
+            if name != "segment" and label != OTHERS
+        }
+        return group_tastes(self.evaluation.data, groups)
+
+    @cached_property
+    def doubts(self) -> pd.DataFrame:
+        return doubts(self.evaluation)
+
+    @cached_property
+    def flags(self) -> Flags:
+        """The model's remarks that `doubts` does not put in its own words. Whoever trades off has no rule to flag."""
+        matters = self.fit.styles.names != TRADES_OFF if self.fit.styles else True
+        return {flag: who & matters for flag, who in self.fit.flags.items() if flag not in {WEAK, *MEANINGS}}
+
+    @property
+    def tables(self) -> dict[str, pd.DataFrame]:
+        tables = {}
+        if self.requirements:
+            tables = requirement_tables(self.fit, self.requirements) | {"requirements": self.levels}
+        if self.aspects and self.attributes:
+            parts = {"attribute": self.attributes.first_order, "aspect": self.aspects.first_order}
+            tables["inclusion"] = pd.concat(parts, names=["kind"]).reset_index("kind").reset_index(drop=True)
+        return tables

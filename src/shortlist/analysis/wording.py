@@ -1,0 +1,34 @@
+"""A few turns of phrase."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+
+class Finding(NamedTuple):
+    headline: str
+    detail: str = ""
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def points(difference: float) -> str:
+    """A difference between shares, in words."""
+    size = abs(100 * difference)
+    return f"{size:.1f} points" if size < 9.95 else f"{size:.0f} points"
+
+
+def percent(share: float) -> str:
+    """A share that is never rounded to none or to all."""
+    if 1e-9 < share < 0.005:
+        return "<1%"
+    return ">99%" if 0.995 <= share < 1 - 1e-6 else f"{share:.0%}"
+
+
+def listed(items: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+
+
+def next_come(items: Sequence[str]) -> str:
+    return f"Next {'come' if len(items) > 1 else 'comes'} {listed(items)}." if items else ""
