@@ -1,25 +1,30 @@
 """The survey under load, the accuracy of a board's delay, and a pilot from start to recovered rules.
 
-    python benchmarks/survey.py [--seconds 20] [--only load,adaptive,delay,pilot] [--database EMPTY_POSTGRESQL_URL]
+    python benchmarks/survey.py [--seconds 16] [--runs 5] [--only load,adaptive,deployed,delay,pilot]
 
-The server and the simulated people share this machine, over loopback.
+`deployed` starts PostgreSQL and nginx, the latter with the configuration in docs/deployment.md. The servers and the
+simulated people share this machine, over loopback.
 """
 
 import argparse
 import asyncio
 import gc
+import gzip
 import json
 import os
 import shutil
+import ssl
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from random import Random
 from tempfile import TemporaryDirectory
+from types import SimpleNamespace
 from urllib.parse import urlsplit
 
+import httptools
 import numpy as np
 import pandas as pd
 
@@ -30,6 +35,9 @@ from shortlist.rules.parser import parse_rule
 from shortlist.study.file import read_study
 from shortlist.survey.pilot import Population, SimulatedPlayer
 from shortlist.survey.script import Script
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests" / "survey"))
+from services import Postgres, behind_nginx, postgres_programs
 
 SHORTLIST = Path(sys.executable).with_name("shortlist")
 ANSWER_EVERY = 2
@@ -93,27 +101,37 @@ async def post(connection, path, body, token):
     """Bare HTTP/1.1, since a client library would take more of the two cores than the server does."""
     reader, writer = connection
     content = json.dumps(body).encode()
-    head = f"POST /api/{path} HTTP/1.1\r\nhost: localhost\r\nsurvey-token: {token}\r\ncontent-length: {len(content)}"
-    writer.write(head.encode() + b"\r\n\r\n" + content)
-    head = await reader.readuntil(b"\r\n\r\n")
-    reply = await reader.readexactly(int(head.partition(b"content-length: ")[2].partition(b"\r")[0]))
-    return json.loads(reply) if head.startswith(b"HTTP/1.1 200") else None
+    head = f"POST /api/{path} HTTP/1.1\r\nhost: localhost\r\naccept-encoding: gzip\r\nsurvey-token: {token}\r\n"
+    writer.write(f"{head}content-length: {len(content)}\r\n\r\n".encode() + content)
+    pieces, ended = [], []
+    parser = httptools.HttpResponseParser(
+        SimpleNamespace(on_body=pieces.append, on_message_complete=lambda: ended.append(True))
+    )
+    while not ended:
+        if not (received := await reader.read(1 << 16)):
+            raise ConnectionError("The server closed the connection.")
+        parser.feed_data(received)
+    reply = b"".join(pieces)
+    if parser.get_status_code() != 200:
+        return None
+    return json.loads(gzip.decompress(reply) if reply.startswith(b"\x1f\x8b") else reply)
 
 
-async def crowd(url, population, people, seconds):
+async def crowd(url, tls, population, people, seconds):
     """Each seat sends a request every two seconds, and a new person takes it when one finishes.
 
     A wait counts from the moment that the request was due, so a slow server cannot thin out its own load.
     """
-    address, waits, begin = urlsplit(url), [], time.perf_counter() + 1
+    address = urlsplit(url)
+    connections = [await asyncio.open_connection(address.hostname, address.port, ssl=tls) for _ in range(people)]
+    waits, begin = [], time.perf_counter() + 0.5
 
     async def seat(number):
-        connection = await asyncio.open_connection(address.hostname, address.port)
-        view, token = None, ""
+        connection, view, token = connections[number], None, ""
         for turn in range(seconds // ANSWER_EVERY):
             if view is None or view["status"] != "active":
                 player = QuickPlayer(population, number, Random(number))
-                path, body = "start", player.visit() | {"link": {"id": f"{number}-{turn}"}}
+                path, body = "start", player.visit() | {"query": f"id={number}-{turn}"}
             else:
                 path, body = "answer", player.submission(view)
             due = begin + (turn + number / people) * ANSWER_EVERY
@@ -127,18 +145,28 @@ async def crowd(url, population, people, seconds):
     return 1000 * np.array(waits)
 
 
-def load(name, study, people, target, seconds, database=None):
+def run_once(study, population, people, seconds, postgres):
+    """The waits in milliseconds, and the server's CPU time for each request."""
+    with (
+        served(study, postgres and postgres.new_database()) as (direct, pid),
+        TemporaryDirectory() as scratch,
+        behind_nginx(direct, Path(scratch)) if postgres else nullcontext(direct) as url,
+    ):
+        tls = ssl.create_default_context(cafile=Path(scratch, "fullchain.pem")) if postgres else None
+        before = cpu_seconds(pid)
+        waits = asyncio.run(crowd(url, tls, population, people, seconds))
+        return waits, 1000 * (cpu_seconds(pid) - before) / len(waits)
+
+
+def load(name, study, people, target, seconds, postgres=None, runs=1):
     population = Population(Script(read_study(study)), people, seed=0)
     gc.freeze()
-    with served(study, database) as (url, pid):
-        before = cpu_seconds(pid)
-        waits = asyncio.run(crowd(url, population, people, seconds))
-        cpu = 1000 * (cpu_seconds(pid) - before) / len(waits)
-    median, worst = np.nanpercentile(waits, [50, 99])
+    waits, cpu = zip(*(run_once(study, population, people, seconds, postgres) for _ in range(runs)), strict=True)
+    worst = ", ".join(f"{np.nanpercentile(run, 99):.0f}" for run in waits)
     print(
-        f"| {name}, {people} people | 99th percentile under {target} ms, no errors | {worst:.0f} ms "
-        f"(median {median:.0f}), "
-        f"{np.isnan(waits).sum()} errors in {len(waits):,} requests, {cpu:.1f} ms of server CPU each |",
+        f"| {name}, {people} people | 99th percentile under {target} ms, no errors | {worst} ms "
+        f"(median {np.nanmedian(waits):.0f}), {np.isnan(waits).sum()} errors in {np.size(waits):,} requests, "
+        f"{np.mean(cpu):.1f} ms of server CPU each |",
         flush=True,
     )
 
@@ -192,9 +220,9 @@ def pilot(folder):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seconds", type=int, default=20, help="the length of each load run")
-    parser.add_argument("--only", default="load,adaptive,delay,pilot")
-    parser.add_argument("--database", help="an empty PostgreSQL database, for one more load run")
+    parser.add_argument("--seconds", type=int, default=16, help="the length of each load run")
+    parser.add_argument("--only", default="load,adaptive,deployed,delay,pilot")
+    parser.add_argument("--runs", type=int, default=5, help="how often each deployed load is run")
     options = parser.parse_args()
     print("| What | Target | Measured |\n|---|---|---|")
     with TemporaryDirectory() as scratch:
@@ -202,11 +230,15 @@ def main():
         if "load" in options.only:
             for template in ("gps", "electronics"):
                 load(f"{template} on SQLite", study_in(folder / template, template), 500, 100, seconds)
-        if options.database:
-            load("gps on PostgreSQL", study_in(folder / "postgresql", "gps"), 500, 100, seconds, options.database)
+        # Interviews are short, so that people finish and the prior is learned again during the run.
+        adaptive = (study_in(folder / "adaptive", "gps", ADAPTIVE), 200, 300, seconds + 6)
         if "adaptive" in options.only:
-            # Interviews are short, so that people finish and the prior is learned again during the run.
-            load("Adaptive gps on SQLite", study_in(folder / "adaptive", "gps", ADAPTIVE), 200, 300, seconds + 6)
+            load("Adaptive gps on SQLite", *adaptive)
+        if "deployed" in options.only:
+            with Postgres(postgres_programs()) as postgres:
+                fixed = (study_in(folder / "deployed", "gps"), 500, 100, seconds)
+                load("gps on PostgreSQL behind nginx", *fixed, postgres, options.runs)
+                load("Adaptive gps on PostgreSQL behind nginx", *adaptive, postgres, options.runs)
         if "delay" in options.only:
             delay(folder)
         if "pilot" in options.only:

@@ -10,8 +10,10 @@ from .design.adaptive import Interviewer as Interviewer
 from .design.plan import design_study as design_study
 from .jobs.export import export_study as export_study
 from .jobs.init import init_study as init_study
+from .jobs.links import personal_links as personal_links
 from .jobs.pilot import pilot_study as pilot_study
 from .jobs.prize import draw_prize as draw_prize
+from .jobs.serve import check_survey as check_survey
 from .jobs.serve import serve_study as serve_study
 from .market.catalogue import score_catalogue as score_catalogue
 from .market.optimizer import optimize as optimize

@@ -24,7 +24,7 @@ def run(*arguments):
 def test_a_template_is_complete_in_both_languages(tmp_path, template):
     run("init", tmp_path, "--template", template)
     study = read_study(tmp_path / "study.toml")
-    assert study.sections["survey"] and tomllib.loads(study.path.read_text("utf-8"))["format"] == 1
+    assert study.sections["survey"] and tomllib.loads(study.path.read_text("utf-8"))["format"] == 2
     pictures = {path for category in study.categories.values() for path in category.pictures().values()}
     assert pictures == set((tmp_path / "pictures").resolve().iterdir())
     assert all(ElementTree.parse(path).getroot().tag.endswith("svg") for path in pictures)

@@ -154,7 +154,7 @@ def test_commas_and_curly_quotes_are_fine_inside_text(study):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("format = 2\nnew = 1", "format: this release reads format 1, not 2. Upgrade"),
+        ("format = 3\nnew = 1", "format: this release reads format 2, not 3. Upgrade"),
         ("titel = 'x'", "there is no key 'titel'. Did you mean 'title'?"),
         ("[attributes.a]\nlevles = [1]", "attributes.a: there is no key 'levles'. Did you mean 'levels'?"),
         ("[attributes.a]\nkind = 'ordinal'", "attributes.a.kind: 'ordinal' does not fit. Make it 'nominal', 'ordered'"),

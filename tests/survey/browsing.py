@@ -65,13 +65,17 @@ class Person:
         else:
             target.click()
 
+    def glance(self):
+        """Long enough for a product to count as seen, and for the next click not to be part of the last."""
+        self.page.wait_for_timeout(520 if self.device == "phone" else 270)
+
     def submit(self, control=".button.primary"):
         number = self.main.get_attribute("data-page")
         self.look()
         if self.device == "phone":
             self.page.wait_for_timeout(250)  # Any sooner, and this tap and the last would make a double tap.
         self.press(control)
-        self.page.locator(f'main:not([inert]):not([data-page="{number}"])').wait_for()
+        self.page.locator(f'main[data-page]:not([inert]):not([data-page="{number}"])').wait_for()
 
     def look(self):
         """No page is wider than the screen, and every picture loads."""
@@ -127,12 +131,15 @@ class Person:
         self.mark_all()
         if not self.page.locator(".tile.consider, .tile.reject").count():
             self.press(".button.primary")
+            self.glance()
         self.submit()
 
     def _ranking(self):
-        for card in reversed(self.page.locator(".ranking .card").all()):
-            self.ranked.append(card.locator("b").all_inner_texts())
-            self.press(card.locator("button"))
+        for _ in range(self.page.locator(".unranked > li").count()):
+            card = self.page.locator(".unranked > li").last
+            self.ranked.append(int(card.locator("h3").inner_text().split()[-1]))
+            self.press(card.locator(".pick"))
+            self.glance()
         self.submit()
 
     def _choice(self):

@@ -2,13 +2,16 @@
 
 import secrets
 from pathlib import Path
+from urllib.parse import urlencode
 
 import httpx
 import pytest
 
 from shortlist.jobs.serve import serve_study
+from shortlist.survey.admission import ABANDONED_AFTER_SECONDS
 from shortlist.survey.exports import export_tables
 from shortlist.survey.pilot import Population
+from shortlist.survey.store.tables import respondents
 
 on_both_stores = pytest.mark.parametrize("database", ["sqlite", "postgresql"], indirect=True)
 
@@ -72,6 +75,9 @@ EVERY_TASK = (
 )
 
 
+ONE_BROWSER = "0" * 32
+
+
 def write_study(folder: Path, survey: str, products: str | None = PRODUCTS) -> Path:
     """`survey` continues the table [survey], or is the whole file if `products` is None."""
     folder.mkdir(parents=True, exist_ok=True)
@@ -85,15 +91,36 @@ def tables_of(server, **options):
     return export_tables(server.flow.database, **options)
 
 
+def let_time_pass(server, seconds=ABANDONED_AFTER_SECONDS + 1):
+    earlier = {name: respondents.c[name] - seconds for name in ("started_at", "seen_at")}
+    server.flow.database.write(lambda connection: connection.execute(respondents.update().values(earlier)))
+
+
+def refusal_of(server, **link):
+    """The status and the reason with which this link is turned away."""
+    with pytest.raises(httpx.HTTPStatusError) as refused:
+        Visitor(server, **link)
+    return refused.value.response.status_code, refused.value.response.json()["detail"]
+
+
+def from_dashboard(server, path="figures"):
+    address, _, secret = server.dashboard_url.partition("#")
+    return Visitor.http.get(address + path, headers={"survey-token": secret})
+
+
 class Visitor:
     """Someone who sends the requests that a browser would. `view` is the page in front of them."""
 
     http = httpx.Client(trust_env=False, timeout=120)
 
-    def __init__(self, server, number=0, language="en", **link):
+    def __init__(self, server, number=0, language="en", browser=None, query=None, **link):
         self.server, self.url = server, server.url
         self.player = Population(server.flow.script, number + 1, seed=1).player(number)
-        self.visit = {"nonce": secrets.token_hex(16), "link": link, "language": language}
+        self.visit = {
+            "nonce": browser or secrets.token_hex(16),
+            "query": query or urlencode(link),
+            "language": language,
+        }
         self.start()
 
     def start(self):

@@ -4,12 +4,22 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import parse_qs, urlsplit
 
-import httpx
 import pytest
-from survey.fieldwork import COMMENT, CONSENT, SCREENER, Visitor, on_both_stores, page, questions, tables_of
+from survey.fieldwork import (
+    COMMENT,
+    CONSENT,
+    ONE_BROWSER,
+    SCREENER,
+    Visitor,
+    let_time_pass,
+    on_both_stores,
+    page,
+    questions,
+    refusal_of,
+    tables_of,
+)
 
 from shortlist.survey.admission import ABANDONED_AFTER_SECONDS
-from shortlist.survey.store.tables import respondents
 
 ENDINGS = ("complete", "screened_out", "over_quota", "poor_quality")
 REDIRECTS = "".join(
@@ -19,16 +29,11 @@ ATTENTION = questions("attention", 'id = "check", text = "Pick b", options = ["a
 CONDITIONS = "conditions = { a = {}, b = {}, c = { weight = 2 } }\n"
 
 
-def let_time_pass(server, seconds):
-    earlier = {name: respondents.c[name] - seconds for name in ("started_at", "seen_at")}
-    server.flow.database.write(lambda connection: connection.execute(respondents.update().values(earlier)))
-
-
 def test_each_ending_has_its_redirect(serve):
     server = serve(REDIRECTS + "quotas.all.limit = 1\n" + CONSENT + SCREENER + ATTENTION)
     endings = [
         Visitor(server, id="p").answer({"agreed": False}),
-        Visitor(server, id="q").go_to("screener").reply(rides="never", age=30),
+        Visitor(server, id="q", browser=ONE_BROWSER).go_to("screener").reply(rides="never", age=30),
         Visitor(server, id="r").go_to("screener").reply(rides="daily", age=17),
         Visitor(server, id="s").go_to("attention").reply(check="a"),
         Visitor(server, id="t").finish(),
@@ -42,7 +47,7 @@ def test_each_ending_has_its_redirect(serve):
         "complete?id=t&n=5",
         "over_quota?id=u&n=6",
     ]
-    assert Visitor(server, id="q").view["status"] == "screened_out"
+    assert Visitor(server, id="q", browser=ONE_BROWSER).view["status"] == "screened_out"
 
 
 def test_a_panel_id_stays_one_value_in_the_redirect(serve):
@@ -55,8 +60,7 @@ def test_a_panel_id_stays_one_value_in_the_redirect(serve):
 def test_a_panel_study_refuses_links_without_a_usable_id(serve):
     server = serve('panel_parameter = "PID"\n' + REDIRECTS + CONSENT)
     for link in ({}, {"id": "x"}, {"PID": " "}, {"PID": "{{%PID%}}"}, {"PID": "x" * 201}, {"PID": "a\nb"}):
-        with pytest.raises(httpx.HTTPStatusError, match="400"):
-            Visitor(server, **link)
+        assert refusal_of(server, **link)[0] == 400
     assert Visitor(server, PID="x").view["task"] == "consent"
 
 
@@ -94,6 +98,30 @@ def test_someone_who_has_left_gives_up_their_place(serve):
 
 
 @on_both_stores
+@pytest.mark.parametrize("first_request", ["answer", "reload", "draft"])
+def test_someone_who_returns_never_takes_the_place_of_one_at_work(serve, first_request):
+    server = serve("quotas.all.limit = 1\n" + COMMENT)
+    lapsed = Visitor(server)
+    let_time_pass(server)
+    working = Visitor(server)
+    draft = {"page": 1, "revision": 1, "answer": lapsed.played()}
+    returning = {"answer": lapsed.answer, "reload": lapsed.start, "draft": lambda: lapsed.post("draft", draft).json()}
+    assert returning[first_request]()["status"] == "over_quota"
+    assert working.finish()["status"] == "complete"
+    assert lapsed.send(draft["answer"], 1).json()["status"] == "over_quota"
+
+
+def test_someone_who_returns_to_a_free_place_holds_it_again(serve):
+    server = serve("quotas.all.limit = 1\n" + COMMENT)
+    lapsed = Visitor(server)
+    for silence in (ABANDONED_AFTER_SECONDS - 30, ABANDONED_AFTER_SECONDS + 1):
+        let_time_pass(server, silence)
+        assert lapsed.start()["status"] == "active"
+        assert Visitor(server).view["status"] == "over_quota"
+    assert lapsed.finish()["status"] == "complete"
+
+
+@on_both_stores
 def test_conditions_are_balanced_among_those_who_qualify(serve):
     survey = CONDITIONS + SCREENER + page("instructions", text='"Only for a"', conditions='"a"') + COMMENT
     servers = [serve(survey) for _ in range(2)]
@@ -127,6 +155,5 @@ def test_previews_stay_apart(serve):
     assert tables_of(server)["respondents"]["comment"].tolist() == ["real"]
     previews = tables_of(server, preview=True)["respondents"]
     assert previews[["comment", "condition"]].to_numpy().tolist() == [["trial", "b"]] * 2
-    for link, status in (({"preview": "guess"}, "404"), ({"preview": key, "condition": "z"}, "400")):
-        with pytest.raises(httpx.HTTPStatusError, match=status):
-            Visitor(server, **link)
+    assert refusal_of(server, preview="guess") == (400, "The preview link is not this study's.")
+    assert "names a condition" in refusal_of(server, preview=key, condition="z")[1]

@@ -2,7 +2,6 @@
 
 import pytest
 from playwright.sync_api import expect
-from survey.browsing import DEVICES, Person
 from survey.fieldwork import (
     BOARD,
     COMMENT,
@@ -12,6 +11,7 @@ from survey.fieldwork import (
     PRODUCTS,
     SCREENER,
     Visitor,
+    from_dashboard,
     on_both_stores,
     page,
     questions,
@@ -24,21 +24,6 @@ from shortlist.jobs.serve import serve_study
 FORMATS = ("evaluate-all", "consider-only", "reject-only", "no-browsing", "text-only")
 SHOP = {"A": "Red steel 3 350", "B": "blue carbon 21 990", "C": "blue bamboo 7 620"}
 SINGLE = page("consideration", format='"no-browsing"')
-
-
-@pytest.fixture
-def visit(browser, tmp_path):
-    """Opens a link in a browser of its own, or in a new tab of `beside`'s."""
-    contexts = []
-
-    def open_link(url, device="desktop", beside=None, wants="Red", **options):
-        contexts.append(beside.page.context if beside else browser.new_context(**DEVICES[device], **options))
-        (folder := tmp_path / f"{device}-{len(contexts)}").mkdir()
-        return Person(contexts[-1], device, wants, folder).open(url)
-
-    yield open_link
-    for context in set(contexts):
-        context.close()
 
 
 def considered_just_red(responses):
@@ -71,8 +56,7 @@ def test_every_task_stores_what_the_person_did(serve, visit, device):
     responses = tables["responses"]
     assert len(responses) == 10
     assert considered_just_red(responses)
-    ranked = responses.dropna(subset="rank").sort_values("rank")[["frame", "gears", "price"]]
-    assert ranked.to_numpy().tolist() == [texts[1:] for texts in person.ranked] != []
+    assert (responses.dropna(subset="rank").sort_values("rank").index + 1).tolist() == person.ranked != []
 
     for _, task in tables["choices"].groupby("task"):
         red = task[task["colour"] == "red"]
@@ -111,7 +95,7 @@ def test_browsing_previews_lists_and_allows_changes_of_mind(serve, visit):
     tab.locator(".tile").nth(3).hover()
     expect(heading).to_have_text("Bike 4")
     tab.locator(".decide .consider").click()
-    expect(tab.locator(".marked b")).to_have_text(["Bike 1"])
+    expect(tab.locator(".marked b")).to_have_text(["Bike 4"])
 
     tab.locator(".marked button").click()
     tab.get_by_role("button", name="Put back").click()
@@ -121,6 +105,7 @@ def test_browsing_previews_lists_and_allows_changes_of_mind(serve, visit):
 
     for _ in range(6):
         person.press(".decide .reject")
+        person.glance()
     tab.get_by_role("button", name="Ruled out (6)").click()
     tab.locator(".marked button").nth(2).click()
     person.press(".decide .consider")
@@ -155,7 +140,7 @@ def test_a_cell_stays_covered_until_its_delay_is_over(serve, visit):
 
 @on_both_stores
 def test_a_reload_the_back_button_and_another_device_keep_the_work(serve, visit):
-    server = serve(CONSIDER + BOARD + COMMENT)
+    server = serve("any_device = true\n" + CONSIDER + BOARD + COMMENT)
     person = visit(f"{server.url}?id=7")
     person.mark_all()
     expect(person.reload().page.locator(".tile.consider, .tile.reject")).to_have_count(6)
@@ -187,6 +172,7 @@ def test_double_clicks_lost_replies_and_a_second_tab_neither_lose_nor_double(ser
     tab = person.page
     tab.locator(".decide .consider").dblclick()
     expect(tab.locator("main:not([inert])")).to_have_attribute("data-page", "2")
+    expect(tab.get_by_role("alert")).to_contain_text("was not counted")
 
     # The answer arrives, but its acknowledgement does not.
     tab.route("**/api/answer", lambda route: (route.fetch(), route.abort()), times=1)
@@ -252,7 +238,7 @@ def test_markup_in_the_study_and_in_answers_stays_text(serve, visit):
     person.page.locator("textarea").fill(f"</textarea>{markup}")
     expect(person.reload().page.locator("textarea")).to_have_value(f"</textarea>{markup}")
     assert person.page.locator("#planted").count() == 0
-    assert "<b id" not in Visitor.http.get(server.dashboard_url).text
+    assert "<b id" not in from_dashboard(server).raise_for_status().text
 
 
 def test_the_end_leads_to_the_panel_but_a_preview_only_says_so(serve, visit):
@@ -272,7 +258,9 @@ def test_the_end_leads_to_the_panel_but_a_preview_only_says_so(serve, visit):
 
 @pytest.mark.parametrize("template", ["gps", "electronics"])
 def test_each_page_of_a_template_fits_both_screens(tmp_path, visit, template):
-    with serve_study(init_study(tmp_path / template, template), port=0) as server:
+    study = init_study(tmp_path / template, template)
+    study.write_text(study.read_text("utf-8").replace("\n[survey]\n", "\n[survey]\nany_device = true\n"), "utf-8")
+    with serve_study(study, port=0) as server:
         visitor = Visitor(server, id="7", language="de")
         people = [visit(f"{server.url}?id=7", device) for device in ("desktop", "phone")]
         drawn = {"consent"}

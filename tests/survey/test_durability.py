@@ -12,7 +12,8 @@ import pytest
 from survey.fieldwork import Visitor, on_both_stores, questions, serve_until_killed, tables_of, write_study
 
 from shortlist.survey.answers import read_pages, read_respondents
-from shortlist.survey.store.database import Database, database_url
+from shortlist.survey.store.database import Database
+from shortlist.survey.store.location import database_url
 
 KILLS, TYPISTS, PAGES = 50, 6, 5
 SURVEY = "".join(questions(f"page{n}", f'id = "q{n}", text = "?", type = "text"') for n in range(1, PAGES + 1))
@@ -47,7 +48,7 @@ class Typist:
     def step(self, url):
         person = f"{self.name}-{self.visits}"
         if self.view is None:
-            reply = Visitor.http.post(f"{url}api/start", json={"nonce": "0" * 32, "link": {"id": person}})
+            reply = Visitor.http.post(f"{url}api/start", json={"nonce": "0" * 32, "query": f"id={person}"})
             self.view = reply.raise_for_status().json()
             self.headers = {"survey-token": self.view["token"]}
         number = self.view["number"]

@@ -11,6 +11,7 @@ from survey.fieldwork import (
     CONSENT,
     CONSIDER,
     EVERY_TASK,
+    ONE_BROWSER,
     PRODUCTS,
     SCREENER,
     Visitor,
@@ -38,7 +39,13 @@ BAD_ANSWERS = {
         {"replies": {"rides": "daily", "age": True}},
         {"replies": {"rides": "daily", "age": 30, "other": 1}},
     ],
-    "consideration": [{"marks": [True] * 5}, {"marks": [True] * 7}, {"marks": [True] * 5 + [None]}, {"marks": [1] * 6}],
+    "consideration": [
+        {"marks": [True] * 5},
+        {"marks": [True] * 7},
+        {"marks": [True] * 5 + [None]},
+        {"marks": [1] * 6},
+        {"marks": [True] * 6, "seen": [True]},
+    ],
     "ranking": [{"order": order} for order in ([0, 1], [0, 1, 2, 3, 4, 4], [0, 1, 2, 3, 4, 6], [-1, 0, 1, 2, 3, 4])],
     "distractor": [{"replies": {"1": 3}}, {"replies": {"1": "x", "2": 3}}],
     "choice": [{"choice": choice} for choice in (3, -1, None, "0", True)],
@@ -88,9 +95,24 @@ def test_any_json_is_stored_or_refused_but_never_an_error(serve):
 def test_unmarked_products_are_filled_in_by_the_format(serve, name, refused, unmarked):
     server = serve(page("consideration", format=f'"{name}"'))
     visitor = Visitor(server)
-    assert visitor.send({"marks": [refused] + [None] * 5}).status_code == 422
-    visitor.answer({"marks": [not refused] + [None] * 5})
+    marks, seen = [not refused] + [None] * 5, [True] * 6
+    assert visitor.send({"marks": [refused] + [None] * 5, "seen": seen}).status_code == 422
+    assert visitor.send({"marks": marks}).status_code == 422
+    assert visitor.send({"marks": marks, "seen": [True] * 5 + [False]}).status_code == 422
+    visitor.answer({"marks": marks, "seen": seen})
     assert tables_of(server)["responses"]["considered"].tolist() == [1 - unmarked] + [unmarked] * 5
+
+
+def test_an_unseen_product_is_neither_exported_nor_ranked(serve):
+    server = serve(
+        page("consideration", format='"reject-only"', see_all="false") + page("ranking", of='"consideration"')
+    )
+    visitor = Visitor(server)
+    assert visitor.send({"marks": [None] * 6, "seen": [False] * 6}).status_code == 422
+    ranking = visitor.answer({"marks": [False] + [None] * 5, "seen": [True, False, True, False, True, False]})
+    assert sorted(ranking["numbers"]) == [3, 5]
+    visitor.finish()
+    assert tables_of(server)["responses"]["considered"].tolist() == [0, 1, 1]
 
 
 def test_none_is_refused_where_it_is_not_offered(serve):
@@ -116,7 +138,7 @@ def test_a_retry_is_acknowledged_and_a_second_answer_is_not(serve):
 def test_racing_tabs_on_two_instances_store_one_answer(serve):
     servers = [serve(COMMENT + CONSENT) for _ in range(2)]
     with ThreadPoolExecutor(8) as pool:
-        tabs = list(pool.map(lambda n: Visitor(servers[n % 2], id="same"), range(8)))
+        tabs = list(pool.map(lambda n: Visitor(servers[n % 2], id="same", browser=ONE_BROWSER), range(8)))
         replies = list(pool.map(lambda n: tabs[n].send({"replies": {"comment": f"tab {n}"}}).json(), range(8)))
     [winner] = [n for n, reply in enumerate(replies) if reply["saved"]]
     assert {reply["number"] for reply in replies} == {2}
@@ -126,11 +148,11 @@ def test_racing_tabs_on_two_instances_store_one_answer(serve):
 @on_both_stores
 def test_a_panel_id_resumes_its_person_and_completes_once(serve):
     server = serve(CONSENT + CONSIDER)
-    first = Visitor(server, id="007").go_to("consideration")
-    again = Visitor(server, id=" 007 ")
+    first = Visitor(server, id="007", browser=ONE_BROWSER).go_to("consideration")
+    again = Visitor(server, id=" 007 ", browser=ONE_BROWSER)
     assert again.view["products"] == first.view["products"]
     again.finish()
-    assert Visitor(server, id="007").view["status"] == "complete"
+    assert first.start()["status"] == "complete"
     assert Visitor(server, id="7").view["task"] == "consent"
     assert tables_of(server)["respondents"]["panel_id"].tolist() == ["007", "7"]
 

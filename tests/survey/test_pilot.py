@@ -8,7 +8,7 @@ from types import SimpleNamespace
 
 import pandas as pd
 import pytest
-from survey.fieldwork import CONSIDER, EVERY_TASK, Visitor, write_study
+from survey.fieldwork import CONSIDER, EVERY_TASK, Visitor, from_dashboard, write_study
 from typer.testing import CliRunner
 
 from shortlist.cli.main import app
@@ -77,9 +77,12 @@ def test_serve_export_and_prize_from_the_command_line(tmp_path):
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
         try:
             url, _, _, dashboard = (process.stdout.readline().split()[-1] for _ in range(4))
-            server = SimpleNamespace(url=url, flow=SimpleNamespace(script=Script(read_study(study))))
+            server = SimpleNamespace(
+                url=url, dashboard_url=dashboard, flow=SimpleNamespace(script=Script(read_study(study)))
+            )
             Visitor(server, id="lucky").answer({"marks": [True] * 6})
-            assert Visitor.http.get(dashboard).status_code == 200
+            assert from_dashboard(server).status_code == 200
+            assert process.stdout.readline().startswith("Keep") and "which is empty" in process.stdout.readline()
             assert "responses.csv (6 rows)" in run("export", study, "--out", tmp_path / "out")
         finally:
             process.send_signal(signal.SIGTERM)
@@ -87,3 +90,4 @@ def test_serve_export_and_prize_from_the_command_line(tmp_path):
     assert url.startswith("http://127.0.0.1:")
     assert "lucky" in run("prize", study, "--out", tmp_path / "winner.csv")
     assert pd.read_csv(tmp_path / "winner.csv")["voucher"][0] in (200, 400)
+    assert "not the first draw" in run("prize", study, "--seed", 1)

@@ -1,6 +1,7 @@
 """What the researcher gets: the export, the dashboard and the prize draw."""
 
 import csv
+import re
 from collections import Counter
 from io import BytesIO
 from zipfile import ZipFile
@@ -15,8 +16,10 @@ from survey.fieldwork import (
     EVERY_TASK,
     PRODUCTS,
     Visitor,
+    from_dashboard,
     on_both_stores,
     page,
+    refusal_of,
     tables_of,
 )
 
@@ -48,7 +51,8 @@ def test_the_export_has_the_public_columns_and_reads_without_flags(serve, tmp_pa
         "choices": "respondent task alternative colour frame gears price chosen none holdout condition",
         "boards": "respondent category board event product attribute time_ms delay_ms condition shown_ms row column",
         "products": "board product colour frame gears price",
-        "pages": "respondent number page type seconds",
+        "pages": "respondent number page type seconds language wording",
+        "wordings": "wording since language key text",
         "respondents": "respondent panel_id status condition language started seconds speeder last_page "
         "rides age distractor_solved comment",
     }
@@ -61,17 +65,19 @@ def test_the_export_has_the_public_columns_and_reads_without_flags(serve, tmp_pa
 
 
 @on_both_stores
-def test_typed_text_is_kept_whole_and_is_no_formula(serve, tmp_path, database):
-    server = serve(COMMENT)
-    texts = ["=1+1", "@home", 'He said "no",\nthen left; 🚲', "a\x00b", "'); DROP"]
-    for text in texts:
-        Visitor(server, id="+49 " + str(len(text)) + text[0]).reply(comment=text)
+def test_typed_text_is_kept_whole_and_is_no_formula_while_ids_come_back_exactly(serve, tmp_path, database):
+    server = serve("link_parameters = 'wave'\n" + COMMENT)
+    texts = ["=1+1", "@home", 'He said "no",\nthen left; 🚲', "a\x00b", "'); DROP", "-Ab_c**"]
+    ids = ["+49 170", "@handle", "007", "-", "-12", "-Ab_c**"]
+    for panel_id, text in zip(ids, texts, strict=True):
+        Visitor(server, id=panel_id, wave="-x1" if text == "@home" else "=cmd|'x'!A1").reply(comment=text)
     tables = export_study(tmp_path / "study.toml", tmp_path / "out", database=database)
     assert tables["respondents"]["comment"].tolist() == texts
     with (tmp_path / "out" / "respondents.csv").open(encoding="utf-8", newline="") as file:
         rows = list(csv.DictReader(file))
-    assert [row["comment"] for row in rows] == ["'=1+1", "'@home", *texts[2:]]
-    assert rows[0]["panel_id"] == "'+49 4="
+    assert [row["comment"] for row in rows] == ["'=1+1", "'@home", *texts[2:-1], "'-Ab_c**"]
+    assert [row["panel_id"] for row in rows] == ids
+    assert [row["wave"] for row in rows[:2]] == ["'=cmd|'x'!A1", "-x1"]
 
 
 def test_an_attribute_may_be_called_condition(serve):
@@ -107,42 +113,65 @@ def test_an_export_with_nobody_in_it_is_refused(serve, tmp_path, database):
 
 
 @on_both_stores
-def test_the_dashboard_needs_its_secret_and_serves_the_export(serve):
+def test_the_dashboard_needs_its_secret_and_serves_the_export(serve, tmp_path):
     server = serve(CONSIDER)
-    get = Visitor.http.get
-    assert "Nobody has started" in get(server.dashboard_url).text
-    assert get(f"{server.dashboard_url}responses.csv").status_code == 404
+    assert "Nobody has started" in from_dashboard(server).text
+    assert from_dashboard(server, "files/responses.csv").status_code == 404
     Visitor(server).finish()
-    for wrong in ("x", "ü", server.flow.secrets["preview"]):
-        assert {get(f"{server.url}dashboard/{wrong}/{name}").status_code for name in ("", "export.zip")} == {404}
-    responses = get(f"{server.dashboard_url}responses.csv").content
+    for wrong in (b"", b"x", "ü".encode(), server.flow.secrets["preview"]):
+        for path in ("figures", "files/export.zip"):
+            assert Visitor.http.get(f"{server.url}dashboard/{path}", headers={"survey-token": wrong}).status_code == 401
+    responses = from_dashboard(server, "files/responses.csv").content
     assert len(pd.read_csv(BytesIO(responses))) == 6
-    assert ZipFile(BytesIO(get(f"{server.dashboard_url}export.zip").content)).read("responses.csv") == responses
+    archive = ZipFile(BytesIO(from_dashboard(server, "files/export.zip").content))
+    assert archive.read("responses.csv") == responses
+    assert archive.read("study.toml") == (tmp_path / "study.toml").read_bytes()
     assert serve(CONSIDER).flow.secrets == server.flow.secrets
 
 
 @on_both_stores
 def test_the_dashboard_shows_progress_drop_off_and_speeders(serve, browser, tmp_path):
     server = serve("conditions.a = {}\nquotas.all.limit = 10\n" + CONSENT + CONSIDER + COMMENT)
-    for person, (name, seconds) in enumerate({"a": 600, "b": 500, "<i>quick</i>": 100}.items(), 1):
+    for person, (name, seconds) in enumerate({"a": 600, "b": 500, "&lt;quick": 100}.items(), 1):
         Visitor(server, id=name).finish()
         set_times(server, person, 0, seconds)
     Visitor(server).go_to("consideration")
     set_times(server, 4, 0, 0)
     Visitor(server).go_to("closing")
     Visitor(server).answer({"agreed": False})
+    refusal_of(server, id="%PID%")
     with browser.new_context() as context:
-        tab = context.new_page()
+        tab, addresses = context.new_page(), []
+        tab.on("request", lambda request: addresses.append(request.url.partition("#")[0]))
+        tab.goto(f"{server.url}dashboard/#wrong")
+        assert "link does not work" in tab.get_by_role("alert").inner_text()
         tab.goto(server.dashboard_url)
+        with tab.expect_download() as download:
+            tab.get_by_role("link", name="respondents.csv").click()
+        assert len(pd.read_csv(download.value.path())) == 6
         tab.screenshot(path=tmp_path / "dashboard.png", full_page=True)
         figures = tab.locator("dd").all_inner_texts()
         rows = [row.split() for row in tab.locator("tr").all_inner_texts()]
     assert figures == ["6", "3", "1", "1", "0", "1", "0", "0", "8:20"]
-    assert ["all", "3", "10"] in rows
+    assert server.flow.secrets["dashboard"] not in str(addresses)
+    assert ["all", "3", "1", "6", "10"] in rows
+    assert "The link's id is a placeholder that was not filled in. 1" in map(" ".join, rows)
     assert ["a", "5", "3", "1", "1", "8:20", "Preview"] in rows
-    for row in ("consent 6 0 0 1", "consideration 5 0 1 0", "closing 4 1 0 0", "3 <i>quick</i> a 1:40"):
+    for row in ("consent 6 0 0 1", "consideration 5 0 1 0", "closing 4 1 0 0", "3 &lt;quick a 1:40"):
         assert row.split() in rows
     assert tables_of(server)["respondents"]["speeder"].tolist() == [False, False, True, False, False, False]
+
+
+def test_drop_off_counts_only_the_pages_that_people_were_shown(serve):
+    survey = CONSIDER + page("ranking", of='"consideration"') + page("choice")
+    server = serve(survey)
+    for considered in (1, 1, 3):
+        visitor = Visitor(server)
+        visitor.answer({"marks": [True] * considered + [False] * (6 - considered)})
+        visitor.finish()
+    figures = from_dashboard(serve(CONSENT + survey)).text
+    reached = re.findall(r"<th>(\w+) <small></small></th><td>(\d+)", figures)
+    assert reached == [("consent", "0"), ("consideration", "3"), ("ranking", "1"), ("choice", "3")]
 
 
 @on_both_stores
@@ -163,6 +192,21 @@ def test_the_prize_is_a_considered_product_and_cash_and_all_have_equal_chances(s
     assert won["considered"].tolist() == [1] * 60
     assert (won["cash"] + won["price_y"].astype(float) == 1000).all()
     pd.testing.assert_frame_equal(draw_prize(tmp_path / "study.toml", database=database, seed=7), draws.iloc[[7]])
+    recorded = tables_of(server)["prizes"]
+    pd.testing.assert_frame_equal(recorded, draws.reset_index(drop=True))
+    assert recorded[["draw", "seed", "completed"]].to_numpy().tolist() == [[n + 1, n, 3] for n in range(60)]
+
+
+def test_a_product_prize_is_always_worth_its_value(serve):
+    server = serve("prize = { type = 'product', value = 500, winners = 2 }\n" + CONSIDER)
+    Visitor(server, id="any").answer({"marks": [True] * 6})
+    dear = Visitor(server)
+    dear.answer({"marks": [product["levels"][-1] == "800" for product in dear.view["products"]]})
+    draws = pd.concat([draw_winners(server.flow.script, server.flow.database, seed) for seed in range(10)])
+    assert set(draws[["respondent", "price", "cash"]].itertuples(index=False, name=None)) == {
+        (1, 400, 100),
+        (2, 0, 500),
+    }
 
 
 def test_the_voucher_is_a_share_of_the_price_of_the_last_pick(serve, tmp_path, database):

@@ -1,9 +1,11 @@
 """A fault in [survey] is refused before anyone is invited, with its key and remedy."""
 
 import re
+import shutil
 import socket
 import tomllib
 from importlib.resources import files
+from pathlib import Path
 
 import pytest
 from survey.fieldwork import (
@@ -23,6 +25,7 @@ from shortlist.jobs.serve import serve_study
 from shortlist.runtime.errors import ShortlistError
 
 RANKING = page("ranking", of='"consideration"')
+LISTED = "address = 'https://survey.example/'\npanel.provider = 'list'\n"
 ENGLISH = (files("shortlist.survey") / "languages" / "en.toml").read_text("utf-8")
 
 
@@ -61,6 +64,20 @@ FAULTS = [
     ("redirects.complete = 'panel.example/done'\n" + CONSENT, "not a web address"),
     ("redirects.complete = 'https://{panel_id}.example/'\n" + CONSENT, "a fixed host"),
     ("redirects.complete = 'https://panel.example/?id={id}'\n" + CONSENT, "{id} stands for nothing"),
+    ("link_parameters = 'status'\n" + CONSENT, "a column 'status' already"),
+    ("link_parameters = 'comment'\n" + COMMENT, "a column 'comment' already"),
+    ("link_parameters = 'preview'\n" + CONSENT, "links use 'preview'"),
+    ("panel.provider = 'toluna'\n" + CONSENT, "cannot be 'toluna'"),
+    ("panel.provider = 'list'\n" + CONSENT, "need the public `address`"),
+    ("address = 'https://survey.example/?id='\n" + CONSENT, "without ? or #"),
+    (LISTED + "anonymous = true\n" + CONSENT, "Remove `anonymous`"),
+    (LISTED + "panel_parameter = 'key'\n" + CONSENT, "links use 'key'"),
+    ("panel.provider = 'dynata'\npanel_parameter = 'id'\n" + CONSENT, "sends its id as psid"),
+    ("panel = { provider = 'prolific', secure_url = false }\n" + CONSENT, "its completion URL"),
+    (LISTED.replace("list", "cint") + CONSENT, "SHORTLIST_PANEL_KEY to the key"),
+    ("panel.provider = 'dynata'\n" + CONSENT, "SHORTLIST_PANEL_KEY to the number"),
+    ("logo = 'logo.png'\n" + CONSENT, "survey.logo: there is no file"),
+    ("privacy_url = 'javascript:alert(1)'\n" + CONSENT, "survey.privacy_url: this is not a web address"),
     ("prize.type = 'product'\n" + CONSIDER, "takes `value`"),
     ("prize = { type = 'voucher', value = 5 }\n" + CONSIDER, "Give `share`"),
     ("prize = { type = 'voucher', pages = 'consent' }\n" + CONSENT + CONSIDER, "no page with products"),
@@ -114,6 +131,14 @@ def test_a_file_adds_a_language_or_rewords_one(serve, tmp_path):
         reply = Visitor.http.get(f"{server.url}api/words", params={"languages": wanted}).json()
         assert reply["words"]["continue"] == word
     assert Visitor(server, language="fr").view["text"] == "Oui ?"
+
+
+def test_a_translation_from_the_first_release_still_serves(serve, tmp_path):
+    shutil.copytree(Path(__file__).parent / "version_1" / "languages", tmp_path / "languages")
+    server = serve('languages = "fr"\n' + CONSENT)
+    words = Visitor.http.get(f"{server.url}api/words").json()["words"]
+    assert (words["continue"], words["move_up"]) == ("Suite", "Move up")
+    assert "languages/fr.toml lacks 'language', 'privacy'" in server.readiness.notes[0]
 
 
 @pytest.mark.parametrize(

@@ -7,18 +7,23 @@ from pathlib import Path
 from threading import Event
 
 import pytest
+from alembic import command
 from alembic.autogenerate import compare_metadata
+from alembic.config import Config
 from alembic.migration import MigrationContext
-from sqlalchemy import select, text
-from survey.fieldwork import CONSENT, Visitor, on_both_stores, write_study
+from sqlalchemy import MetaData, create_engine, select, text
+from survey.fieldwork import CONSENT, Visitor, on_both_stores, refusal_of, tables_of, write_study
 
 from shortlist.jobs.export import export_study
+from shortlist.jobs.serve import check_survey, serve_study
 from shortlist.runtime.errors import ShortlistError
-from shortlist.survey.store.database import Database, database_url
+from shortlist.survey.store.database import Database
+from shortlist.survey.store.location import database_url
 from shortlist.survey.store.records import keep
 from shortlist.survey.store.tables import kept, metadata
 
 VERSION_1 = Path(__file__).parent / "version_1"
+VERSION_2 = Path(__file__).parent / "version_2"
 
 
 def opened(database, create=True):
@@ -40,22 +45,86 @@ def test_the_migrations_make_exactly_the_tables_that_the_code_uses(database):
         assert store.write(differences) == []
 
 
+def load_version_1(database, scratch):
+    """The kept sample is SQLite's. For PostgreSQL, its rows go into the tables that the first migration makes."""
+    is_file = "://" not in database
+    run_sql(database if is_file else scratch, (VERSION_1 / "answers.sql").read_text("utf-8"))
+    if is_file:
+        return
+    source, target = (create_engine(database_url(scratch, place)) for place in (scratch, database))
+    (sample := MetaData()).reflect(source)
+    with source.connect() as rows, target.begin() as connection:
+        config = Config(attributes={"connection": connection})
+        config.set_main_option("script_location", "shortlist.survey.store:migrations")
+        command.upgrade(config, "1")
+        for name in ("kept", "counters", "respondents", "pages", "traits"):
+            connection.execute(sample.tables[name].insert(), rows.execute(select(sample.tables[name])).mappings().all())
+    source.dispose(), target.dispose()
+
+
+@on_both_stores
 def test_a_version_1_database_exports_whole_and_its_survey_goes_on(serve, tmp_path, database):
-    run_sql(database, (VERSION_1 / "answers.sql").read_text("utf-8"))
-    server = serve((VERSION_1 / "study.toml").read_text("utf-8"), products=None)
+    load_version_1(database, tmp_path / "sample.sqlite")
+    original = (VERSION_1 / "study.toml").read_text("utf-8")
+    with pytest.raises(ShortlistError, match=r"options\.never"):
+        serve(original.replace(', "never"', ""), products=None)
+    server = serve(original.replace("Do you ride?", "Do you cycle?"), products=None)
+    assert server.readiness.reworded[["was", "now"]].to_numpy().tolist() == [["Do you ride?", "Do you cycle?"]]
+    assert server.flow.secrets["preview"] == "fixture" != server.flow.secrets["dashboard"]
     tables = export_study(tmp_path / "study.toml", tmp_path / "out", database=database)
     assert {name: len(table) for name, table in tables.items()} == {
-        "responses": 10, "choices": 16, "boards": 5, "products": 3, "pages": 18, "respondents": 2,
+        "responses": 10, "choices": 16, "boards": 5, "products": 3, "pages": 18, "respondents": 2, "wordings": 19,
     }  # fmt: skip
+    assert set(zip(tables["pages"]["language"], tables["pages"]["wording"], strict=True)) == {("en", 1)}
+    read = tables["wordings"].set_index("key")["text"]
+    assert read[["attributes.colour.levels.red", "survey.pages.screener.questions.rides.text"]].tolist() == [
+        "Red",
+        "Do you ride?",
+    ]
     responses = tables["responses"]
     assert (responses["considered"] == (responses["colour"] == "red")).all()
     assert responses["rank"].dropna().tolist() == [2, 3, 1]
     assert tables["boards"]["time_ms"].tolist() == [100, 900, 1000, 1100, 2000]
     assert tables["respondents"]["comment"][0] == "Schön"
-    assert Visitor(server, id="done").view["status"] == "complete"
+    assert refusal_of(server, id="done")[0] == 410
     returning = Visitor(server, id="midway")
     assert returning.view["draft"] == {"marks": [True, None, None, None, None, None]}
+    assert refusal_of(server, id="midway")[0] == 409
     assert returning.finish()["status"] == "complete"
+
+
+def test_exporting_and_checking_leave_a_version_1_file_as_it_was(tmp_path):
+    study, database = write_study(tmp_path, (VERSION_1 / "study.toml").read_text("utf-8"), None), tmp_path / "study.db"
+    load_version_1(str(database), None)
+    before = database.read_bytes()
+    assert len(export_study(study, tmp_path / "out")["responses"]) == 10
+    assert check_survey(study).reworded.empty
+    assert database.read_bytes() == before
+
+
+def test_a_version_2_database_exports_whole_and_its_survey_goes_on(serve, database):
+    run_sql(database, (VERSION_2 / "answers.sql").read_text("utf-8"))
+    server = serve((VERSION_2 / "study.toml").read_text("utf-8"), products=None)
+    tables = tables_of(server)
+    assert tables["responses"]["considered"].tolist() == [0, 1, 1]
+    assert tables["respondents"][["panel_id", "wave"]].to_numpy().tolist() == [["done", "7"], ["midway", "8"]]
+    assert tables["pages"][["language", "wording"]].to_numpy().tolist() == [["de", 1], ["de", 1]]
+    assert tables["prizes"][["panel_id", "seed"]].to_numpy().tolist() == [["done", 3]]
+    assert Visitor(server, query=(VERSION_2 / "link.txt").read_text().strip()).finish()["status"] == "complete"
+
+
+def test_a_renamed_study_file_does_not_start_an_empty_database(tmp_path):
+    study = write_study(tmp_path, CONSENT)
+    (tmp_path / "Thumbs.db").write_text("not a database " * 20)
+    with serve_study(study, port=0) as server:
+        Visitor(server).finish()
+    renamed = study.rename(tmp_path / "final.toml")
+    with pytest.raises(ShortlistError, match=r"rename study\.db to final\.db"), serve_study(renamed, port=0):
+        pass
+    assert not (tmp_path / "final.db").exists()
+    (tmp_path / "study.db").rename(tmp_path / "final.db")
+    with serve_study(renamed, port=0) as server, serve_study(write_study(tmp_path, CONSENT), port=0) as another:
+        assert (server.readiness.respondents, another.readiness.respondents) == (1, 0)
 
 
 def test_sqlite_flushes_every_commit_and_never_uses_a_write_ahead_log(database):

@@ -9,11 +9,13 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from shortlist.cli.options import OutFolder, Overwrite, Seed
+from shortlist.cli.options import OutFile, OutFolder, Overwrite, Seed
 from shortlist.cli.terminal import print_table, say, working
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from shortlist.survey.readiness import Readiness
 
 commands = typer.Typer()
 
@@ -35,26 +37,68 @@ def serve(
     host: Annotated[str, typer.Option(metavar="ADDRESS", help="Where to listen.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535, metavar="N", help="0 takes any free port.")] = 8000,
     seed: Annotated[int, typer.Option(min=0, metavar="N", help="Fixes the conditions' order and the shuffles.")] = 0,
+    check: Annotated[bool, typer.Option("--check", help="Only say whether it would start, as after an edit.")] = False,
 ) -> None:
     """Run a study's survey on the web."""
     from threadpoolctl import threadpool_limits
 
-    from shortlist.jobs.serve import serve_study
+    from shortlist.jobs.serve import check_survey, serve_study
 
+    if check:
+        _report(check_survey(study, database=database))
+        say("The study is ready to be served. Nothing was started or stored.")
+        return
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt), serve_study(study, database=database, host=host, port=port, seed=seed) as server:
+        is_list = server.flow.settings.panel.provider == "list"
         say(
             f"Survey:    {server.url}",
-            f"For panel: {server.url}?{server.flow.settings.panel_parameter}=PANEL_ID",
+            "For list:  use `shortlist links`" if is_list else f"For panel: {server.panel_url}",
             f"Preview:   {server.preview_url}",
             f"Dashboard: {server.dashboard_url}",
-            f"Answers go to {server.flow.database.name}. Keep the last two links private. Stop with Ctrl+C.",
+            "Keep the last two links private. Stop with Ctrl+C.",
         )
+        _report(server.readiness)
         sys.stdout.flush()
         threadpool_limits(1)  # Requests run side by side already.
         gc.freeze()  # Otherwise each full collection walks every imported library while respondents wait.
         server.thread.join()
         raise typer.Exit(1)
+
+
+def _report(readiness: "Readiness") -> None:
+    holds = f"holds {readiness.respondents:,} respondent(s)" if readiness.respondents else "is empty"
+    say(f"Answers go to {readiness.database}, which {holds}.", *(f"Note: {note}" for note in readiness.notes))
+    if len(readiness.reworded):
+        print_table(readiness.reworded, "Reworded since it was last served. The export says who read which:")
+
+
+@commands.command()
+def links(
+    study: StudyFile,
+    people: Annotated[Path, typer.Argument(metavar="LIST", help="A table with a row per person.", show_default=False)],
+    out: OutFile,
+    column: Annotated[
+        str | None, typer.Option(metavar="NAME", help="What tells people apart. By default id, or else email.")
+    ] = None,
+    database: Database = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Make a personal survey link for everyone on a list."""
+    from shortlist.jobs.links import personal_links
+    from shortlist.runtime.files import write_table
+
+    _check_out(out, overwrite, study, database, people)
+    table = personal_links(study, people, column=column, database=database)
+    write_table(table, out, overwrite)
+    say(f"Wrote {len(table):,} links to {out}. They work with this study's database only. Each is one person's key.")
+
+
+def _check_out(out: Path, overwrite: bool, study: Path, database: str | None, *inputs: Path) -> None:
+    from shortlist.runtime.files import check_table_path
+    from shortlist.study.file import read_study
+
+    check_table_path(out, overwrite, [*read_study(study).files, database and Path(database), *inputs])
 
 
 @commands.command()
@@ -105,15 +149,18 @@ def prize(
 ) -> None:
     """Draw a study's prize from what the winner considered or chose."""
     from shortlist.jobs.prize import draw_prize
-    from shortlist.runtime.files import check_table_path, write_table
-    from shortlist.study.file import read_study
+    from shortlist.runtime.files import write_table
 
     if out:
-        check_table_path(out, overwrite, [*read_study(study).files, database and Path(database)])
+        _check_out(out, overwrite, study, database)
     winners = draw_prize(study, database=database, seed=seed)
     if out:
         write_table(winners, out, overwrite)
-    print_table(winners, f"Drawn with seed {seed}", dict.fromkeys(("price", "cash", "voucher"), ",.2f"))
+    draw = winners.iloc[0]
+    title = f"Draw {draw['draw']}, made at {draw['drawn']} with seed {seed} among {draw['completed']:,} who completed"
+    print_table(winners.loc[:, :"description"], title, dict.fromkeys(("price", "cash", "voucher"), ",.2f"))
+    earlier = "This is not the first draw. " if draw["draw"] > 1 else ""
+    say(f"{earlier}Every draw stays on record, in the export's prizes.csv.")
 
 
 def _summarise(tables: dict[str, "pd.DataFrame"], out: Path) -> None:

@@ -25,13 +25,14 @@ def export_study(
     """
     require_extra("survey")
     from shortlist.survey.exports import export_tables
-    from shortlist.survey.store.database import Database, database_url
+    from shortlist.survey.store.database import Database
+    from shortlist.survey.store.location import database_url
 
     study = Path(study)
     if not study.is_file():
         raise ShortlistError(f"There is no study file {study}.")
     with new_folder(Path(out), overwrite, "export", inputs=[study]) as folder:
-        with Database(database_url(study, database), create=False) as store:
+        with Database(database_url(study, database), create=False, only_reading=True) as store:
             tables = export_tables(store, preview=preview, everyone=everyone)
         if not tables:
             remedy = "" if preview else " For the previews' answers, add --preview."

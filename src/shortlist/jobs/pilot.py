@@ -33,13 +33,14 @@ def pilot_study(
     from shortlist.survey.script import Script
     from shortlist.survey.server import serving
     from shortlist.survey.settings import Settings
-    from shortlist.survey.store.database import database_url
+    from shortlist.survey.store.location import database_url
 
     if not 1 <= respondents <= MOST_RESPONDENTS:
         raise ShortlistError(f"A pilot takes 1 to {MOST_RESPONDENTS:,} respondents, not {respondents:,}.")
     file = read_study(study)
-    # Simulated people answer at once, and all who were asked for are wanted.
-    script = Script(file, file.section("survey", Settings).model_copy(update={"min_seconds": 0, "quotas": {}}))
+    # Simulated people answer at once, all who were asked for are wanted, and no panel signs their links.
+    lifted = {"min_seconds": 0, "quotas": {}, "provider": None}
+    script = Script(file, file.section("survey", Settings).model_copy(update=lifted))
     population = Population(script, respondents, seed, rules)
     with new_folder(Path(out), overwrite, "pilot", file.files) as folder, TemporaryDirectory() as scratch:
         with serving(script, database_url(file.path, Path(scratch, "pilot.db")), "127.0.0.1", 0, seed) as server:

@@ -9,11 +9,15 @@ from shortlist.study.file import read_study
 
 
 def draw_prize(study: str | Path, *, database: str | Path | None = None, seed: int = 0) -> pd.DataFrame:
-    """A row per winner of `[survey.prize]`. The same answers and seed give the same winners."""
+    """A row per winner of `[survey.prize]`. The same answers and seed give the same winners.
+
+    The database records every draw, and `draw` is this one's number.
+    """
     require_extra("survey")
     from shortlist.survey.prize import draw_winners
     from shortlist.survey.script import Script
-    from shortlist.survey.store.database import Database, database_url
+    from shortlist.survey.store.database import Database
+    from shortlist.survey.store.location import database_url
 
     script = Script(read_study(study))
     with Database(database_url(Path(study), database), create=False) as store:

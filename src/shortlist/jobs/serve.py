@@ -9,6 +9,7 @@ from shortlist.runtime.extras import require_extra
 from shortlist.study.file import read_study
 
 if TYPE_CHECKING:
+    from shortlist.survey.readiness import Readiness
     from shortlist.survey.server import Server
 
 
@@ -23,7 +24,17 @@ def serve_study(
     require_extra("survey")
     from shortlist.survey.script import Script
     from shortlist.survey.server import serving
-    from shortlist.survey.store.database import database_url
+    from shortlist.survey.store.location import database_url
 
     with serving(Script(read_study(study)), database_url(Path(study), database), host, port, seed) as server:
         yield server
+
+
+def check_survey(study: str | Path, *, database: str | Path | None = None) -> "Readiness":
+    """Refuse whatever `serve_study` would refuse in this file, but serve and store nothing. The survey may be live."""
+    require_extra("survey")
+    from shortlist.survey.readiness import rehearse
+    from shortlist.survey.script import Script
+    from shortlist.survey.store.location import database_url
+
+    return rehearse(Script(read_study(study)), database_url(Path(study), database))

@@ -31,6 +31,8 @@ _EXCEL_ROWS, _EXCEL_COLUMNS = 1_048_576, 16_384
 
 # Leading apostrophes count as part of a formula, which makes escaping reversible. A plain number is no formula.
 _FORMULA = re.compile(r"'*(?![+-]\d+(?:\.\d+)?\Z)(?:[\t\r]|\s*[=+\-@])")
+# Without brackets, quotes, bars or exclamation marks, a formula can call nothing and reach nothing outside its sheet.
+_INERT_ID = re.compile(r"[+\-@][\w*.+\-/= ]*")
 
 
 def check_output(path: Path, overwrite: bool, inputs: Iterable[object] = ()) -> None:
@@ -179,6 +181,17 @@ def escape_cell(text: str) -> str:
     return f"'{text}" if _FORMULA.match(text) else text
 
 
+def escape_id(text: str) -> str:
+    """An id must match its owner's list, so it gets the apostrophe only where it could do harm."""
+    return text if _INERT_ID.fullmatch(text) else escape_cell(text)
+
+
+def with_ids(table: "pd.DataFrame", *columns: object) -> "pd.DataFrame":
+    """The table, marked so that `write_table` treats these columns as `escape_id` does."""
+    table.attrs["ids"] = columns
+    return table
+
+
 def unescape_cell(text: str) -> str:
     """Undo `escape_cell`."""
     return text[1:] if text.startswith("'") and _FORMULA.match(text) else text
@@ -214,12 +227,13 @@ def _write_text(table: "pd.DataFrame", path: Path, delimiter: str) -> None:
     from pyarrow import csv as arrow_csv
 
     columns, quoted = [], False
-    for _, column in table.items():
+    for name, column in table.items():
         if pd.api.types.is_numeric_dtype(column):
             columns.append(pa.array(column.astype("Int8") if pd.api.types.is_bool_dtype(column) else column))
             continue
         codes, distinct = pd.factorize(column)
-        texts = [escape_cell(str(cell)) for cell in distinct.tolist()]
+        escape = escape_id if name in table.attrs.get("ids", ()) else escape_cell
+        texts = [escape(str(cell)) for cell in distinct.tolist()]
         # A spreadsheet set to another language splits at semicolons, so those are quoted too.
         quoted = quoted or bool(re.search(r'[",;\t\r\n]', "".join(texts)))
         positions = pa.array(codes.astype("int32"), mask=codes < 0)

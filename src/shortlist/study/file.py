@@ -12,7 +12,7 @@ from shortlist.study.sections import SectionType, refusal, suggestion, validated
 from shortlist.study.syntax import read_toml
 from shortlist.study.texts import Text, in_language
 
-FORMAT = 1
+FORMAT = 2
 
 
 class _File(CategorySpec):

@@ -5,12 +5,12 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, Field
 
 
-def _by_language(raw: Any) -> Any:
+def by_language(raw: Any) -> Any:
     return {"": str(raw)} if isinstance(raw, str | int | float) else raw
 
 
 # Written as "one text for all" or as { en = "...", de = "..." }.
-Text = Annotated[dict[str, str], BeforeValidator(_by_language), Field(min_length=1)]
+Text = Annotated[dict[str, str], BeforeValidator(by_language), Field(min_length=1)]
 
 
 def in_language(text: Text | None, language: str, default: str = "") -> str:

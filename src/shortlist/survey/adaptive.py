@@ -48,7 +48,6 @@ class Interviews:
         self._thinkers = Semaphore(min(os.cpu_count() or 1, 4))
         self._learner = ThreadPoolExecutor(1, "survey-prior")
         self._learning: Future[None] | None = None
-        self.learn_soon()
 
     @staticmethod
     def asks(task: Task, condition: Condition) -> bool:
@@ -114,10 +113,10 @@ class Interviews:
         query = select(pages.c.respondent, pages.c.shown, pages.c.answer).order_by(pages.c.respondent, pages.c.number)
         people, levels, considered = [], [], []
         for person, *page in self._database.read(query.where(pages.c.respondent.in_(first), pages.c.task == task.id)):
-            shown, answer = map(json.loads, page)
-            people += [person] * len(shown["products"])
-            levels += [product["levels"] for product in shown["products"]]
-            considered += task.considered(shown, answer)
+            for product, yes in task.judged(*map(json.loads, page)):
+                people.append(person)
+                levels.append(product["levels"])
+                considered.append(yes)
         if not people:
             return None
         ids, owners = np.unique(people, return_inverse=True)

@@ -2,14 +2,12 @@
 
 import asyncio
 import logging
-import re
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from hmac import compare_digest
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
-from fastapi import FastAPI, HTTPException, Request, Response
+from fastapi import Depends, FastAPI, HTTPException, Request, Response
 from fastapi.responses import FileResponse, HTMLResponse, JSONResponse
 from fastapi.staticfiles import StaticFiles
 from pydantic import BaseModel, Field, ValidationError
@@ -19,8 +17,12 @@ from sqlalchemy.exc import SQLAlchemyError
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from shortlist.study.texts import in_language
 from shortlist.survey.dashboard import dashboard_page, download
-from shortlist.survey.flow import Arrival, Flow, UnknownTokenError
+from shortlist.survey.flow import Flow, UnknownTokenError
+from shortlist.survey.languages import language_name
+from shortlist.survey.links import InUseError, LinkError, UsedUpError
+from shortlist.survey.panels import PanelUnreachableError, are_same
 from shortlist.survey.store.tables import kept
 from shortlist.survey.tasks.base import AnswerError
 
@@ -29,8 +31,6 @@ LARGEST_BODY = 256 * 1024
 # Requests mostly wait for the disk. The slower it is, the more of them must share each flush.
 _REQUESTS_AT_ONCE = 200
 _STATIC = Path(__file__).parent / "static"
-# Brackets mean that a panel left its placeholder unfilled, which would make everyone the same person.
-_PANEL_ID = re.compile(r"[^\x00-\x1f\x7f{}\[\]]{1,200}")
 _HEADERS = {
     b"content-security-policy": b"default-src 'self'; img-src 'self' data:; base-uri 'none'; form-action 'none'",
     b"referrer-policy": b"no-referrer",
@@ -38,18 +38,29 @@ _HEADERS = {
     b"x-robots-tag": b"noindex",
     b"cache-control": b"no-store",
 }
+_REFUSALS = {
+    ClientDisconnect: 400,
+    LinkError: 400,
+    UnknownTokenError: 401,
+    InUseError: 409,
+    UsedUpError: 410,
+    AnswerError: 422,
+}
 _REVALIDATE = {"cache-control": "no-cache"}
 
 Count = Annotated[int, Field(ge=1, lt=2**31, strict=True)]
 Body = TypeVar("Body", bound=BaseModel)
 
 
-class Visit(BaseModel):
-    """`link` holds the parameters of the link by which the person came."""
+class Speech(BaseModel):
+    language: str = ""
+
+
+class Visit(Speech):
+    """`query` is what follows the question mark of the link, just as it came, since a signature covers that."""
 
     nonce: str = Field(pattern=r"^[0-9a-f]{32}$")
-    link: dict[str, str] = {}
-    language: str = ""
+    query: str = ""
 
 
 class Submission(BaseModel):
@@ -65,9 +76,10 @@ def create_app(flow: Flow) -> FastAPI:
     app = FastAPI(openapi_url=None)
     app.add_middleware(_SafeHeaders)
     app.mount("/static", _Scripts(directory=_STATIC))
-    for error, status in ((AnswerError, 422), (UnknownTokenError, 401), (ClientDisconnect, 400)):
+    for error, status in _REFUSALS.items():
         app.add_exception_handler(error, _refusing_with(status))
-    app.add_exception_handler(SQLAlchemyError, _not_saved)
+    for failure in (SQLAlchemyError, PanelUnreachableError):
+        app.add_exception_handler(failure, _asking_to_wait)
     _add_survey(app, flow)
     _add_dashboard(app, flow)
     return app
@@ -75,6 +87,7 @@ def create_app(flow: Flow) -> FastAPI:
 
 def _add_survey(app: FastAPI, flow: Flow) -> None:
     script, threads = flow.script, ThreadPoolExecutor(_REQUESTS_AT_ONCE, "survey-request")
+    language_names = {language: language_name(language) for language in script.words}
 
     async def reply(work: Callable[..., Any], *arguments: Any) -> Response:
         result = await asyncio.get_running_loop().run_in_executor(threads, work, *arguments)
@@ -87,12 +100,26 @@ def _add_survey(app: FastAPI, flow: Flow) -> None:
     @app.get("/api/words")
     async def words(languages: str = "") -> Response:
         language = script.language_for(languages.split(","))
-        study = {"title": script.title(language), "panel_parameter": script.settings.panel_parameter}
-        return JSONResponse(study | {"language": language, "words": script.words[language]})
+        return JSONResponse(
+            {
+                "title": script.title(language),
+                "logo": script.settings.logo,
+                "privacy_url": in_language(script.settings.privacy_url, language),
+                "panel_parameter": script.settings.id_parameter,
+                "language": language,
+                "languages": language_names,
+                "words": script.words[language],
+            }
+        )
 
     @app.post("/api/start")
     async def start(request: Request) -> Response:
-        return await reply(flow.start, _arrival(flow, await _body(request, Visit)))
+        visit = await _body(request, Visit)
+        return await reply(flow.start, visit.query, visit.nonce, visit.language)
+
+    @app.post("/api/language")
+    async def language(request: Request) -> Response:
+        return await reply(flow.switch_language, _token(request), (await _body(request, Speech)).language)
 
     @app.post("/api/answer")
     async def answer(request: Request) -> Response:
@@ -119,38 +146,26 @@ def _add_survey(app: FastAPI, flow: Flow) -> None:
 
 
 def _add_dashboard(app: FastAPI, flow: Flow) -> None:
-    @app.get("/dashboard/{secret}/")
-    def dashboard(secret: str) -> Response:
-        _require_secret(flow, "dashboard", secret)
+    """The secret stands after the # of the link, which no browser sends. The page's script passes it in a header."""
+
+    def require_secret(request: Request) -> None:
+        if not are_same(_token(request), flow.secrets["dashboard"]):
+            raise HTTPException(401, "This link does not work. Use the whole dashboard link that `serve` prints.")
+
+    @app.get("/dashboard/")
+    async def shell() -> Response:
+        return FileResponse(_STATIC / "dashboard.html")
+
+    @app.get("/dashboard/figures", dependencies=[Depends(require_secret)])
+    def figures() -> Response:
         return HTMLResponse(dashboard_page(flow))
 
-    @app.get("/dashboard/{secret}/{name}")
-    def table(secret: str, name: str, preview: bool = False) -> Response:
-        _require_secret(flow, "dashboard", secret)
-        if (content := download(flow.database, name, preview)) is None:
-            raise HTTPException(404, "Nobody has finished with answers for this table yet.")
+    @app.get("/dashboard/files/{name}", dependencies=[Depends(require_secret)])
+    def table(name: str, preview: bool = False) -> Response:
+        if (content := download(flow, name, preview)) is None:
+            raise HTTPException(404, "There are no answers for this file yet.")
         media_type = "application/zip" if name.endswith(".zip") else "text/csv"
         return Response(content, headers={"content-disposition": "attachment"}, media_type=media_type)
-
-
-def _require_secret(flow: Flow, name: str, given: str) -> None:
-    if not compare_digest(given.encode(), flow.secrets[name].encode()):
-        raise HTTPException(404)
-
-
-def _arrival(flow: Flow, visit: Visit) -> Arrival:
-    settings, link = flow.settings, visit.link
-    if preview := "preview" in link:
-        _require_secret(flow, "preview", link["preview"])
-    panel_id = link.get(settings.panel_parameter, "").strip() or None
-    if panel_id and not _PANEL_ID.fullmatch(panel_id):
-        raise HTTPException(400, "The link's panel id is too long, or its placeholder was not filled in.")
-    if not panel_id and settings.needs_panel_id and not preview:
-        raise HTTPException(400, f"The link has no {settings.panel_parameter}.")
-    condition = link.get("condition") if preview else None
-    if condition is not None and condition not in settings.conditions:
-        raise HTTPException(400, "The study has no such condition.")
-    return Arrival(panel_id, visit.nonce, flow.script.language_for([visit.language]), preview, condition)
 
 
 def _token(request: Request) -> str:
@@ -176,10 +191,11 @@ def _refusing_with(status: int) -> Any:
     return refuse
 
 
-async def _not_saved(_: Request, error: Exception) -> Response:
+async def _asking_to_wait(_: Request, error: Exception) -> Response:
     cause = str(getattr(error, "orig", error)).partition("\n")[0]
-    logging.getLogger(__name__).error("The database failed, and a respondent was asked to wait: %s", cause)
-    return JSONResponse({"detail": "The database is not available. Send the request again."}, 503)
+    failed = "The database" if isinstance(error, SQLAlchemyError) else "The panel"
+    logging.getLogger(__name__).error("%s failed, and a respondent was asked to wait: %s", failed, cause)
+    return JSONResponse({"detail": f"{failed} is not available. Send the request again."}, 503)
 
 
 class _Scripts(StaticFiles):

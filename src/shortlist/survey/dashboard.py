@@ -8,14 +8,16 @@ from zipfile import ZIP_DEFLATED, ZipFile
 
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from sqlalchemy import func, select
 
 from shortlist.study.texts import in_language
-from shortlist.survey.admission import ABANDONED_AFTER_SECONDS, IS_COMPLETE, IS_REAL, quota_query
+from shortlist.survey.admission import ABANDONED_AFTER_SECONDS, IS_COMPLETE, IS_REAL, is_at_work, quota_query
 from shortlist.survey.answers import SPEEDER_SHARE, read_respondents
+from shortlist.survey.conditions import Quota
 from shortlist.survey.exports import export_tables, write_tables
-from shortlist.survey.flow import Flow
-from shortlist.survey.store.database import Database
+from shortlist.survey.flow import REFUSED, Flow
 from shortlist.survey.store.records import Json
+from shortlist.survey.store.tables import counters, pages, respondents
 
 _ARCHIVE = "export.zip"
 _MOST_SPEEDERS = 50
@@ -46,13 +48,10 @@ def dashboard_page(flow: Flow) -> str:
         states=[(label, int(counts.get(state, 0))) for state, label in _STATES.items()],
         median=_median_time(people),
         conditions=[_condition(name, people[people["condition"] == name]) for name in settings.conditions],
-        quotas=[
-            {
-                "name": name,
-                "limit": quota.limit,
-                "filled": flow.database.read(quota_query(quota, IS_REAL, IS_COMPLETE))[0][0],
-            }
-            for name, quota in settings.quotas.items()
+        quotas=[_quota(flow, name, quota) for name, quota in settings.quotas.items()],
+        refusals=[
+            (name.removeprefix(REFUSED), last + 1)
+            for name, last in flow.database.read(select(counters).where(counters.c.name.startswith(REFUSED)))
         ],
         pages=_drop_off(flow, people),
         abandoned_minutes=ABANDONED_AFTER_SECONDS // 60,
@@ -72,19 +71,26 @@ def _condition(name: str, people: pd.DataFrame) -> Json:
     return counts | {"name": name, "assigned": len(people), "median": _median_time(people)}
 
 
+def _quota(flow: Flow, name: str, quota: Quota) -> Json:
+    filled, held = (
+        flow.database.read(quota_query(quota, IS_REAL, state))[0][0] for state in (IS_COMPLETE, is_at_work(time.time()))
+    )
+    return {"name": name, "limit": quota.limit, "filled": filled, "held": held}
+
+
 def _drop_off(flow: Flow, people: pd.DataFrame) -> list[Json]:
-    """For each page, how many got as far, and what became of those for whom it was the last."""
-    tasks, language = flow.settings.pages, flow.settings.languages[0]
-    last = people["last_page"].map({task.id: position for position, task in enumerate(tasks)})
-    rows = []
-    for position, task in enumerate(tasks):
-        reached = (last >= position) | (people["status"] == "complete")
-        if task.conditions:
-            reached &= people["condition"].isin(task.conditions)
-        here = people["status"][last == position]
+    """For each page, how many were shown it, and what became of those for whom it was the last."""
+    shown = (
+        select(pages.c.task, func.count()).join(respondents).where(IS_REAL, pages.c.part == 0).group_by(pages.c.task)
+    )
+    reached, language, rows = {row[0]: row[1] for row in flow.database.read(shown)}, flow.settings.languages[0], []
+    for task in flow.settings.pages:
+        here = people["status"][people["last_page"] == task.id]
         counts = {state: int((here == state).sum()) for state in ("active", "left")}
         counts["ended"] = int((~here.isin(["active", "left", "complete"])).sum())
-        rows.append(counts | {"id": task.id, "title": in_language(task.title, language), "reached": int(reached.sum())})
+        rows.append(
+            counts | {"id": task.id, "title": in_language(task.title, language), "reached": reached.get(task.id, 0)}
+        )
     return rows
 
 
@@ -97,9 +103,9 @@ def _minutes(seconds: float) -> str:
     return "{}:{:02}".format(*divmod(round(seconds), 60))
 
 
-def download(database: Database, name: str, preview: bool) -> bytes | None:
+def download(flow: Flow, name: str, preview: bool) -> bytes | None:
     """One file of the export or an archive of them all, or None if it has no rows."""
-    tables = export_tables(database, preview=preview)
+    tables = export_tables(flow.database, preview=preview)
     wanted = {key: table for key, table in tables.items() if name in (_ARCHIVE, f"{key}.csv")}
     if not wanted:
         return None
@@ -111,4 +117,5 @@ def download(database: Database, name: str, preview: bool) -> bytes | None:
         with ZipFile(content := BytesIO(), "w", ZIP_DEFLATED) as archive:
             for file in files:
                 archive.write(file, file.name)
+            archive.writestr("study.toml", flow.script.source)
         return content.getvalue()

@@ -1,18 +1,19 @@
 """What may change in a study that people have answered.
 
 Each page and condition states facts: the settings that give its answers their meaning. Once a real respondent has
-met it, facts may be added, but none may change or go.
+met it, facts may be added, but none may change or go. Nor may a language that someone has read. Texts are no facts:
+they may change, and `wording` keeps the record.
 """
 
 import json
-import secrets
+import re
 from pathlib import Path
 
 from sqlalchemy import Connection, select
 
 from shortlist.study.sections import refusal
 from shortlist.survey.admission import IS_REAL
-from shortlist.survey.store.records import Json, keep, recall
+from shortlist.survey.store.records import Json, keep, new_secret, recall
 from shortlist.survey.store.tables import pages, respondents
 
 
@@ -22,15 +23,16 @@ def is_live(connection: Connection, task: str) -> bool:
     return connection.scalar(seen.limit(1)) is not None
 
 
-def record_facts(connection: Connection, study: Path, by_page: dict[str, Json], by_condition: dict[str, Json]) -> None:
-    """Store the study's facts, or refuse an edit that contradicts those already in use."""
-    facts = json.loads(json.dumps({"pages": by_page, "conditions": by_condition}))
-    before = recall(connection, "facts") or {"pages": {}, "conditions": {}}
+def record_facts(connection: Connection, study: Path, stated: dict[str, dict[str, Json]]) -> None:
+    """Store the facts of the `pages`, `conditions` and `languages`, or refuse an edit that contradicts those in use."""
+    facts = json.loads(json.dumps(stated))
+    before = recall(connection, "facts") or {part: {} for part in facts}
     if facts == before:
         return
-    assigned = set(connection.scalars(select(respondents.c.condition).where(IS_REAL).distinct()))
     in_use = [("pages", name) for name in before["pages"] if is_live(connection, name)]
-    in_use += [("conditions", name) for name in before["conditions"] if name in assigned]
+    for part, column in (("conditions", respondents.c.condition), ("languages", pages.c.language)):
+        met = set(connection.scalars(select(column).select_from(pages.join(respondents)).where(IS_REAL).distinct()))
+        in_use += [(part, name) for name in before[part] if name in met]
     for part, name in in_use:
         if name not in facts[part]:
             raise _refusal(study, f"survey.{part}", f"{name!r} is in use, and the file no longer has it")
@@ -47,7 +49,7 @@ def _close_previews(connection: Connection) -> None:
     """A preview in mid-survey may rest on pages that are gone. It keeps its answers, and its link starts afresh."""
     unfinished = (respondents.c.preview, respondents.c.status == "active")
     for person in connection.scalars(select(respondents.c.id).where(*unfinished)).all():
-        closed = secrets.token_urlsafe(24)
+        closed = new_secret()
         connection.execute(respondents.update().where(respondents.c.id == person).values(token=closed, entry=closed))
 
 
@@ -58,4 +60,6 @@ def _brief(value: object) -> str:
 
 def _refusal(study: Path, key: str, fault: str) -> Exception:
     remedy = "Undo the edit, or field the changed study with a new --database."
+    if re.search(r"\.options\.|\.levels$", key):
+        remedy += ' To reword a level or option, keep its name and give it a text: { name = "old", text = "new" }.'
     return refusal(study, key, f"{fault}. That would change what their answers mean. {remedy}")

@@ -5,12 +5,14 @@ from pathlib import Path
 
 import pandas as pd
 
-from shortlist.runtime.files import write_table
-from shortlist.survey.answers import AnsweredPage, read_pages, read_respondents
+from shortlist.runtime.files import with_ids, write_table
+from shortlist.survey.answers import AnsweredPage, read_pages, read_respondents, utc_text
+from shortlist.survey.prize import recorded_draws
 from shortlist.survey.settings import RESPONDENT_COLUMNS
 from shortlist.survey.store.database import Database
 from shortlist.survey.store.records import Json
 from shortlist.survey.tasks import TASK_TYPES
+from shortlist.survey.wording import wording_table
 
 Levels = tuple[tuple[str, ...], tuple[str, ...]]
 
@@ -22,7 +24,7 @@ COLUMNS = {
     "boards": _EVENTS,
     "practice_boards": _EVENTS,
     "products": "category board product levels",
-    "pages": "respondent number page type seconds",
+    "pages": "respondent number page type seconds language wording",
 }
 _ONLY_IF_USED = ("category", "rank", "holdout", "none", "condition")
 
@@ -45,7 +47,14 @@ def export_tables(database: Database, *, preview: bool = False, everyone: bool =
         tables["products"] = products.sort_values(["category", "board", "product"], ignore_index=True)
     conditions = people.set_index("respondent")["condition"].astype("category")
     laid_out = {name: collector.lay_out(name, tables[name], conditions) for name in COLUMNS if name in tables}
-    return laid_out | ({"respondents": _respondents(people, collector.replies)} if len(people) else {})
+    if len(people):
+        laid_out["respondents"] = _respondents(people, collector.replies)
+    if "pages" in laid_out:
+        laid_out["pages"]["wording"] = numbers = laid_out["pages"]["wording"].astype("Int32")
+        laid_out["wordings"] = wording_table(database, numbers.dropna().unique().tolist())
+    if not preview:
+        laid_out["prizes"] = recorded_draws(database)
+    return {name: table for name, table in laid_out.items() if len(table)}
 
 
 def write_tables(tables: dict[str, pd.DataFrame], folder: Path) -> None:
@@ -65,7 +74,8 @@ class _Collector:
         rows: dict[str, list[Json]] = defaultdict(list)
         for page in batch:
             timing = {"number": page.number, "page": page.task, "type": page.type, "seconds": round(page.seconds, 2)}
-            rows["pages"].append({"respondent": page.respondent} | timing)
+            reading = {"language": page.language, "wording": page.wording}
+            rows["pages"].append({"respondent": page.respondent} | timing | reading)
             for name, row in TASK_TYPES[page.type].rows(page.shown, page.answer):
                 if name == "respondents":
                     self.replies[page.respondent] |= row
@@ -103,7 +113,8 @@ class _Collector:
 
 
 def _respondents(people: pd.DataFrame, replies: dict[int, Json]) -> pd.DataFrame:
-    started = pd.to_datetime(people["started_at"], unit="s").dt.strftime("%Y-%m-%dT%H:%M:%SZ")
-    own = people.assign(started=started, seconds=people["seconds"].round(1))[list(RESPONDENT_COLUMNS)]
+    own = people.assign(started=people["started_at"].map(utc_text), seconds=people["seconds"].round(1))
+    parameters = pd.DataFrame(people["parameters"].tolist(), dtype=object)
     answers = pd.DataFrame([replies.get(person, {}) for person in people["respondent"]], dtype=object)
-    return pd.concat([own, answers], axis=1)
+    table = pd.concat([own[list(RESPONDENT_COLUMNS)], parameters, answers], axis=1)
+    return with_ids(table, "panel_id", *parameters)

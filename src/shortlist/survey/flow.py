@@ -3,43 +3,36 @@
 All state is in the database, so any instance can serve any request, and a crash loses nothing that was acknowledged.
 """
 
-import secrets
 import time
 from dataclasses import dataclass
 from functools import partial
 from random import Random
 
 from pydantic import ValidationError
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection
 
 from shortlist.runtime.errors import ShortlistError
 from shortlist.study.texts import in_language
 from shortlist.survey.adaptive import Interviews
-from shortlist.survey.admission import assign, is_over_quota
+from shortlist.survey.admission import assign, is_over_quota, note_activity
 from shortlist.survey.conditions import Condition
+from shortlist.survey.entry import enter
+from shortlist.survey.links import LinkError, Links
 from shortlist.survey.script import Script
 from shortlist.survey.store import records
-from shortlist.survey.store.database import Database, Work, insert_into
+from shortlist.survey.store.database import Database, Work
 from shortlist.survey.store.records import Json, Page, Respondent
-from shortlist.survey.store.tables import respondents, traits
+from shortlist.survey.store.tables import traits
 from shortlist.survey.tasks.base import AnswerError, Task, Turn
+
+# The counters of refused links have this before the reason.
+REFUSED = "refused/"
 
 _DEFAULT_CONDITION = Condition()
 
 
 class UnknownTokenError(ShortlistError):
     """Nobody holds this token."""
-
-
-@dataclass(frozen=True)
-class Arrival:
-    """Someone at the link. Without a panel id, `nonce` is the browser's random name for this visit."""
-
-    panel_id: str | None
-    nonce: str
-    language: str
-    preview: bool
-    condition: str | None
 
 
 @dataclass(frozen=True)
@@ -52,46 +45,34 @@ class _Question:
 
 
 class Flow:
-    def __init__(self, script: Script, database: Database, seed: int) -> None:
+    """`panel_key` is the key that the study shares with its panel, if it has one."""
+
+    def __init__(self, script: Script, database: Database, seed: int, panel_key: str | None) -> None:
         self.script, self.settings, self.database, self.seed = script, script.settings, database, seed
-        self.secrets = script.attach(database)
+        self.secrets, self.wording, self.reworded = script.attach(database)
+        self.links = Links(self.settings, self.secrets["preview"], panel_key or self.secrets["links"])
         self.interviews = Interviews(script, database, seed)
+        self.interviews.learn_soon()
         self._screening = {task.id for task in self.settings.pages[: self.settings.admission]}
 
-    def start(self, arrival: Arrival) -> Json:
+    def start(self, query: str, browser: str, language: str) -> Json:
         """Begin, or resume the person who came by this link before."""
-        by_panel = arrival.panel_id and not arrival.preview
-        entry = (
-            f"panel:{arrival.panel_id}" if by_panel else f"{'preview' if arrival.preview else 'visit'}:{arrival.nonce}"
-        )
-
-        def enter(connection: Connection) -> Respondent:
-            known = select(respondents.c.token).where(respondents.c.entry == entry)
-            if not (token := connection.scalar(known)):
-                insert = insert_into(connection, respondents).on_conflict_do_nothing()
-                connection.execute(insert, self._newcomer(arrival, entry))
-                token = connection.execute(known).scalar_one()
-            return _holder(connection, token)
-
-        person = self._settle(enter)
+        try:
+            arrival = self.links.arrival(query, browser, self.script.language_for([language]))
+            person = self._settle(lambda connection: self._present(connection, enter(connection, arrival, self.seed)))
+        except LinkError as error:
+            self.database.write(partial(records.count_off, name=f"{REFUSED}{error}"))
+            raise
         return self._view(person) | {"token": person.token}
 
-    def _newcomer(self, arrival: Arrival, entry: str) -> Json:
-        now = time.time()
-        return {
-            "entry": entry,
-            "token": secrets.token_urlsafe(24),
-            "panel_id": arrival.panel_id,
-            "preview": arrival.preview,
-            "language": arrival.language,
-            "condition": arrival.condition,
-            "seed": Random(f"{self.seed}/{entry}").getrandbits(31),
-            "status": "active",
-            "tasks_done": [],
-            "page": 0,
-            "started_at": now,
-            "seen_at": now,
-        }
+    def switch_language(self, token: str, language: str) -> Json:
+        def switch(connection: Connection) -> Respondent:
+            person = self._holder(connection, token)
+            if person.status == "active":
+                records.update_respondent(connection, person, language=self.script.language_for([language]))
+            return person
+
+        return self._view(self._settle(switch))
 
     def answer(self, token: str, number: int, raw: object) -> Json:
         """Store the answer to page `number`, and give the next page.
@@ -102,7 +83,7 @@ class Flow:
 
         def record(connection: Connection) -> Respondent:
             nonlocal saved
-            person = _holder(connection, token)
+            person = self._holder(connection, token)
             is_latest = person.page and person.page.number == number
             if not (page := person.page if is_latest else records.find_page(connection, person, number)):
                 raise AnswerError(f"Page {number} has not been shown.")
@@ -124,19 +105,32 @@ class Flow:
         records.update_page(connection, person, page, **stored)
         if picked := [{"question": q, "option": o, "respondent": person.id} for q, o in task.traits(answer)]:
             connection.execute(traits.insert(), picked)
-        page.answer, person.status = answer, task.verdict(answer)
+        page.answer = answer
+        if person.status == "active":
+            person.status = task.verdict(answer)
 
-    def save_draft(self, token: str, number: int, revision: int, raw: object) -> None:
-        """Keep the work so far on the open page, unless a later revision got here first."""
+    def save_draft(self, token: str, number: int, revision: int, raw: object) -> Json:
+        """Keep the work so far on the open page, unless a later revision got here first. Gives the person's status."""
 
-        def save(connection: Connection) -> None:
-            person = _holder(connection, token)
+        def save(connection: Connection) -> Json:
+            person = self._holder(connection, token)
             if (page := person.page) and page.number == number and page.answer is None and revision > page.revision:
                 draft = records.encoded(_in_form(self.script.tasks[page.task], raw))
                 records.update_page(connection, person, page, draft=draft, revision=revision)
-                records.save_respondent(connection, person)
+            records.save_respondent(connection, person)
+            return {"status": person.status}
 
-        self.database.write(save)
+        return self.database.write(save)
+
+    def _holder(self, connection: Connection, token: str) -> Respondent:
+        if not (person := records.find_respondent(connection, token)):
+            raise UnknownTokenError("This survey link is not known.")
+        return self._present(connection, person)
+
+    def _present(self, connection: Connection, person: Respondent) -> Respondent:
+        if person.status == "active":  # After the end, the time stays as the moment of ending.
+            note_activity(connection, self.settings.quotas, person, time.time())
+        return person
 
     def _settle(self, work: Work[Respondent]) -> Respondent:
         """Do the work, then move the person on until they have an open page or have ended."""
@@ -144,6 +138,7 @@ class Flow:
         def work_and_advance(connection: Connection, work: Work[Respondent]) -> tuple[Respondent, _Question | None]:
             person = work(connection)
             question = self._advance(connection, person)
+            self._note_wording(connection, person)
             records.save_respondent(connection, person)
             return person, question
 
@@ -154,11 +149,29 @@ class Flow:
             shown = self.interviews.next_page(question.task.id, question.turn, question.asked)
             work = partial(self._put_question, token=person.token, question=question, shown=shown)
 
+    def _reading(self, person: Respondent) -> tuple[str, int]:
+        """The language and wording in which this person gets a page now."""
+        return self.script.language_for([person.language]), self.wording
+
+    def _note_wording(self, connection: Connection, person: Respondent) -> None:
+        """The open page is about to be sent, perhaps in another language or wording than the last time."""
+        page, (language, wording) = person.page, self._reading(person)
+        is_open = person.status == "active" and not _is_due(person)
+        if page and is_open and (page.language, page.wording) != (language, wording):
+            records.update_page(connection, person, page, language=language, wording=wording)
+
+    def _put(self, connection: Connection, person: Respondent, task: Task, part: int, shown: Json | None) -> None:
+        if shown is None:
+            person.tasks_done.append(task.id)
+        else:
+            number = person.page.number + 1 if person.page else 1
+            records.add_page(connection, person, Page(number, task.id, part, shown, *self._reading(person)), task.type)
+
     def _put_question(self, connection: Connection, token: str, question: _Question, shown: Json | None) -> Respondent:
-        person, task = _holder(connection, token), question.task
+        person, task = self._holder(connection, token), question.task
         # Another tab may have got there first.
         if _next_part(person, task) == question.turn.part and task.id not in person.tasks_done and _is_due(person):
-            _put(connection, person, task, question.turn.part, shown)
+            self._put(connection, person, task, question.turn.part, shown)
         return person
 
     def _advance(self, connection: Connection, person: Respondent) -> _Question | None:
@@ -175,7 +188,7 @@ class Flow:
                 turn = self._turn(connection, person, task)
                 if self.interviews.asks(task, turn.condition):
                     return _Question(task, turn, turn.history(task.id))
-                _put(connection, person, task, turn.part, task.show(turn))
+                self._put(connection, person, task, turn.part, task.show(turn))
         return None
 
     def _tasks_for(self, person: Respondent) -> list[Task]:
@@ -190,7 +203,6 @@ class Flow:
         return Turn(
             self.script.materials,
             self.settings.conditions.get(person.condition or "", _DEFAULT_CONDITION),
-            person.language,
             person.seat or 0,
             _next_part(person, task),
             Random(f"{person.seed}/{task.id}"),
@@ -216,7 +228,7 @@ class Flow:
         view = {"language": language, "preview": person.preview, "status": person.status}
         if person.status != "active" or not (page := person.page):
             farewell = in_language(self.settings.farewell, language) if person.status == "complete" else ""
-            return view | {"script": "end", "text": farewell, "redirect": self.settings.redirects.address_for(person)}
+            return view | {"script": "end", "text": farewell, "redirect": self.links.redirect(person)}
         task, parts = self.script.tasks[page.task], page.shown.get("parts", 1)
         return view | {
             "number": page.number,
@@ -233,14 +245,6 @@ class Flow:
         }
 
 
-def _holder(connection: Connection, token: str) -> Respondent:
-    if not (person := records.find_respondent(connection, token)):
-        raise UnknownTokenError("This survey link is not known.")
-    if person.status == "active":  # After the end, the time stays as the moment of ending.
-        person.seen_at = time.time()
-    return person
-
-
 def _is_due(person: Respondent) -> bool:
     """Whether the person is waiting for a page."""
     return person.status == "active" and (person.page is None or person.page.answer is not None)
@@ -248,14 +252,6 @@ def _is_due(person: Respondent) -> bool:
 
 def _next_part(person: Respondent, task: Task) -> int:
     return person.page.part + 1 if person.page and person.page.task == task.id else 0
-
-
-def _put(connection: Connection, person: Respondent, task: Task, part: int, shown: Json | None) -> None:
-    if shown is None:
-        person.tasks_done.append(task.id)
-    else:
-        number = person.page.number + 1 if person.page else 1
-        records.add_page(connection, person, Page(number, task.id, part, shown), task.type)
 
 
 def _in_form(task: Task, raw: object) -> Json:

@@ -77,24 +77,34 @@ def stored_design(category: Category, design: CategoryDesign) -> Json:
     }
 
 
-def category_facts(category: Category, languages: Sequence[str]) -> Json:
+def category_facts(category: Category) -> Json:
     """All about a category that gives its answers their meaning, by the study file's keys."""
     price = category.spec.price
     facts: Json = {
         "attributes": [attribute.name for attribute in category.attributes],
         "price": price and {"base": price.base, "increment": price.increment},
     }
-    for language in languages:
-        facts[f"price.display.{language}"] = in_language(price.display if price else None, language)
     for attribute in category.attributes:
         key, spec = f"attributes.{attribute.name}", category.spec.attributes[attribute.name]
         facts[f"{key}.levels"] = list(attribute.levels)
         for name in ("value", "cost", "picture"):
             facts[f"{key}.levels.{name}"] = [getattr(level, name) for level in spec.sorted_levels]
-        for language in languages:
-            facts[f"{key}.label.{language}"] = in_language(spec.label, language, attribute.name)
-            facts[f"{key}.display.{language}"] = in_language(spec.display, language)
-            texts = [in_language(level.text, language, level.name) for level in spec.sorted_levels]
-            facts[f"{key}.levels.text.{language}"] = texts
+    return keyed_under(category, facts)
+
+
+def category_texts(category: Category, language: str) -> Json:
+    """All that respondents may read about a category, by the study file's keys."""
+    texts = {"label": in_language(category.spec.label, language)}
+    for name in ("label", "display"):
+        texts[f"price.{name}"] = in_language(getattr(category.spec.price, name, None), language)
+    for name, spec in category.spec.attributes.items():
+        key = f"attributes.{name}"
+        texts[f"{key}.label"] = in_language(spec.label, language, name)
+        texts |= {f"{key}.{part}": in_language(getattr(spec, part), language) for part in ("help", "display")}
+        texts |= {f"{key}.levels.{level.name}": in_language(level.text, language, level.name) for level in spec.levels}
+    return keyed_under(category, texts)
+
+
+def keyed_under(category: Category, values: Json) -> Json:
     prefix = f"categories.{category.name}." if category.name else ""
-    return {prefix + key: value for key, value in facts.items()}
+    return {prefix + key: value for key, value in values.items()}

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from random import Random
+from urllib.parse import urlencode
 
 import httpx
 import numpy as np
@@ -67,8 +68,8 @@ class SimulatedPlayer:
         """The body of this person's first request."""
         settings = self.population.script.settings
         language = settings.languages[self.number % len(settings.languages)]
-        link = {settings.panel_parameter: f"simulated-{self.number + 1}"}
-        return {"nonce": f"{self.number:032x}", "link": link, "language": language}
+        query = urlencode({settings.id_parameter: f"simulated-{self.number + 1}"})
+        return {"nonce": f"{self.number:032x}", "query": query, "language": language}
 
     def submission(self, view: Json) -> Json:
         """The body that answers this page."""

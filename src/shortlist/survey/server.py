@@ -12,6 +12,7 @@ from sqlalchemy import URL
 from shortlist.runtime.errors import ShortlistError
 from shortlist.survey.app import create_app
 from shortlist.survey.flow import Flow
+from shortlist.survey.readiness import Readiness, count_respondents
 from shortlist.survey.script import Script
 from shortlist.survey.store.database import Database
 
@@ -23,6 +24,7 @@ class Server:
     url: str
     flow: Flow
     thread: Thread
+    readiness: Readiness
 
     @property
     def preview_url(self) -> str:
@@ -30,14 +32,23 @@ class Server:
 
     @property
     def dashboard_url(self) -> str:
-        return f"{self.url}dashboard/{self.flow.secrets['dashboard']}/"
+        return f"{self.url}dashboard/#{self.flow.secrets['dashboard']}"
+
+    @property
+    def panel_url(self) -> str:
+        """The link to give to a panel, with the placeholders that it fills in."""
+        settings = self.flow.settings
+        blanks = {settings.id_parameter: "PANEL_ID"} | settings.panel.parameters
+        return f"{settings.address or self.url}?{'&'.join(f'{name}={blank}' for name, blank in blanks.items())}"
 
 
 @contextmanager
 def serving(script: Script, database_url: URL, host: str, port: int, seed: int) -> Iterator[Server]:
     """Serve in the background while the block runs, and finish the requests under way when it ends."""
+    panel_key = script.settings.panel.shared_key()
     with _listen(host, port) as listener, Database(database_url, create=True) as database:
-        flow = Flow(script, database, seed)
+        flow = Flow(script, database, seed, panel_key)
+        readiness = Readiness(database.name, count_respondents(database), flow.reworded, script.notes)
         # No access log and no forwarded addresses: a respondent's IP address is written nowhere.
         config = uvicorn.Config(
             create_app(flow),
@@ -56,7 +67,7 @@ def serving(script: Script, database_url: URL, host: str, port: int, seed: int) 
         with closing(flow.interviews):
             thread.start()
             try:
-                yield Server(url, flow, thread)
+                yield Server(url, flow, thread, readiness)
             finally:
                 server.should_exit = True
                 thread.join()

@@ -3,14 +3,13 @@
 import re
 from collections import Counter
 from typing import Annotated, Literal, Self
-from urllib.parse import quote
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from shortlist.study.sections import Label, Labels, Section, suggestion
-from shortlist.study.texts import Text
+from shortlist.study.texts import Text, by_language
 from shortlist.survey.conditions import Condition, Quota
-from shortlist.survey.store.records import Respondent
+from shortlist.survey.panels import Address, AnyProvider, Provider
 from shortlist.survey.tasks import AnyTask
 from shortlist.survey.tasks.base import ProductTask, Task
 from shortlist.survey.tasks.questions import Question, Questions
@@ -20,17 +19,17 @@ from shortlist.survey.tasks.reading import Consent, Features
 RESPONDENT_COLUMNS = (
     "respondent", "panel_id", "status", "condition", "language", "started", "seconds", "speeder", "last_page",
 )  # fmt: skip
+# A place in a redirect for a value of the respondent's.
+BLANK = re.compile(r"\{([^}]*)\}?")
+# Link parameters that mean something to the survey itself.
+_OWN_PARAMETERS = ("lang", "preview", "condition")
+_NO_PANEL = Provider.model_construct()
 
 
-def _web_address(address: str) -> str:
-    if not re.fullmatch(r"https?://[^\s/?#{}\\]+([/?#]\S*)?", address):
-        raise ValueError("this is not a web address. Start with https:// and a fixed host, and use no spaces.")
-    if unknown := re.search(r"\{(?!(panel_id|respondent)\})[^}]*\}?", address):
-        raise ValueError(f"{unknown[0]} stands for nothing. Use {{panel_id}} or {{respondent}}.")
-    return address
-
-
-Address = Annotated[str, AfterValidator(_web_address)]
+def _folder_address(address: str) -> str:
+    if re.search(r"[?#]", address):
+        raise ValueError("give the survey's address alone, without ? or #.")
+    return address.removesuffix("/") + "/"
 
 
 class Redirects(Section):
@@ -40,12 +39,6 @@ class Redirects(Section):
     screened_out: Address | None = None
     over_quota: Address | None = None
     poor_quality: Address | None = None
-
-    def address_for(self, person: Respondent) -> str | None:
-        address: str | None = getattr(self, "screened_out" if person.status == "declined" else person.status)
-        if address is None:
-            return None
-        return address.replace("{respondent}", str(person.id)).replace("{panel_id}", quote(person.panel_id or "", ""))
 
 
 class Prize(Section):
@@ -72,11 +65,17 @@ class Settings(Section):
     languages: Labels = Field(("en",), min_length=1)
     conditions: dict[str, Condition] = Field(default_factory=dict)
     quotas: dict[str, Quota] = Field(default_factory=dict)
+    address: Annotated[Address, AfterValidator(_folder_address)] | None = None
+    provider: AnyProvider | None = Field(None, alias="panel")
     panel_parameter: Label = "id"
+    link_parameters: Labels = ()
+    any_device: bool = False
     anonymous: bool | None = None
     redirects: Redirects = Redirects.model_construct()
     min_seconds: float = Field(0, ge=0)
     farewell: Text | None = None
+    logo: str | None = None
+    privacy_url: Annotated[dict[str, Address], BeforeValidator(by_language)] | None = None
     prize: Prize | None = None
 
     @model_validator(mode="after")
@@ -87,8 +86,6 @@ class Settings(Section):
                 raise ValueError(f"two {kind}s have the id {repeated[0]!r}. Give each its own.")
         if taken := [name for name in ids if name in RESPONDENT_COLUMNS]:
             raise ValueError(f"the export has its own column {taken[0]!r}. Give that question another id.")
-        if self.panel_parameter in ("lang", "preview", "condition"):
-            raise ValueError(f"links use {self.panel_parameter!r} already. Give `panel_parameter` another name.")
         if self.conditions and not any(condition.weight for condition in self.conditions.values()):
             raise ValueError("every condition has weight 0. Raise one.")
         for task in self.pages:
@@ -97,7 +94,34 @@ class Settings(Section):
         for name in self.prize.pages if self.prize else ():
             _require(name, [task.id for task in self.product_pages], "prize.pages names no page with products")
         self._check_quotas()
+        self._check_links(ids)
+        self._check_panel()
         return self
+
+    def _check_links(self, question_ids: list[str]) -> None:
+        reserved = (*_OWN_PARAMETERS, *["key"] * (self.panel.provider == "list"))
+        for name in (self.id_parameter, *self.kept_parameters):
+            if name in reserved:
+                raise ValueError(f"links use {name!r} already. Give that link parameter another name.")
+        for name in self.kept_parameters:
+            if name in (*RESPONDENT_COLUMNS, *question_ids):
+                raise ValueError(f"the export has a column {name!r} already. Give that link parameter another name.")
+        known = [f"{{{name}}}" for name in ("panel_id", "respondent", *self.kept_parameters)]
+        for ending, address in self.endings.items():
+            for blank in BLANK.finditer(address):
+                if blank[0] not in known:
+                    remedy = f"Use {' or '.join(known)}, or add it to `link_parameters`."
+                    raise ValueError(f"in redirects.{ending}, {blank[0]} stands for nothing. {remedy}")
+
+    def _check_panel(self) -> None:
+        if "panel_parameter" in self.model_fields_set and self.panel_parameter != self.id_parameter:
+            raise ValueError(f"this panel sends its id as {self.id_parameter}. Remove `panel_parameter`.")
+        if self.panel.signs_entry and not self.address:
+            raise ValueError('signed links need the public `address`. Add one, such as "https://survey.example.org/".')
+        if self.panel.signs_entry and self.anonymous:
+            raise ValueError("a link without an id has no signature. Remove `anonymous`.")
+        if self.panel.provider == "prolific" and "complete" not in self.endings:
+            raise ValueError("Prolific needs its completion code back. Set `redirects.complete` to its completion URL.")
 
     def _check_quotas(self) -> None:
         asked = {q.id: q for task in self.pages[: self.admission] for q in _questions_of(task) if q.options}
@@ -113,9 +137,29 @@ class Settings(Section):
         return [task for task in self.pages if _asks_about_products(task) and isinstance(task, ProductTask)]
 
     @property
+    def panel(self) -> Provider:
+        return self.provider or _NO_PANEL
+
+    @property
+    def id_parameter(self) -> str:
+        return next(iter(self.panel.parameters), self.panel_parameter)
+
+    @property
+    def kept_parameters(self) -> list[str]:
+        """The link's parameters that are stored beside the panel id."""
+        return [
+            name for name in dict.fromkeys([*self.panel.parameters, *self.link_parameters]) if name != self.id_parameter
+        ]
+
+    @property
+    def endings(self) -> dict[str, str]:
+        """The redirects by status: the study's own, and otherwise the panel's usual ones."""
+        return self.panel.redirects | self.redirects.model_dump(exclude_none=True)
+
+    @property
     def needs_panel_id(self) -> bool:
-        """A study that sends people back to a panel takes nobody else, unless it says so."""
-        return bool(self.redirects.model_fields_set) if self.anonymous is None else not self.anonymous
+        """A study that names a panel or sends people back to one takes nobody else, unless it says so."""
+        return bool(self.provider or self.endings) if self.anonymous is None else not self.anonymous
 
     @property
     def admission(self) -> int:

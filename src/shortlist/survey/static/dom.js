@@ -36,7 +36,7 @@ export function prose(text) {
 }
 
 export function productName(view, index, say) {
-  return `${view.noun || say("product")} ${index + 1}`;
+  return `${view.noun || say("product")} ${view.numbers?.[index] ?? index + 1}`;
 }
 
 export function productLines(view, index) {
@@ -47,11 +47,24 @@ export function productLines(view, index) {
   return element(plain ? "ul.lines.plain" : "ul.lines", {}, lines);
 }
 
-// Makes a grid of cells one stop for the Tab key, within which the arrow keys move.
+// A table of products, with a hint whenever some of its columns do not fit.
+export function sideways(selector, table, view, page) {
+  const hint = element("p.hint.swipe", { hidden: true }, page.say("board_swipe", { count: view.products.length }));
+  const frame = element(`${selector}.card.scrolls`, {}, table);
+  const sizes = new ResizeObserver(() => (hint.hidden = frame.scrollWidth <= frame.clientWidth));
+  for (const box of [frame, table]) sizes.observe(box);
+  return [hint, frame];
+}
+
+export function tabStop(cells, stop) {
+  for (const cell of cells) cell.tabIndex = cell === stop ? 0 : -1;
+}
+
+// Makes a grid of cells one stop for the Tab key, within which the arrow keys move the focus and do nothing else.
 export function arrowKeys(cells, columnCount) {
+  tabStop(cells, cells[0]);
   cells.forEach((cell, index) => {
-    cell.tabIndex = index ? -1 : 0;
-    cell.addEventListener("focus", () => cells.forEach((other) => (other.tabIndex = other === cell ? 0 : -1)));
+    cell.addEventListener("focus", () => tabStop(cells, cell));
     cell.addEventListener("keydown", (event) => {
       const step = { ArrowLeft: -1, ArrowRight: 1, ArrowUp: -columnCount(), ArrowDown: columnCount() }[event.key];
       if (!step) return;

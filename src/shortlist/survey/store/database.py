@@ -1,17 +1,20 @@
 """Opening the database, and transactions that are durable by the time they return."""
 
+import sqlite3
 from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack, closing
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, Self, TypeVar
 
 from alembic import command
 from alembic.config import Config
 from alembic.script import ScriptDirectory
-from sqlalchemy import URL, Connection, Executable, Row, Table, create_engine, event, inspect, make_url
+from sqlalchemy import URL, Connection, Engine, Executable, Row, Table, create_engine, event, inspect
 from sqlalchemy.dialects import postgresql, sqlite
-from sqlalchemy.exc import ArgumentError, DBAPIError
+from sqlalchemy.exc import DBAPIError
 
 from shortlist.runtime.errors import ShortlistError
 
@@ -22,42 +25,43 @@ _VERSION_TABLE = "shortlist_version"
 _STUDY_LOCK = 0x53686F72
 
 
-def database_url(study: Path, database: str | Path | None) -> URL:
-    """Where a study's answers are: at the given file or URL, or else in a file beside the study."""
-    if "://" not in str(database):
-        return URL.create("sqlite", database=str(Path(database or study.with_suffix(".db")).absolute()))
-    try:
-        url = make_url(str(database))
-        if url.get_backend_name() in ("postgres", "postgresql"):
-            return url.set(drivername="postgresql+psycopg")
-        if url.drivername == "sqlite" and url.database:
-            return database_url(study, url.database)
-    except (ArgumentError, ValueError):
-        pass
-    raise ShortlistError("The database must be a file's path, or a URL such as postgresql://user@host/name.")
-
-
 class Database:
-    """A survey's database, brought up to this release's version."""
+    """A survey's database, brought up to this release's version.
 
-    def __init__(self, url: URL, *, create: bool) -> None:
+    `create` makes one where there is none. `only_reading` leaves a file of an earlier version as it is, since that may
+    be archived or still be served by the earlier release, and upgrades a scratch copy.
+    """
+
+    def __init__(self, url: URL, *, create: bool, only_reading: bool = False) -> None:
         self.is_file = url.drivername == "sqlite"
         self.name = str(url.database) if self.is_file else str(url.set(drivername="postgresql", query={}))
         if self.is_file:
             self._find_file(create)
-        options = {"connect_args": {"timeout": 30}} if self.is_file else {"pool_size": 10, "pool_pre_ping": True}
-        self._engine = create_engine(url, hide_parameters=True, **options)
-        event.listen(self._engine, "connect", _make_sqlite_durable if self.is_file else _make_postgresql_durable)
+        self._resources = ExitStack()
+        self._engine = self._connect(url)
         self._waiting: deque[tuple[Work[Any], Future[Any]]] = deque()
         self._writer = ThreadPoolExecutor(1, "survey-store")
         try:
-            self._migrate(create)
+            self._migrate(create, only_reading)
         except DBAPIError as error:
             self.close()
             raise ShortlistError(f"Cannot open the survey database {self.name}: {error.orig}") from None
         except ShortlistError:
             self.close()
             raise
+
+    def _connect(self, url: URL) -> Engine:
+        options = {"connect_args": {"timeout": 30}} if self.is_file else {"pool_size": 10, "pool_pre_ping": True}
+        engine = create_engine(url, hide_parameters=True, **options)
+        event.listen(engine, "connect", _make_sqlite_durable if self.is_file else _make_postgresql_durable)
+        self._resources.callback(engine.dispose)
+        return engine
+
+    def _scratch_copy(self) -> URL:
+        path = Path(self._resources.enter_context(TemporaryDirectory()), "copy.db")
+        with closing(sqlite3.connect(self.name, timeout=30)) as source, closing(sqlite3.connect(path)) as copy:
+            source.backup(copy)
+        return URL.create("sqlite", database=str(path))
 
     def _find_file(self, create: bool) -> None:
         path = Path(self.name)
@@ -70,7 +74,7 @@ class Database:
         except OSError as error:
             raise ShortlistError(f"Cannot create {path}: {error.strerror}. Give --database another place.") from None
 
-    def _migrate(self, create: bool) -> None:
+    def _migrate(self, create: bool, only_reading: bool) -> None:
         config = Config()
         config.set_main_option("script_location", "shortlist.survey.store:migrations")
         known = [script.revision for script in ScriptDirectory.from_config(config).walk_revisions()]
@@ -101,6 +105,8 @@ class Database:
                 # journal is safe on all, and leaves every committed answer in the one file that people copy.
                 connection.exec_driver_sql("PRAGMA journal_mode = DELETE")
         if is_behind:
+            if only_reading and self.is_file:
+                self._engine = self._connect(self._scratch_copy())
             self.write(upgrade)
 
     def read(self, query: Executable) -> Sequence[Row[*tuple[Any, ...]]]:
@@ -117,6 +123,13 @@ class Database:
         self._waiting.append((work, future))
         self._writer.submit(self._commit_waiting)
         return future.result()
+
+    def rehearse(self, work: Work[Result]) -> Result:
+        """Run `work` in a transaction that is then rolled back."""
+        with self._engine.connect() as connection:
+            if self.is_file:
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+            return work(connection)
 
     def _commit_waiting(self) -> None:
         """SQLite has one writer, so all who waited during the last commit share the next one's flush to disk."""
@@ -140,7 +153,7 @@ class Database:
 
     def close(self) -> None:
         self._writer.shutdown()
-        self._engine.dispose()
+        self._resources.close()
 
     def __enter__(self) -> Self:
         return self

@@ -1,12 +1,13 @@
 """Respondents and their pages, as rows and as values."""
 
 import json
+import secrets
 from dataclasses import dataclass, fields
 from typing import Any, Literal
 
-from sqlalchemy import Connection, bindparam, select
+from sqlalchemy import Connection, Executable, bindparam, select
 
-from shortlist.survey.store.database import insert_into
+from shortlist.survey.store.database import insert_into, lock_study
 from shortlist.survey.store.tables import counters, kept, pages, respondents
 
 Status = Literal["active", "complete", "declined", "screened_out", "over_quota", "poor_quality"]
@@ -15,12 +16,17 @@ Json = dict[str, Any]
 
 @dataclass
 class Page:
-    """A person's page `number`, counted from 1, which is page `part` of its task, counted from 0."""
+    """A person's page `number`, counted from 1, which is page `part` of its task, counted from 0.
+
+    `language` and `wording` are those in which it was last shown.
+    """
 
     number: int
     task: str
     part: int
     shown: Json
+    language: str
+    wording: int | None
     answer: Json | None = None
     draft: Json | None = None
     revision: int = 0
@@ -42,12 +48,17 @@ class Respondent:
     tasks_done: list[str]
     started_at: float
     seen_at: float
+    browser: str | None
+    parameters: dict[str, str]
     page: Page | None
 
 
 # Statements are built once: building one costs more than running it.
 _COLUMNS = [respondents.c[field.name] for field in fields(Respondent)]
-_RESPONDENT = select(*_COLUMNS).where(respondents.c.token == bindparam("token")).with_for_update()
+_BY_TOKEN, _BY_ENTRY = (
+    select(*_COLUMNS).where(column == bindparam("value")).with_for_update()
+    for column in (respondents.c.token, respondents.c.entry)
+)
 _THIS_PAGE = (pages.c.respondent == bindparam("person"), pages.c.number == bindparam("page"))
 _PAGE = select(*(pages.c[field.name] for field in fields(Page))).where(*_THIS_PAGE)
 _UPDATE_PAGE = pages.update().where(*_THIS_PAGE)
@@ -66,7 +77,16 @@ def encoded(value: Json) -> str:
 
 def find_respondent(connection: Connection, token: str) -> Respondent | None:
     """The person who holds this token, whose other requests now wait for this transaction."""
-    if not (row := connection.execute(_RESPONDENT, {"token": token}).first()):
+    return _find(connection, _BY_TOKEN, token)
+
+
+def find_entrant(connection: Connection, entry: str) -> Respondent | None:
+    """Likewise, the person who came in under this name."""
+    return _find(connection, _BY_ENTRY, entry)
+
+
+def _find(connection: Connection, query: Executable, value: str) -> Respondent | None:
+    if not (row := connection.execute(query, {"value": value}).first()):
         return None
     person = Respondent(*row)
     person.page = find_page(connection, person, row.page)
@@ -77,7 +97,9 @@ def find_page(connection: Connection, person: Respondent, number: int) -> Page |
     if not (row := connection.execute(_PAGE, {"person": person.id, "page": number}).first()):
         return None
     answer, draft = (text and json.loads(text) for text in (row.answer, row.draft))
-    return Page(row.number, row.task, row.part, json.loads(row.shown), answer, draft, row.revision)
+    return Page(
+        row.number, row.task, row.part, json.loads(row.shown), row.language, row.wording, answer, draft, row.revision
+    )
 
 
 def history(connection: Connection, person: Respondent, task: str) -> list[tuple[Json, Json]]:
@@ -88,7 +110,8 @@ def history(connection: Connection, person: Respondent, task: str) -> list[tuple
 
 def add_page(connection: Connection, person: Respondent, page: Page, task_type: str) -> None:
     place = {"respondent": person.id, "number": page.number, "task": page.task, "type": task_type, "part": page.part}
-    connection.execute(_INSERT_PAGE, place | {"shown": encoded(page.shown), "shown_at": person.seen_at, "revision": 0})
+    shown = {"shown": encoded(page.shown), "language": page.language, "wording": page.wording}
+    connection.execute(_INSERT_PAGE, place | shown | {"shown_at": person.seen_at, "revision": 0})
     person.page = page
 
 
@@ -100,6 +123,24 @@ def save_respondent(connection: Connection, person: Respondent) -> None:
     changing = {name: getattr(person, name) for name in ("status", "condition", "seat", "tasks_done", "seen_at")}
     place = {"task": person.page.task, "page": person.page.number} if person.page else {}
     connection.execute(_UPDATE_RESPONDENT, {"person": person.id} | changing | place)
+
+
+def update_respondent(connection: Connection, person: Respondent, **values: Any) -> None:
+    """Change what seldom changes, and so is no part of `save_respondent`."""
+    connection.execute(_UPDATE_RESPONDENT, {"person": person.id, **values})
+    vars(person).update(values)
+
+
+def new_secret() -> str:
+    return secrets.token_urlsafe(24)
+
+
+def study_secrets(connection: Connection) -> dict[str, str]:
+    """The secrets of the dashboard, the preview and the personal links. Each is made once."""
+    lock_study(connection)
+    found = {name: new_secret() for name in ("dashboard", "preview", "links")} | (recall(connection, "secrets") or {})
+    keep(connection, "secrets", found)
+    return dict(found)
 
 
 def count_off(connection: Connection, name: str) -> int:

@@ -4,7 +4,7 @@ from sqlalchemy import JSON, Boolean, Column, Double, ForeignKey, Index, Integer
 
 metadata = MetaData()
 
-# Secrets, the frozen designs, and what the answers mean.
+# Secrets, the frozen designs, what the answers mean, and the prize draws.
 kept = Table(
     "kept",
     metadata,
@@ -38,6 +38,8 @@ respondents = Table(
     Column("page", Integer, nullable=False),
     Column("started_at", Double, nullable=False),
     Column("seen_at", Double, nullable=False),
+    Column("browser", Text),
+    Column("parameters", JSON, nullable=False, server_default="{}"),
     Index("respondents_by_status", "status", "preview", "seen_at"),
 )
 
@@ -56,7 +58,18 @@ pages = Table(
     Column("shown", Text, nullable=False),
     Column("draft", Text),
     Column("answer", Text),
+    Column("language", Text),
+    Column("wording", Integer),
     Index("pages_by_task", "task"),
+)
+
+# Each state that the study's texts have been served in.
+wordings = Table(
+    "wordings",
+    metadata,
+    Column("number", Integer, primary_key=True, autoincrement=False),
+    Column("since", Double, nullable=False),
+    Column("texts", JSON, nullable=False),
 )
 
 # The options picked in closed questions, which quotas count.

@@ -11,9 +11,9 @@ from pydantic import BaseModel, ConfigDict, Field
 from shortlist.runtime.errors import ShortlistError
 from shortlist.study.categories import Category
 from shortlist.study.sections import Label, Labels, Section
-from shortlist.study.texts import Text
+from shortlist.study.texts import Text, in_language
 from shortlist.survey.conditions import Condition
-from shortlist.survey.materials import Materials, category_facts
+from shortlist.survey.materials import Materials, category_facts, keyed_under
 from shortlist.survey.store.records import Json, Status
 
 # The name of an exported table, and one of its rows.
@@ -36,7 +36,6 @@ class Turn:
 
     materials: Materials
     condition: Condition
-    language: str
     seat: int
     part: int
     random: Random
@@ -75,12 +74,16 @@ class Task(Section):
     def check(self, materials: Materials, earlier: Sequence["Task"]) -> None:
         """Refuse a task that names something that the study lacks."""
 
-    def facts(self, materials: Materials, languages: Sequence[str]) -> Json:
+    def facts(self, materials: Materials) -> Json:
         """What must not change once people have answered, by the study file's keys."""
         return self.own_facts("type")
 
     def own_facts(self, *keys: str) -> Json:
         return {f"survey.pages.{self.id}.{key}": getattr(self, key) for key in keys}
+
+    def texts(self, language: str) -> dict[str, str]:
+        """What respondents read, which may change, by the study file's keys."""
+        return {f"survey.pages.{self.id}.{key}": in_language(getattr(self, key), language) for key in ("title", "text")}
 
     def show(self, turn: Turn) -> Json | None:
         """The page to store and show, or None once the task is over."""
@@ -122,10 +125,10 @@ class ProductTask(Task):
     def check(self, materials: Materials, earlier: Sequence[Task]) -> None:
         self.category_in(materials)
 
-    def facts(self, materials: Materials, languages: Sequence[str]) -> Json:
+    def facts(self, materials: Materials) -> Json:
         category = self.category_in(materials)
         named = {f"survey.pages.{self.id}.category": category.name}
-        return super().facts(materials, languages) | named | category_facts(category, languages)
+        return super().facts(materials) | named | category_facts(category)
 
     def page_of(self, materials: Materials, products: list[Json], **details: Any) -> Json:
         category = self.category_in(materials)
@@ -164,12 +167,11 @@ class DesignedTask(ProductTask):
             if same and self.shares_people(task):
                 raise ShortlistError(f"{task.id!r} asks the same. Give this page another `round` or `category`.")
 
-    def facts(self, materials: Materials, languages: Sequence[str]) -> Json:
+    def facts(self, materials: Materials) -> Json:
         category = self.category_in(materials)
-        prefix = f"categories.{category.name}." if category.name else ""
         design = materials.study.sections["design"] | category.spec.design
-        settled = {f"{prefix}design": design, f"{prefix}prohibited": list(category.spec.prohibited)}
-        return super().facts(materials, languages) | settled
+        settled = keyed_under(category, {"design": design, "prohibited": list(category.spec.prohibited)})
+        return super().facts(materials) | settled
 
 
 def levels_of(shown: Json, product: Json) -> Json:

@@ -53,10 +53,10 @@ class Board(ProductTask):
         if not 2 <= len(products) <= 40:
             raise ShortlistError(f"the catalogue has {len(products)} products. A board takes 2 to 40.")
 
-    def facts(self, materials: Materials, languages: Sequence[str]) -> Json:
+    def facts(self, materials: Materials) -> Json:
         products = {f"survey.pages.{self.id}.catalogue.{p['id']}": p["levels"] for p in self.products(materials)}
         products[f"survey.pages.{self.id}.catalogue"] = sorted(product["id"] for product in self.products(materials))
-        return super().facts(materials, languages) | self.own_facts("practice", "delay_ms") | products
+        return super().facts(materials) | self.own_facts("practice", "delay_ms") | products
 
     def show(self, turn: Turn) -> Json | None:
         if turn.part:

@@ -1,6 +1,5 @@
 """Choices between two or more products."""
 
-from collections.abc import Sequence
 from typing import ClassVar, Literal
 
 from shortlist.survey.materials import Materials
@@ -29,8 +28,8 @@ class Choice(DesignedTask):
     def is_designed(self, materials: Materials) -> bool:
         return any(self.design(materials)["choices"])
 
-    def facts(self, materials: Materials, languages: Sequence[str]) -> Json:
-        return super().facts(materials, languages) | self.own_facts("attribute_names", "none")
+    def facts(self, materials: Materials) -> Json:
+        return super().facts(materials) | self.own_facts("attribute_names", "none")
 
     def show(self, turn: Turn) -> Json | None:
         design = self.design(turn.materials)

@@ -1,6 +1,5 @@
 """Which of these products would you consider? All the first paper's formats, and the adaptive one."""
 
-from collections.abc import Sequence
 from typing import ClassVar, Literal
 
 from pydantic import Field
@@ -17,9 +16,13 @@ _UNMARKED = {"consider-only": False, "reject-only": True}
 
 
 class Marks(Answer):
-    """For each product on the page: considered, rejected, or null if unmarked."""
+    """For each product on the page: considered, rejected, or null if unmarked.
+
+    Where a product may stay unmarked, `seen` says for each whether it was on the screen.
+    """
 
     marks: list[bool | None] = Field(max_length=2000)
+    seen: list[bool] = Field([], max_length=2000)
 
 
 class Adaptive(Section):
@@ -36,6 +39,7 @@ class Consideration(DesignedTask):
     type: Literal["consideration"] = "consideration"
     round: Literal["calibration", "validation"] = "calibration"
     format: Format | None = None
+    see_all: bool = True
     adaptive: Adaptive = Adaptive.model_construct()
 
     form: ClassVar = Marks
@@ -57,8 +61,8 @@ class Consideration(DesignedTask):
         versions = [design["validation"]] if self.round == "validation" else design["calibration"] or [[]]
         return [design["products"][row] for row in versions[seat % len(versions)]]
 
-    def facts(self, materials: Materials, languages: Sequence[str]) -> Json:
-        return super().facts(materials, languages) | self.own_facts("round", "format")
+    def facts(self, materials: Materials) -> Json:
+        return super().facts(materials) | self.own_facts("round", "format")
 
     def show(self, turn: Turn) -> Json | None:
         chosen = self.format_for(turn.condition)
@@ -71,31 +75,40 @@ class Consideration(DesignedTask):
 
     def view(self, shown: Json, materials: Materials, language: str) -> Json:
         script = "single" if shown["format"] in _ONE_AT_A_TIME else "browse"
-        return super().view(shown, materials, language) | {"script": script, "format": shown["format"]}
+        options = {"script": script, "format": shown["format"], "see_all": self.see_all}
+        return super().view(shown, materials, language) | options
 
     def accept(self, shown: Json, answer: Json) -> None:
         unmarked = _UNMARKED.get(shown["format"])
         allowed = {True, False} if unmarked is None else {not unmarked, None}
         if len(answer["marks"]) != len(shown["products"]) or not allowed.issuperset(answer["marks"]):
             raise AnswerError(f"Each product on the page needs a mark that the {shown['format']} format allows.")
+        if len(answer["seen"]) != len(shown["products"]) and (answer["seen"] or unmarked is not None):
+            raise AnswerError("The answer must say of each product whether it was seen.")
+        if len(self.judged(shown, answer)) < (len(shown["products"]) if self.see_all else 1):
+            raise AnswerError("Not enough of the products have been seen.")
 
     @staticmethod
-    def considered(shown: Json, answer: Json) -> list[bool]:
-        return [_UNMARKED[shown["format"]] if mark is None else mark for mark in answer["marks"]]
+    def judged(shown: Json, answer: Json) -> list[tuple[Json, bool]]:
+        """Each product that was marked or seen, and whether it is considered. The others have no answer."""
+        seen = answer.get("seen") or [True] * len(shown["products"])  # Version 1 did not record it.
+        return [
+            (product, _UNMARKED[shown["format"]] if mark is None else mark)
+            for product, mark, was_seen in zip(shown["products"], answer["marks"], seen, strict=True)
+            if was_seen or mark is not None
+        ]
 
     @staticmethod
     def wanted(shown: Json, answer: Json) -> list[Json]:
-        considered = Consideration.considered(shown, answer)
-        return [product for product, yes in zip(shown["products"], considered, strict=True) if yes]
+        return [product for product, considered in Consideration.judged(shown, answer) if considered]
 
     @staticmethod
     def rows(shown: Json, answer: Json) -> Rows:
-        for product, considered in zip(shown["products"], Consideration.considered(shown, answer), strict=True):
+        for product, considered in Consideration.judged(shown, answer):
             row = {"profile": product["id"], "considered": int(considered), "holdout": int(shown["holdout"])}
             yield "responses", row | levels_of(shown, product)
 
     def play(self, view: Json, player: Player) -> Json:
         unmarked = _UNMARKED.get(view["format"])
-        return {
-            "marks": [None if yes == unmarked else yes for yes in player.considers(self.category, view["products"])]
-        }
+        marks = [None if yes == unmarked else yes for yes in player.considers(self.category, view["products"])]
+        return {"marks": marks, "seen": [True] * len(marks)}

@@ -1,6 +1,5 @@
 """Open and closed questions, which may screen people out or check their attention."""
 
-from collections.abc import Sequence
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
@@ -116,16 +115,21 @@ class Questions(Task):
 
     form: ClassVar = Replies
 
-    def facts(self, materials: Materials, languages: Sequence[str]) -> Json:
-        facts = super().facts(materials, languages)
+    def facts(self, materials: Materials) -> Json:
+        facts = super().facts(materials)
         for question in self.questions:
             key = f"survey.pages.{self.id}.questions.{question.id}"
             facts[f"{key}.type"] = question.type
-            for language in languages:
-                facts[f"{key}.text.{language}"] = in_language(question.text, language)
-                for name, text in question.option_texts(language).items():
-                    facts[f"{key}.options.{name}.{language}"] = text
+            facts |= {f"{key}.options.{name}": name for name in question.option_names}
         return facts
+
+    def texts(self, language: str) -> dict[str, str]:
+        texts = super().texts(language)
+        for question in self.questions:
+            key = f"survey.pages.{self.id}.questions.{question.id}"
+            texts[f"{key}.text"] = in_language(question.text, language)
+            texts |= {f"{key}.options.{name}": text for name, text in question.option_texts(language).items()}
+        return texts
 
     def show(self, turn: Turn) -> Json | None:
         if turn.part:

@@ -37,7 +37,7 @@ class Ranking(Task):
         if any(isinstance(task, Ranking) and task.of == self.of and self.shares_people(task) for task in earlier):
             raise ShortlistError(f"{self.of!r} has been ranked already. Remove one of the rankings.")
 
-    def facts(self, materials: Materials, languages: Sequence[str]) -> Json:
+    def facts(self, materials: Materials) -> Json:
         return self.own_facts("type", "of")
 
     def show(self, turn: Turn) -> Json | None:
@@ -46,11 +46,19 @@ class Ranking(Task):
         if len(products) < 2:
             return None
         source = {key: pages[0][0][key] for key in ("category", "attributes", "format")}
-        return source | {"products": turn.shuffled(products), "places": min(self.top or len(products), len(products))}
+        # Each keeps the number that it had when it was considered.
+        ids = [product["id"] for shown, _ in pages for product in shown["products"]]
+        numbered = [product | {"number": ids.index(product["id"]) + 1} for product in turn.shuffled(products)]
+        return source | {"products": numbered, "places": min(self.top or len(products), len(products))}
 
     def view(self, shown: Json, materials: Materials, language: str) -> Json:
         products = materials.view(materials.study.category(shown["category"]), shown["products"], language)
-        return products | {"script": self.type} | {key: shown[key] for key in ("category", "format", "places")}
+        numbers = [product.get("number", place) for place, product in enumerate(shown["products"], 1)]
+        return (
+            products
+            | {"script": self.type, "numbers": numbers}
+            | {key: shown[key] for key in ("category", "format", "places")}
+        )
 
     def accept(self, shown: Json, answer: Json) -> None:
         ranked = set(answer["order"]) & set(range(len(shown["products"])))

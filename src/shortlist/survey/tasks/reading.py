@@ -8,7 +8,7 @@ from shortlist.study.sections import Labels, suggestion
 from shortlist.study.texts import Text, in_language
 from shortlist.survey.materials import Materials
 from shortlist.survey.store.records import Json, Status
-from shortlist.survey.tasks.base import Answer, Player, ProductTask, Task, Turn
+from shortlist.survey.tasks.base import Answer, Player, ProductTask, Task
 
 
 class Instructions(Task):
@@ -25,13 +25,6 @@ class Consent(Task):
     text: Text
 
     form: ClassVar = Agreement
-
-    def show(self, turn: Turn) -> Json | None:
-        # The wording is kept, as the record of what this person agreed to.
-        return None if turn.part else {"text": in_language(self.text, turn.language)}
-
-    def view(self, shown: Json, materials: Materials, language: str) -> Json:
-        return {"script": self.type, "text": shown["text"]}
 
     def verdict(self, answer: Json) -> Status:
         return "active" if answer["agreed"] else "declined"
@@ -52,7 +45,7 @@ class Features(ProductTask):
             if name not in known:
                 raise ShortlistError(f"there is no attribute {name!r}. {suggestion(name, known)}")
 
-    def facts(self, materials: Materials, languages: Sequence[str]) -> Json:
+    def facts(self, materials: Materials) -> Json:
         return self.own_facts("type")
 
     def view(self, shown: Json, materials: Materials, language: str) -> Json:

@@ -1,6 +1,6 @@
 // An information board. One cell is open at a time: under the mouse, after a tap, or with the keyboard's focus.
 
-import { actions, arrowKeys, button, element, productName } from "../dom.js";
+import { actions, arrowKeys, button, element, productName, sideways } from "../dom.js";
 
 // The value appears in the frame that is nearest to the end of the delay.
 const HALF_FRAME_MS = 8;
@@ -18,7 +18,6 @@ export function draw(view, page) {
   const stamp = (event) => (latest = Math.max(latest, Math.round(((event?.timeStamp ?? performance.now()) - origin) * 10) / 10));
   const lineAt = (row, column) => view.products[column].lines.find((line) => line.attribute === view.rows[row]);
   const labelOf = (row) => view.products.map((_, column) => lineAt(row, column)).find(Boolean)?.label ?? view.rows[row];
-  const cover = (row, column) => `${labelOf(row)} ${column + 1}`;
   let look = null;
 
   function open(event, cell, row, column) {
@@ -26,6 +25,7 @@ export function draw(view, page) {
     close(event);
     if (looks.length >= view.most_looks) return page.notify(say("look_limit"));
     const mine = (look = { cell, row, column, entered: stamp(event), shown: null });
+    cell.firstChild.textContent = say("opening");
     cell.className = "waiting";
     const reveal = () => {
       if (look !== mine) return;
@@ -42,13 +42,19 @@ export function draw(view, page) {
     const { cell, row, column, entered, shown } = look;
     look = null;
     looks.push([row, column, entered, shown, stamp(event)]);
-    cell.firstChild.textContent = cover(row, column);
+    cell.firstChild.textContent = "";
     cell.className = "";
     page.save({ looks, picks });
   }
 
+  // A finger does not leave a cell as a mouse does, so a look also ends when its cell is scrolled out of sight.
+  function closeIfHidden(event) {
+    if (!look) return;
+    const { x, y, width, height } = look.cell.getBoundingClientRect();
+    if (document.elementFromPoint(x + width / 2, y + height / 2) !== look.cell) close(event);
+  }
+
   function cellAt(row, column) {
-    let isTouch = false;
     const enter = (event) => open(event, cell, row, column);
     const leave = (event) => look?.cell === cell && close(event);
     const cell = element("td", {
@@ -56,12 +62,11 @@ export function draw(view, page) {
       "aria-live": "polite",
       onpointermove: (event) => event.pointerType === "mouse" && enter(event),
       onpointerleave: (event) => event.pointerType === "mouse" && leave(event),
-      // A tap opens only when it ends, so that a swipe to scroll opens nothing.
-      onpointerdown: (event) => (isTouch = event.pointerType !== "mouse"),
-      onclick: (event) => (isTouch && look?.cell === cell ? close(event) : enter(event)),
+      // A tap opens only when it ends, so that a swipe to scroll opens nothing. Another tap changes nothing.
+      onclick: enter,
       onfocus: (event) => cell.matches(":focus-visible") && enter(event),
       onblur: leave,
-    }, element("span", {}, cover(row, column)));
+    }, element("span"));
     return cell;
   }
 
@@ -70,7 +75,7 @@ export function draw(view, page) {
     // At the limit the latest pick takes the place of the one before it, so the last still counts.
     picks.splice(view.most_picks - 1, 1, [column, stamp()]);
     page.save({ looks, picks });
-    page.notify("");
+    radios.forEach((radio, its) => (radio.checked = its === column));
   }
 
   function submit() {
@@ -84,18 +89,22 @@ export function draw(view, page) {
   arrowKeys(cells.flat(), () => view.products.length);
   document.addEventListener("visibilitychange", close, { signal: page.signal });
   addEventListener("pagehide", close, { signal: page.signal });
+  addEventListener("scroll", closeIfHidden, { signal: page.signal, capture: true });
 
-  const radio = (column) => element("label.option", {},
-    element("input", { type: "radio", name: "choice", "aria-label": `${say("choose")}: ${name(column)}`,
-      checked: picks.at(-1)?.[0] === column, onchange: () => pick(column) }));
+  // These form no group, in which the browser would choose each product that the arrow keys pass.
+  const radios = view.products.map((_, column) => element("input", {
+    type: "radio",
+    "aria-label": `${say("choose")}: ${name(column)}`,
+    checked: picks.at(-1)?.[0] === column,
+    onchange: () => pick(column),
+    onkeydown: (event) => event.key === "Enter" && event.target.click(),
+  }));
+  arrowKeys(radios, () => 1);
   const table = element("table", { role: "grid" },
     element("thead", {}, element("tr", {}, element("th"), view.products.map((_, column) => element("th", { scope: "col" }, name(column))))),
     element("tbody", {}, cells.map((row, n) => element("tr", {}, element("th", { scope: "row" }, labelOf(n)), row))),
     element("tfoot", {}, element("tr", {}, element("th", { scope: "row" }, say("your_choice")),
-      view.products.map((_, column) => element("td", {}, radio(column))))));
-  return [
-    element("p.hint.swipe", {}, say("board_swipe", { count: view.products.length })),
-    element("div.card.scrolls.board", {}, table),
-    actions(button("primary", say("continue"), submit)),
-  ];
+      radios.map((radio) => element("td", {}, element("label.option", {}, radio))))));
+  table.style.setProperty("--delay", `${view.delay_ms}ms`);
+  return [...sideways("div.board", table, view, page), actions(button("primary", say("continue"), submit))];
 }

@@ -1,8 +1,13 @@
-// The browsing formats: a pool of products, a preview, and the considered and rejected ones.
+// The browsing formats: a pool of products, one of them in full, and the considered and rejected ones.
+// The buttons always act on the one that is shown in full.
 
-import { actions, arrowKeys, button, element, picture, productLines, productName } from "../dom.js";
+import { actions, arrowKeys, button, element, picture, productLines, productName, tabStop } from "../dom.js";
+import { GLANCE_MS, turned } from "../haste.js";
 
 const KINDS = new Map([[true, "consider"], [false, "reject"]]);
+// A mouse that stays within a tremor of one spot for this long is pointing, and not on its way to a button.
+const REST_MS = 200;
+const TREMOR_PX = 3;
 
 export const wide = true;
 
@@ -16,71 +21,121 @@ export function defaults(view, say) {
   return [say(task === "reject" ? "reject_title" : "consider_title"), say(`${task}_text`)];
 }
 
+// The handlers that call `onRest` when the mouse comes to rest on an element.
+function resting(onRest) {
+  let timer, spot;
+  return {
+    onpointermove(event) {
+      if (event.pointerType !== "mouse" || (spot && Math.hypot(event.x - spot.x, event.y - spot.y) <= TREMOR_PX)) return;
+      spot = event;
+      clearTimeout(timer);
+      timer = setTimeout(onRest, REST_MS);
+    },
+    onpointerleave() {
+      clearTimeout(timer);
+      spot = null;
+    },
+  };
+}
+
 export function draw(view, page) {
-  const { say } = page;
+  const { say, place } = page;
   const offered = marksOffered(view);
   const marksAll = offered.length > 1;
   const marks = view.products.map((_, index) => page.draft?.marks[index] ?? null);
+  const seen = marks.map((mark, index) => mark !== null || Boolean(page.draft?.seen?.[index]));
   const name = (index) => productName(view, index, say);
   const image = () => view.format !== "text-only" && picture(view.picture);
-  let selected = Math.max(marks.indexOf(null), 0);
-  let listed = offered[0];
+  const isDue = (index) => (marksAll ? marks[index] === null : !seen[index]);
+  const nextDue = (from) => marks.map((_, step) => (from + step) % marks.length).find(isDue);
+  place.shown ??= nextDue(0) ?? 0;
+  place.listed ??= offered[0];
   let wasWarned = false;
+  let glance;
 
-  // Pointing at a product previews it, and a click selects it for a decision.
   const pointing = (index) => ({
     type: "button",
-    onpointermove: (event) => event.pointerType === "mouse" && preview(index),
-    onfocus: () => preview(index),
-    onblur: () => preview(selected),
+    ...resting(() => show(index)),
     onclick: (event) => {
-      selected = index;
-      update();
+      show(index);
+      see();
       card.scrollIntoView({ block: "nearest" });
       if (!event.detail) decide.firstChild.focus();
     },
   });
-  const restoring = { onpointerleave: () => preview(selected) };
-
-  const tiles = marks.map((_, index) => element("button.tile", pointing(index), image(), element("span", {}, index + 1)));
-  const pool = element("div.tiles", restoring, tiles);
+  const tiles = marks.map((_, index) =>
+    element("button.tile", { ...pointing(index), onfocus: () => show(index) }, image(), element("span", {}, index + 1)));
+  const pool = element("div.tiles", {}, tiles);
   arrowKeys(tiles, () => getComputedStyle(pool).gridTemplateColumns.split(" ").length);
 
   const details = element("div", { "aria-live": "polite" });
   const deciders = offered.map((mark) => button(KINDS.get(mark), say(KINDS.get(mark)), () => setMark(mark)));
   const putBack = button("quiet", say("put_back"), () => setMark(null));
-  const skip = !marksAll && button("secondary", say("next_product"), () => select((selected + 1) % marks.length));
+  const skip = !marksAll && button("secondary", say("next_product"), () => (see(), moveOn((place.shown + 1) % marks.length)));
   const decide = element("div.decide", {}, skip, deciders.reverse());
   const card = element("section.card.product", {}, details, decide);
 
-  const tabs = offered.map((mark) => element("button", { type: "button", onclick: () => ((listed = mark), update()) }));
-  const list = element("ul.marked", restoring);
+  const tabs = offered.map((mark) => element("button", { type: "button", onclick: () => ((place.listed = mark), drawLists()) }));
+  const list = element("ul.marked");
   const status = element("span.hint", { role: "status" });
   const onward = button("primary", say("continue"), submit);
 
-  function preview(index) {
-    if (details.dataset.shown === `${index} ${marks[index]} ${selected}`) return;
-    details.dataset.shown = `${index} ${marks[index]} ${selected}`;
+  function show(index) {
+    if (details.dataset.shown === `${index} ${marks[index]}`) return;
+    details.dataset.shown = `${index} ${marks[index]}`;
+    place.shown = index;
     const kind = KINDS.get(marks[index]);
-    const state = kind && element(`small.state.${kind}`, {}, say(`${kind}ed`));
-    details.replaceChildren(
-      element("h2", {}, image(), name(index), state, kind && index === selected && putBack), productLines(view, index));
-    card.classList.toggle("glimpse", index !== selected);
+    const state = kind && [element(`small.state.${kind}`, {}, say(`${kind}ed`)), putBack];
+    details.replaceChildren(element("h2", {}, image(), name(index), state), productLines(view, index));
+    tabStop(tiles, tiles[index]);
+    drawPool();
+    // One that only flashed by has not been seen. A hidden tab gets no frame, so nothing is seen there.
+    clearTimeout(glance);
+    glance = setTimeout(() => requestAnimationFrame(() => place.shown === index && see()), GLANCE_MS);
   }
 
-  function select(index) {
-    selected = index;
-    update();
+  function see() {
+    if (marksAll || seen[place.shown]) return;
+    seen[place.shown] = true;
+    page.save({ marks, seen });
+    drawPool();
+  }
+
+  function bringUp(index) {
+    show(index);
     if (card.getBoundingClientRect().top < 0) card.scrollIntoView();
   }
 
+  // To the next product that is due, or else to `otherwise`. The buttons fade in, since they wait for a glance.
+  function moveOn(otherwise) {
+    const index = nextDue(place.shown) ?? otherwise;
+    if (index !== place.shown) {
+      turned();
+      decide.animate({ opacity: [0.3, 0.3, 1] }, GLANCE_MS);
+    }
+    bringUp(index);
+  }
+
   function setMark(mark) {
-    marks[selected] = mark;
-    page.save({ marks });
-    const ahead = marks.map((_, step) => (selected + step) % marks.length).find((index) => marks[index] === null);
-    select(ahead ?? selected);
+    marks[place.shown] = mark;
+    seen[place.shown] = true;
+    page.save({ marks, seen });
+    drawLists();
+    moveOn(place.shown);
     if (mark === null) decide.firstChild.focus();
-    else if (ahead === undefined) onward.focus();
+    else if (marksAll && !marks.includes(null)) onward.focus();
+  }
+
+  function drawPool() {
+    tiles.forEach((tile, index) => {
+      const kind = KINDS.get(marks[index]) ?? (marksAll ? "" : seen[index] ? "seen" : "unseen");
+      const state = marks[index] === null ? kind : `${kind}ed`;
+      tile.className = `tile ${kind}`;
+      tile.setAttribute("aria-current", index === place.shown);
+      tile.setAttribute("aria-label", state ? `${name(index)}: ${say(state)}` : name(index));
+    });
+    const done = marks.filter((_, index) => !isDue(index)).length;
+    status.textContent = say(marksAll ? "decided" : "seen_count", { done, all: marks.length });
   }
 
   function entry(index) {
@@ -89,39 +144,33 @@ export function draw(view, page) {
       element("span", {}, element("b", {}, name(index)), element("small", {}, summary))));
   }
 
-  function update() {
-    page.notify("");
+  function drawLists() {
     const having = (mark) => marks.flatMap((its, index) => (its === mark ? [index] : []));
-    tiles.forEach((tile, index) => {
-      const kind = KINDS.get(marks[index]);
-      tile.className = `tile ${kind ?? ""}`;
-      tile.setAttribute("aria-current", index === selected);
-      tile.setAttribute("aria-label", kind ? `${name(index)}: ${say(`${kind}ed`)}` : name(index));
-    });
     tabs.forEach((tab, n) => {
       tab.textContent = `${say(`${KINDS.get(offered[n])}ed`)} (${having(offered[n]).length})`;
-      tab.setAttribute("aria-pressed", offered[n] === listed);
+      tab.setAttribute("aria-pressed", offered[n] === place.listed);
     });
-    list.replaceChildren(...having(listed).map(entry));
+    list.replaceChildren(...having(place.listed).map(entry));
     if (!list.firstChild) list.append(element("li.hint", {}, say("none_yet")));
-    if (marksAll) status.textContent = say("decided", { done: marks.length - having(null).length, all: marks.length });
-    preview(selected);
   }
 
   function submit() {
-    if (marksAll && marks.includes(null)) {
-      select(marks.indexOf(null));
+    const due = nextDue(0);
+    if (due !== undefined && (marksAll || view.see_all || !seen.includes(true))) {
+      bringUp(due);
       decide.firstChild.focus();
-      return page.notify(say("decide_all"));
+      return page.notify(say(marksAll ? "decide_all" : "see_all"));
     }
     if (!wasWarned && marks.every((mark) => mark === null)) {
       wasWarned = true;
+      turned();
       return page.notify(say("none_marked"));
     }
-    page.submit({ marks });
+    page.submit({ marks, seen });
   }
 
-  update();
+  drawLists();
+  show(place.shown);
   return [
     element("div.browse", {},
       element("section.card.pool", {}, element("h2", {}, say("pool")), pool),

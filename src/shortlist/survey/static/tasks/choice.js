@@ -1,4 +1,4 @@
-import { actions, element, picture, productName } from "../dom.js";
+import { actions, element, picture, productName, sideways } from "../dom.js";
 
 export const wide = true;
 export const defaults = (view, say) => [say("choice_title"), ""];
@@ -25,7 +25,6 @@ export function draw(view, page) {
     if (value === choice) return;
     choice = value;
     page.save({ choice });
-    page.notify("");
     update();
   }
 
@@ -46,7 +45,7 @@ export function draw(view, page) {
     element("tbody", {}, view.products[0].lines.map((line, n) => row(line.label, "td", (product) => level(product.lines[n])))),
     element("tfoot", {}, row("", "td", (_, index) => radio(index, say("choose"), `${say("choose")}: ${name(index)}`))));
   const form = element(view.products.length > 3 ? "form.choice" : "form.choice.few", { onsubmit },
-    element("div.card.scrolls", {}, table),
+    sideways("div", table, view, page),
     view.none && radio("none", say("none_of_these")),
     actions(element("span.hint", {}, say("count", view)), element("button.button.primary", { type: "submit" }, say("continue"))));
   update();

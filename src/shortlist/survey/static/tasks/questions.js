@@ -68,6 +68,13 @@ export function draw(view, page) {
     faulty.box.scrollIntoView({ block: "center" });
   }
 
+  // Enter moves on to the next question. Only in the last does it end the page.
+  fields.slice(1).forEach((next, n) => fields[n].box.addEventListener("keydown", (event) => {
+    if (event.key !== "Enter" || event.isComposing || !event.target.matches("input")) return;
+    event.preventDefault();
+    (next.box.querySelector(":checked") ?? next.box.querySelector("input, textarea")).focus();
+  }));
+
   return element("form", { onsubmit, oninput: () => page.save(answer()) },
     fields.map((field) => field.box),
     actions(element("button.button.primary", { type: "submit" }, page.say("continue"))));
