@@ -1,8 +1,13 @@
+import json
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
 
 from shortlist.data.frames import long_table
+from shortlist.readers.answers import read
+from shortlist.runtime.errors import ShortlistError
 
 
 def _levels(rng, count):
@@ -51,6 +56,26 @@ def saved(tmp_path):
         return path
 
     return save
+
+
+@pytest.fixture
+def follow():
+    """Read a table that is refused, then again with one of the refusal's remedies, as it is printed."""
+
+    def attempt(source, cause, remedy=0, fill=None, **options):
+        with pytest.raises(ShortlistError, match=cause) as refusal:
+            read(source, **options)
+        message = str(refusal.value)
+        assert not re.search(r"(?<!\S)--[a-z]", message)
+        for placeholder, text in (fill or {}).items():
+            message = message.replace(placeholder, text)
+        keywords = list(re.finditer(r'\b([a-z_]+)=(?=["\[{])', message))
+        for keyword in (keywords[position] for position in np.atleast_1d(remedy)):
+            value = json.JSONDecoder().raw_decode(message, keyword.end())[0]
+            options[keyword[1]] = options.get("columns", {}) | value if isinstance(value, dict) else value
+        return read(source, **options)
+
+    return attempt
 
 
 @pytest.fixture

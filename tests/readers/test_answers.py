@@ -84,7 +84,7 @@ def test_a_none_option_however_it_is_marked(choices, assert_same):
 @pytest.mark.parametrize(("mark", "cause"), [(0, "no choice"), (1, "more than one choice")])
 def test_a_task_needs_one_choice(mark, cause, choices):
     table = changed(choices, [3, 4, 5], chosen=mark)
-    with pytest.raises(ShortlistError, match=f"row 4, column 'chosen': the task has {cause}.*--bad-tasks skip"):
+    with pytest.raises(ShortlistError, match=f"row 4, column 'chosen': the task has {cause}.*bad_tasks=.skip"):
         read(table)
     assert len(read(table, bad_tasks="skip").tasks) == 239
 
@@ -94,7 +94,7 @@ def test_repeats(considered, choices, assert_same):
     assert_same(reading.panels[""], read(considered))
     assert reading.left_out["row"].tolist() == [481, 482]
     conflict = pd.concat([considered, considered[:1].assign(considered=lambda t: 1 - t["considered"])])
-    with pytest.raises(ShortlistError, match=r"row 481, column 'profile'.*row 1 .*another answer.*--repeats keep"):
+    with pytest.raises(ShortlistError, match=r"row 481, column 'profile'.*row 1 .*another answer.*repeats=.keep"):
         read(conflict)
     assert [len(read(conflict, repeats=way).tasks) for way in ("keep", "skip")] == [481, 479]
     assert len(read(pd.concat([considered, considered[:1].assign(holdout=1)])).tasks) == 481
@@ -111,13 +111,13 @@ def test_answer_words(codes, considered, assert_same):
 
 def test_answer_codes(considered, assert_same):
     coded = considered.assign(considered=2 - considered["considered"])
-    with pytest.raises(ShortlistError, match="Say which code is yes with --yes"):
+    with pytest.raises(ShortlistError, match="say which is yes with yes="):
         read(coded)
     assert_same(read(coded, yes=1), read(considered))
     with pytest.raises(ShortlistError, match="no answer is '3'"):
         read(coded, yes=3)
     for table, options in [(coded, {"yes": 1}), (considered, {})]:
-        with pytest.raises(ShortlistError, match=r"row 8, column 'considered': '9' is neither.*--missing"):
+        with pytest.raises(ShortlistError, match=r"row 8, column 'considered': '9' is neither.*missing="):
             read(changed(table, 7, considered=9), **options)
         assert len(read(changed(table, 7, considered=9), missing=9, **options).tasks) == 479
 
@@ -126,7 +126,7 @@ def test_an_empty_answer_is_never_a_no(considered, assert_same, caplog):
     assert len(read(changed(considered, 0, considered=None)).tasks) == 479
     assert "Left out 1 unanswered rows" in caplog.text
     ticks = considered.assign(considered=considered["considered"].map({1: "1", 0: ""}))
-    with pytest.raises(ShortlistError, match="--no empty"):
+    with pytest.raises(ShortlistError, match=r"no=..empty"):
         read(ticks)
     assert_same(read(ticks, no="empty"), read(considered))
     assert read(ticks, missing="empty").chosen.all()
@@ -226,7 +226,7 @@ def test_two_tables_share_attributes_and_sample(considered, choices):
     assert panel.sample is panel.screening.sample and panel.n_people == 30
     assert (panel.tasks.person.min(), panel.screening.tasks.person.max()) == (1, 28)
     for other, cause in [
-        (considered.drop(columns="wifi"), "--ignore wifi"),
+        (considered.drop(columns="wifi"), "ignore=..wifi"),
         (considered.assign(respondent=considered["respondent"] + 100), "no respondent in common"),
         (considered.assign(category="tv"), "Only one of the tables"),
         (choices, "both hold choice answers"),
@@ -271,8 +271,8 @@ def test_the_study_file_and_flags_override_roles(considered, saved):
 @pytest.mark.parametrize(
     ("edit", "options", "cause"),
     [
-        (lambda t: t.drop(columns="respondent"), {}, "--column respondent=NAME"),
-        (lambda t: t.drop(columns="considered"), {}, "--column considered=NAME"),
+        (lambda t: t.drop(columns="respondent"), {}, "columns=..respondent"),
+        (lambda t: t.drop(columns="considered"), {}, "columns=..answer"),
         (lambda t: t[["respondent", "profile", "considered"]], {}, "has no attributes"),
         (lambda t: t.assign(considered=""), {}, "no answer that can be used"),
         (lambda t: changed(t, 2, respondent=""), {}, "row 3, column 'respondent': the cell is empty"),
@@ -300,8 +300,8 @@ def test_the_study_file_and_flags_override_roles(considered, saved):
         (lambda t: t, {"numeric": "brand"}, "is not a number"),
         (lambda t: t, {"ordered": "brand"}, "do not show their order"),
         (lambda t: t, {"numeric": "price", "nominal": "price"}, "one type"),
-        (lambda t: t, {"ignore": "prize"}, "--ignore names 'prize'"),
-        (lambda t: t, {"columns": {"considered": "buy"}}, "--column names 'buy'"),
+        (lambda t: t, {"ignore": "prize"}, "ignore= names 'prize'"),
+        (lambda t: t, {"columns": {"considered": "buy"}}, "columns= names 'buy'"),
         (lambda t: t, {"columns": {"person": "respondent"}}, "no role 'person'"),
         (lambda t: t, {"repeats": "first"}, "Use one of 'keep', 'skip'"),
     ],
@@ -341,3 +341,45 @@ def test_alternatives_that_name_products_are_an_attribute(labels, is_attribute, 
 def test_a_rank_that_describes_the_product_is_an_attribute(values, is_attribute, choices):
     table = choices.assign(rank=np.random.default_rng(0).choice(values, len(choices)))
     assert ("rank" in [attribute.name for attribute in read(table).attributes]) == is_attribute
+
+
+@pytest.mark.parametrize(
+    ("labels", "kind", "levels", "hidden"),
+    [
+        (["Free", "$4.99", "$9.99"], "numeric", ("Free", "$4.99", "$9.99"), False),
+        (["Free", "8 GB", "16 GB"], "nominal", ("8 GB", "16 GB", "Free"), False),
+        (["NA", "5", "20"], "numeric", ("5", "20"), True),
+        (["NA", "0", "1"], "nominal", ("0", "1"), True),
+        (["#N/A", "2 GB", "512 MB"], "ordered", ("512 MB", "2 GB"), True),
+    ],
+)
+def test_words_among_numbers(labels, kind, levels, hidden, choices):
+    panel = read(choices.assign(extra=np.random.default_rng(0).choice(labels, len(choices))))
+    assert (panel.attributes[-1].kind, panel.attributes[-1].levels) == (kind, levels)
+    assert np.isnan(panel.tasks.profiles.cells).any() == hidden
+    assert labels[0] != "Free" or kind != "numeric" or panel.attributes[-1].values[0] == 0
+
+
+def test_a_mistyped_respondent_variable_is_named(considered):
+    table = changed(considered.query("respondent <= 6").assign(age=lambda t: 20 + t["respondent"]), 16, age=99)
+    reading = load(table)
+    assert len(reading.panels[""].attributes) == 4 and "row 17, column 'age' differs" in str(reading)
+    with pytest.raises(ShortlistError, match="row 17, column 'age'"):
+        read(table, keep="age")
+
+
+@pytest.mark.parametrize("names", [["brandAcme", "brandCafe"], ["d1", "d2"]])
+def test_codes_beside_their_labels_are_left_out(names, choices, assert_same):
+    base = choices["brand"] == "None"
+    codes = {name: 1 * (choices["brand"] == level) - base for name, level in zip(names, ["Acme", "Café"], strict=True)}
+    table = choices.assign(**codes, memory_code=pd.factorize(choices["memory"])[0] + 1)
+    assert_same(read(table), read(choices))
+    assert [attribute.name for attribute in read(table, ignore="brand").attributes][-2:] == names
+    assert read(choices.assign(imported=1 * base)).attributes[-1].name == "imported"
+
+
+def test_the_place_of_a_choice_among_equal_alternatives_says_nothing(choices):
+    table = choices.query("alternative < 3").drop(columns="alternative")
+    twins = table.assign(chosen=table.index % 3 == 0)[["respondent", "task", "chosen"]].assign(size=table["task"] % 2)
+    panel = read(twins, nominal="size")
+    assert panel.chosen[::2].mean() == 0.5

@@ -74,7 +74,7 @@ def test_qualtrics_samples(shared, name, answers, shape, assert_same):
 
 def test_wide_sample(shared):
     path, design = shared / "exports" / "computers_wide.sav", shared / "exports" / "computers_design.csv"
-    with pytest.raises(ShortlistError, match=r"--yes.*--missing"):
+    with pytest.raises(ShortlistError, match=r"yes=.*missing="):
         read(path, design=design)
     with pytest.raises(ShortlistError, match=r"row 86, column 'BUY\.7': '6'"):
         read(path, design=design, yes=2)
@@ -125,13 +125,13 @@ def test_lighthouse(saved):
         ["Random1", "level 3"],
         ["Random1", "level 3"],
     ]
-    with pytest.raises(ShortlistError, match="--design"):
+    with pytest.raises(ShortlistError, match="design="):
         read(saved(LIGHTHOUSE))
     for old, new, cause in [
         ("2,1,2,", "2,3,2,", "row 3.*no task Random1 for version '3'"),
         ("2,1,2,", "2,1,4,", "row 3, column 'X_Random1': '4' is not one of"),
         ("2,1,2,", "1,1,2,", "row 3.*also on an earlier row"),
-        ("X_Fixed1", "X_Random1_none", "dual-response"),
+        ("X_Random1,X_Fixed1", "X_Random1_1,X_Random1_2", "constant-sum"),
         ("X_Fixed1", "Y_Random1", "exercises 'X', 'Y'"),
     ]:
         with pytest.raises(ShortlistError, match=cause):
@@ -150,8 +150,8 @@ def test_qualtrics_follows_each_respondents_attribute_order(saved):
         ("Home B", "Home C", {}, "row 4, column 'Q1': 'Home C'"),
         ("K-1-2,", "other,", {}, "no column 'K-1-2'"),
         ("IP Address", "Spam", {}, "holds no responses"),
-        ("Pick [Field-K-1-1]", "Pick", {}, "--answers"),
-        ("", "", {"answers": ["Q1", "Status"]}, "1 tasks, and --answers names 2"),
+        ("Pick [Field-K-1-1]", "Pick", {}, "answers="),
+        ("", "", {"answers": ["Q1", "Status"]}, "1 tasks, and answers= names 2"),
         ("", "", {"answers": ["Q1", "Q1"]}, "twice"),
         ("", "", {"answers": "Q9"}, "names 'Q9'"),
     ]:
@@ -180,7 +180,7 @@ def test_wide_sheets(considered, choices, assert_same):
         (sheet, pd.concat([design, design[:1]]), {}, "row 17, column 'profile': '1' is also on an earlier row"),
         (sheet, pd.concat([design, pd.DataFrame({"profile": [17]})]), {}, "row 17: the profile is blank"),
         (sheet, design[:15], {}, "does not show which columns"),
-        (sheet, design[:15], {"answers": "buy_*"}, "15 questions, and --answers names 16"),
+        (sheet, design[:15], {"answers": "buy_*"}, "15 questions, and answers= names 16"),
         (sheet, design.assign(category=design["wifi"]), {}, "several categories"),
         (picked, pd.concat([versions, design]), {}, "mixes profiles and choice tasks"),
         (picked.assign(version=99), versions, {}, "no version '99'"),
@@ -213,7 +213,7 @@ def test_cbctools_and_choicemodelr(choices, assert_same):
 def test_mouselab(saved):
     boxes = saved(BOXES, "boxes.csv")
     events = import_table(saved(MOUSELAB), design=boxes)
-    assert list(events) == ["respondent", "board", "event", "product", "attribute", "time_ms", "delay_ms", "condition"]
+    assert list(events) == ["respondent", "board", "event", "product", "attribute", "time_ms", "delay_ms"]
     assert events.iloc[:, 2:7].to_numpy().tolist() == [
         ["open", "A", "price", 100, 200],
         ["close", "A", "price", 700, 0],
@@ -222,7 +222,7 @@ def test_mouselab(saved):
         ["choose", "B", "", 1050, 0],
     ]
     for text, options, cause in [
-        (MOUSELAB, {}, "--design.*'a1', 'b1'"),
+        (MOUSELAB, {}, "design=.*'a1', 'b1'"),
         (MOUSELAB.replace("b1", "b2"), {"design": boxes}, "row 5, column 'name': the box 'b2' is not in the map"),
         (MOUSELAB.replace("\n1,", "\n2,", 1), {"design": boxes}, "saw this page before"),
         (MOUSELAB.replace("over", "x").replace("out", "x"), {"design": boxes}, "shows no box"),

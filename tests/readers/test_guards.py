@@ -44,7 +44,7 @@ def answers(table):
 def test_impostors_are_stopped_and_flags_settle_it(request, kind, name, assert_same):
     clean = request.getfixturevalue(kind)
     table = clean.assign(**{name: IMPOSTORS[name](np.random.default_rng(0), clean, answers(clean))})
-    with pytest.raises(ShortlistError, match=f"column '{name}'.*--ignore {name}"):
+    with pytest.raises(ShortlistError, match=f"column '{name}'.*ignore=..{name}"):
         read(table)
     assert_same(read(table, ignore=name), read(clean))
     if table[name].nunique() < 500:
@@ -64,7 +64,7 @@ def test_true_attributes_pass(request, kind, name):
 def test_values_betray_a_neutral_name_in_real_studies(shared, name, planted):
     table = pd.read_csv(shared / "consideration" / f"{name}.csv", nrows=4000)
     table[planted] = IMPOSTORS["rt" if planted == "x" else planted](np.random.default_rng(0), table, answers(table))
-    with pytest.raises(ShortlistError, match=f"--ignore {planted}"):
+    with pytest.raises(ShortlistError, match=f"ignore=..{planted}"):
         read(table)
 
 
@@ -84,7 +84,7 @@ def test_perfect_separation_by_a_true_attribute_is_no_leak(considered, choices):
 @pytest.mark.parametrize(("name", "codes"), [("x", [1, 2, 3]), ("brand", [0, 1, 2]), ("brand", [10, 20, 31])])
 def test_level_codes_are_not_taken_for_quantities(name, codes, choices):
     table = choices.assign(**{name: np.random.default_rng(0).choice(codes, len(choices))})
-    with pytest.raises(ShortlistError, match=f"level codes or quantities.*--nominal {name}"):
+    with pytest.raises(ShortlistError, match=f"level codes or quantities.*nominal=..{name}"):
         read(table)
     for kind in ("nominal", "ordered", "numeric"):
         assert {a.name: a.kind for a in read(table, **{kind: name}).attributes}[name] == kind
@@ -96,3 +96,28 @@ def test_counts_and_scales_from_one_are_quantities(name, choices):
     assert {a.name: a.kind for a in read(table).attributes}[name] == "numeric"
     with pytest.raises(ShortlistError, match="level codes or quantities"):
         read(table.rename(columns={name: f"{name}_code"}))
+
+
+@pytest.mark.parametrize("kind", ["considered", "choices"])
+@pytest.mark.parametrize("leak", ["rating", "liking", "reversed", "slider", "words", "copy"])
+def test_a_leak_is_stopped_under_any_name(request, kind, leak):
+    table = request.getfixturevalue(kind).drop(columns="profile", errors="ignore")
+    rng, yes = np.random.default_rng(0), answers(table)
+    others = {
+        "reversed": 5 - 3 * yes - rng.integers(2, size=len(yes)) - (rng.random(len(yes)) < 0.1) * (1 - yes),
+        "slider": rng.normal(35 + 35 * yes, 10).round().clip(0, 100),
+        "words": np.array(["Very unlikely", "Unlikely", "Likely", "Very likely"])[2 * yes + table.index % 2],
+        "copy": yes,
+    }
+    column = others[leak] if leak in others else IMPOSTORS[leak](rng, table, yes)
+    for name in ("rating", "interest", "amount", "q9"):
+        with pytest.raises(ShortlistError, match=f"column '{name}'.*ignore="):
+            read(table.assign(**{name: column}))
+
+
+@pytest.mark.parametrize("name", ["rating", "x"])
+def test_a_price_that_decides_everything_passes_under_any_name(name, considered):
+    rng = np.random.default_rng(0)
+    price = (considered["wifi"] == "yes") * 100 + rng.choice([200, 250, 300, 350], len(considered))
+    table = considered.assign(**{name: price}, considered=price <= 250 + 50 * (considered["respondent"] % 3))
+    assert read(table).attributes[-1].name == name

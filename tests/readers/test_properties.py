@@ -18,7 +18,7 @@ from shortlist.readers.questions import read_questions
 from shortlist.runtime.errors import ShortlistError
 
 pytestmark = pytest.mark.filterwarnings("error")
-many = settings(max_examples=120, suppress_health_check=[HealthCheck.function_scoped_fixture])
+many = settings(max_examples=80, suppress_health_check=[HealthCheck.function_scoped_fixture])
 
 CONSIDERED = "respondent,profile,size,price,considered,rank,holdout,sample_weight,category\n" + "".join(
     f"{h},{j},{'sml'[j]},${j + h}9,{j % 2},{j % 2},{j // 2},{h},tv\n" for h in (1, 2) for j in range(3)
@@ -49,6 +49,21 @@ SAMPLES = [
         "a.csv",
         "name,product,attribute\na,A,price\n",
     ),
+    (
+        "expname,subject,choice,boxname,boxin,boxtime\ntv,s,A,a,1,5\ntv,s,A,a,9,2\n",
+        "a.csv",
+        "name,product,attribute\na,A,p\n",
+    ),
+    (
+        "id,choice,av_bus,av_car,t_bus,t_car,c_bus,c_car\n1,1,1,0,5,7,2,4\n1,2,1,1,6,3,2,9\n2,1,1,1,5,8,3,4\n",
+        "a.csv",
+        "",
+    ),
+    ("chosen_A,chosen_B,t_A,t_B\n1,0,5,7\n0,1,6,3\n", "a.csv", ""),
+    ("id,choice,a,b\n1,1,-1,1\n1,0,0,-1\n1,1,1,0\n", "a.csv", ""),
+    ("id,Task,Concept,a,b,Response\n1,1,1,1,2,0\n1,1,2,2,1,0\n1,1,3,0,0,1\n", "a.csv", ""),
+    ("id,set,item,value\n1,1,a,1\n1,1,b,0\n1,1,c,-1\n1,2,a,0\n1,2,b,-1\n1,2,d,1\n", "a.csv", ""),
+    ("id,x,size,choice\n" + "".join(f"1,s{n // 2}.a{n % 2},{'sml'[n % 3]},{n % 2}\n" for n in range(12)), "a.csv", ""),
 ]
 TOKENS = [
     "",

@@ -1,5 +1,6 @@
 """Files as people save them give the clean file's result, or a message that names the cause."""
 
+import re
 import subprocess
 import sys
 import zipfile
@@ -13,7 +14,7 @@ import xlsxwriter
 
 from shortlist.data.quantities import parse_quantities
 from shortlist.readers.answers import load, read
-from shortlist.readers.formats import cells, workbook
+from shortlist.readers.formats import cells, compressed, delimited, workbook
 from shortlist.readers.formats.source import read_table
 from shortlist.runtime.errors import ShortlistError
 from shortlist.runtime.files import write_table
@@ -126,7 +127,7 @@ def test_numbers_are_judged_per_column(labels, semicolons, numbers):
 
 
 @pytest.mark.parametrize(
-    ("prices", "cause"), [(["1,875", "2,125"], "--decimal"), (["1.5", "2,5"], "both decimal commas and decimal points")]
+    ("prices", "cause"), [(["1,875", "2,125"], "decimal="), (["1.5", "2,5"], "both decimal commas and decimal points")]
 )
 def test_ambiguous_numbers_are_refused(prices, cause, considered, saved):
     path = saved(considered.assign(price=np.resize(prices, len(considered))), sep=";")
@@ -196,3 +197,94 @@ def test_reading_imports_nothing_heavy(considered, saved):
     code = "import sys; from shortlist.readers.answers import read; read(sys.argv[1]); print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", code, saved(considered)], text=True).split()
     assert {"pydantic", "numba", "scipy", "joblib"}.isdisjoint(modules)
+
+
+@pytest.mark.parametrize("label", ["蒙牛", "É", "ñ", "Ω", "Ã©"])
+def test_valid_utf8_is_read_as_utf8(label, considered, saved):
+    assert label in read(saved(considered.replace("Café", label))).attributes[0].levels
+
+
+def test_text_in_another_encoding_is_refused(saved):
+    with pytest.raises(ShortlistError, match="Save it as UTF-8"):
+        read_text(saved("品牌、価格、大きさ。" * 20, encoding="shift_jis"))
+    assert read_text(saved("")) == ""
+
+
+@pytest.mark.parametrize("suffix", [".csv.gz", ".csv.bz2", ".csv.xz", ".csv.zip"])
+def test_compressed_files(suffix, considered, saved, assert_same, monkeypatch):
+    path = saved(considered, f"a{suffix}")
+    assert_same(read(path), read(considered))
+    with pytest.raises(ShortlistError, match="does not open as a compressed file"):
+        read(saved(path.read_bytes()[:60], f"cut{suffix}"))
+    monkeypatch.setattr(compressed, "MAX_FILE_BYTES", 5000)
+    with pytest.raises(ShortlistError, match="unpacks to more than"):
+        read(path)
+
+
+def test_a_zip_of_several_files_is_refused(tmp_path):
+    with zipfile.ZipFile(tmp_path / "a.zip", "w") as archive:
+        for name in ("a.csv", "b.csv", "__MACOSX/._a.csv"):
+            archive.writestr(name, "a,b\n1,2\n")
+    with pytest.raises(ShortlistError, match=r"holds 'a\.csv', 'b\.csv'\. Unzip"):
+        read(tmp_path / "a.zip")
+
+
+def test_spaces_between_cells(considered, saved, assert_same):
+    assert_same(read(saved(considered, "a.dat", sep=" ")), read(considered))
+    assert read_table(saved("product name\nvery large one\nsmall one\n")).names == ["product name"]
+
+
+@pytest.mark.parametrize("delimiter", ",;")
+def test_a_long_header_is_read_whole(delimiter, saved, monkeypatch):
+    names = [f"{'question ' * 500}{number}" for number in range(1000)]
+    path = saved(delimiter.join(names) + "\n" + delimiter.join("1" * 1000) + "\n")
+    assert read_table(path).names == names
+    monkeypatch.setattr(delimited, "MAX_LINE_CHARACTERS", 1000)
+    with pytest.raises(ShortlistError, match="a line of more than 1,000 characters"):
+        read_table(path)
+
+
+def test_hidden_sheets_and_failed_formulas(considered, tmp_path, assert_same):
+    def workbook_of(table):
+        with pd.ExcelWriter(tmp_path / "a.xlsx", engine="openpyxl") as book:
+            table.to_excel(book, sheet_name="Clean", index=False)
+            considered[:200].to_excel(book, sheet_name="Raw", index=False)
+            book.sheets["Raw"].sheet_state = "hidden"
+        return tmp_path / "a.xlsx"
+
+    clean = considered[:64]
+    assert_same(read(workbook_of(clean)), read(clean))
+    assert len(read(tmp_path / "a.xlsx", sheet="Raw").tasks) == 200
+    for name, error in [("price", "#REF!"), ("brand", "#N/A"), ("respondent", "#VALUE!"), ("considered", "#DIV/0!")]:
+        with pytest.raises(ShortlistError, match=f"row 4, column '{name}': '{error}'"):
+            read(
+                workbook_of(
+                    clean.astype(object).assign(**{name: clean[name].astype(object).where(clean.index != 2, error)})
+                )
+            )
+
+
+@pytest.mark.parametrize("dimension", [b"", b'<dimension ref="A1:B2"/>'])
+@pytest.mark.parametrize("strays", [["BXY1048576"], ["XFD1", "A900000"]])
+def test_a_stray_cell_is_found_whatever_size_the_sheet_states(dimension, strays, tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "a.xlsx") as book:
+        sheet = book.add_worksheet()
+        for cell in ("A1", "B1", "A2", *strays):
+            sheet.write(cell, cell)
+    with zipfile.ZipFile(tmp_path / "a.xlsx") as old, zipfile.ZipFile(tmp_path / "b.xlsx", "w") as new:
+        for part in old.namelist():
+            new.writestr(part, re.sub(rb"<dimension [^>]*>", dimension, old.read(part)))
+    with pytest.raises(ShortlistError, match=r"reaches (BXY1048576|XFD900000)"):
+        read_table(tmp_path / "b.xlsx")
+
+
+def test_measures_give_types_and_orders(considered, tmp_path):
+    table = considered.assign(grade=considered["profile"] % 3 + 1, maker=considered["profile"] // 6 + 1)
+    labels = {"grade": {1: "Poor", 2: "Decent", 3: "Best"}}
+    measures = {"grade": "ordinal", "maker": "nominal", "price": "nominal"}
+    pyreadstat.write_sav(table, tmp_path / "a.sav", variable_value_labels=labels, variable_measure=measures)
+    frame = considered.assign(grade=pd.Categorical.from_codes(table["grade"] - 1, labels["grade"].values(), True))
+    for source in (frame, tmp_path / "a.sav"):
+        found = {attribute.name: attribute for attribute in read(source).attributes}
+        assert (found["grade"].kind, found["grade"].levels) == ("ordered", ("Poor", "Decent", "Best"))
+    assert (found["maker"].kind, found["price"].kind) == ("nominal", "numeric")

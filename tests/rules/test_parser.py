@@ -168,7 +168,7 @@ def test_a_bad_rule_is_refused_with_the_cause(text, message):
 def test_a_level_that_differs_only_in_case_must_be_typed_exactly():
     attributes = [Attribute("grade", ("Aa", "AA"))]
     assert str(parse_rule("grade = AA", attributes)) == "grade = AA"
-    with pytest.raises(ShortlistError, match="could mean"):
+    with pytest.raises(ShortlistError, match=r"no level 'aa'. Use one of 'Aa', 'AA'"):
         parse_rule("grade = aa", attributes)
 
 

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -31,6 +33,13 @@ def test_a_small_case_worked_by_hand():
         [0.75, 2, 1],
         [1, 0, 0],
     ]
+
+
+def test_a_tie_counts_as_a_share_of_a_hit():
+    panel = synthesize(respondents=1, answers=3, holdout=0, alternatives=3, none=True).panel
+    panel = replace(panel, chosen=np.array([0, 1, 0, 0, 0, 0, 1, 0, 0], bool))
+    probabilities = [0.4, 0.4, 0.1, 0.25, 0.25, 0.25, 0.1, 0.4, 0.4]
+    assert score(panel, probabilities)["hit_rate"] == pytest.approx((1 / 2 + 1 / 4 + 0) / 3)
 
 
 def test_without_calibration_answers_the_null_never_sees_the_answer_that_it_guesses():

@@ -23,8 +23,9 @@ def import_(
 ) -> None:
     """Turn another tool's file into a long table.
 
-    It reads Sawtooth .cho and Lighthouse, Qualtrics, wide sheets with a design, cbcTools, ChoiceModelR and
-    MouselabWEB, and reports what it found and what it left out.
+    It reads Sawtooth .cho and Lighthouse, Qualtrics, wide sheets with a design, a row per task (mlogit, Apollo,
+    Biogeme), paired differences, cbcTools, ChoiceModelR and MouselabWEB, and reports
+    what it found and what it left out.
     """
     from shortlist.jobs.imports import import_file
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from shortlist.cli.options import Category, Overwrite, Prohibit, Seed
+from shortlist.cli.options import Category, Overwrite, Prohibit, Seed, items
 from shortlist.cli.terminal import print_table, say, working
 from shortlist.runtime.errors import ShortlistError
 
@@ -43,7 +43,7 @@ def simulate(
     """Consideration and choice shares of products, and the reach of lines."""
     from shortlist.jobs.market import simulate_job
 
-    lines = {", ".join(ids): ids for ids in map(_items, line or ())}
+    lines = {", ".join(ids): ids for ids in map(items, line or ())}
     found = simulate_job(run, products, out, lines, by, category, overwrite)
     _show(found.shares, "Shares, with 95% intervals")
     if found.reach is not None:
@@ -195,13 +195,6 @@ def optimize(
     say(*best.findings, "")
     print_table(best.by_attribute())
     _wrote(out)
-
-
-def _items(text: str) -> list[str]:
-    """Names between commas. One that holds a comma goes in double quotes."""
-    import csv
-
-    return [item.strip() for item in next(csv.reader([text], skipinitialspace=True), []) if item.strip()]
 
 
 def _pairs(typed: list[str] | None, flag: str) -> list[tuple[str, str]]:

@@ -1,5 +1,6 @@
 """The flags that several commands share."""
 
+import csv
 from pathlib import Path
 from typing import Annotated
 
@@ -19,3 +20,8 @@ Prohibit = Annotated[
     list[str] | None,
     typer.Option("--prohibit", metavar="RULE", help="What cannot be made: 'size = small AND battery = long'."),
 ]
+
+
+def items(text: str) -> list[str]:
+    """Names between commas. One that holds a comma goes in double quotes."""
+    return [item.strip() for item in next(csv.reader([text], skipinitialspace=True), []) if item.strip()]

@@ -8,12 +8,13 @@ from typing import Annotated, Any
 
 import typer
 
+from shortlist.cli.options import items
 from shortlist.readers.options import LISTS, ReadOptions
 from shortlist.runtime.errors import ShortlistError
 
 _FLAGS: dict[str, tuple[Any, str, str]] = {
     "study": (Path, "FILE", "A study file: types, level orders, and these flags under [data]."),
-    "column": (list[str], "ROLE=NAME", "The column that plays a role, such as respondent=ID or considered=buy."),
+    "column": (list[str], "ROLE=NAME", "The column that plays a role, such as respondent=ID or answer=buy."),
     "attributes": (list[str], "COLUMNS", "Use only these attributes."),
     "nominal": (list[str], "COLUMNS", "Attributes whose levels have no order."),
     "ordered": (list[str], "COLUMNS", "Attributes whose levels have an order."),
@@ -27,10 +28,13 @@ _FLAGS: dict[str, tuple[Any, str, str]] = {
     "repeats": (str, "keep|skip", "What to do with conflicting answers to one profile."),
     "bad_tasks": (str, "skip|none", "Skip tasks with no choice or several, or read no choice as none."),
     "decimal": (str, ".|,", "The decimal mark, where a column leaves it open."),
-    "sheet": (str, "NAME", "The sheet of a workbook. By default, the largest."),
+    "sheet": (str, "NAME", "The sheet of a workbook. By default, the largest that is not hidden."),
     "design": (Path, "FILE", "The profiles or tasks that a wide sheet or a Lighthouse export refers to."),
     "labels": (Path, "FILE", "The names of an export's attributes and level codes."),
     "answers": (list[str], "COLUMNS", "An export's answer columns, in order: names, FIRST..LAST or a pattern with *."),
+    "alternatives": (list[str], "NAMES", "For a row per task: the alternatives as the headers name them, in order."),
+    "picks": (list[str], "CODES", "The answers that pick the first alternative, the second and so on."),
+    "respondent_runs": (list[str], "COLUMNS", "Without ids: a run of rows that are equal in these is one respondent."),
 }
 
 
@@ -69,5 +73,5 @@ def _options(given: dict[str, Any]) -> ReadOptions:
             raise ShortlistError(f"--column {pair} names no role. Write ROLE=NAME, such as --column respondent={pair}.")
         columns[role.strip()] = name.strip()
     for name in set(LISTS) & set(given):
-        given[name] = [item.strip() for items in given[name] for item in items.split(",") if item.strip()]
+        given[name] = [item for text in given[name] for item in items(text)]
     return ReadOptions(columns=columns, **given)

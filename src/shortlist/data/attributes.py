@@ -1,15 +1,22 @@
 """Attributes and their levels."""
 
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
 import numpy as np
 
+from shortlist.data.quantities import decimal_mark_of, parse_quantities
+from shortlist.data.words import NO_VALUE, level_key
 from shortlist.runtime.arrays import Floats
 from shortlist.runtime.errors import ShortlistError, listing
+from shortlist.runtime.text import fold
 
 AttributeKind = Literal["nominal", "ordered", "numeric"]
+ABSENT = "(empty)"
+"""The other level of an attribute whose cells hold one mark or nothing."""
 
 
 @dataclass(frozen=True)
@@ -38,7 +45,7 @@ class Attribute:
         return np.array(self.values if self.kind == "numeric" else range(len(self.levels)), dtype=np.float64)
 
     @cached_property
-    def _cell_of(self) -> dict[str | float, float]:
+    def _cell_of(self) -> dict[str, float]:
         return dict(zip(self.levels, self.cells.tolist(), strict=True))
 
     @cached_property
@@ -46,16 +53,48 @@ class Attribute:
         return dict(zip(self.cells.tolist(), self.levels, strict=True))
 
     def cell(self, level: str | float) -> float:
-        """The cell for a level's label or, on a numeric attribute, for any number."""
-        if level in self._cell_of:
+        """The cell for one level as someone typed it or, on a numeric attribute, for any number."""
+        if isinstance(level, str) and level in self._cell_of:
             return self._cell_of[level]
-        if self.kind == "numeric":
-            try:
-                if np.isfinite(number := float(level)):
-                    return number
-            except ValueError:
-                pass
+        if np.isfinite(cell := self.match([str(level).strip()])[0]):
+            return float(cell)
         raise ShortlistError(f"Attribute {self.name!r} has no level {str(level)!r}. Use one of {listing(self.levels)}.")
+
+    def match(self, labels: Sequence[str], decimal: str | None = None, semicolons: bool = False) -> Floats:
+        """The cell for each label, however it is spelt: NaN for not shown, and infinite for no level at all.
+
+        The labels come from one source, whose numbers are read as by `parse_quantities`.
+        """
+        known = {"": self._cell_of.get(ABSENT, np.nan)} | self._cell_of
+        cells = np.array([known.get(label, np.inf) for label in labels], dtype=np.float64)
+        if np.isinf(cells).any():
+            key = fold if self.kind == "numeric" else level_key(self.levels)
+            spellings = Counter(map(key, self.levels))
+            alike = {key(level): known[level] for level in self.levels if spellings[key(level)] == 1}
+            cells = np.where(np.isinf(cells), [alike.get(key(label), np.inf) for label in labels], cells)
+        if np.isinf(cells).any():
+            cells = np.where(np.isinf(cells), self._match_numbers(labels, decimal, semicolons), cells)
+        return cells
+
+    def _match_numbers(self, labels: Sequence[str], decimal: str | None, semicolons: bool) -> Floats:
+        """Labels that are a level's number in other dress, or any number in a numeric attribute's unit."""
+        own_mark = decimal_mark_of(self.levels, self.values)
+        levels = parse_quantities(self.levels, own_mark or ".")
+        # A plain 1.125 is how programs and printed rules write a number, whatever the levels look like.
+        plain = all(label.lstrip("-").replace(".", "", 1).isdecimal() for label in labels if label)
+        given = parse_quantities(labels, decimal or (None if plain else own_mark), semicolons)
+        if self.kind == "numeric":
+            units = set(levels.units) - {""}
+            # Levels without a unit take the one that the labels use throughout.
+            allowed = units | {""} if units or len(set(given.units) - {""}) > 1 else set(given.units)
+            cells = np.where([unit in allowed for unit in given.units], given.numbers, np.nan)
+        else:
+            by_quantity = dict(zip(zip(levels.numbers.tolist(), levels.units, strict=True), self.cells, strict=True))
+            cells = np.array([by_quantity.get(pair, np.nan) for pair in zip(given.numbers, given.units, strict=True)])
+        cells[np.isnan(cells)] = np.inf
+        if self.kind == "numeric" or not np.isnan(levels.numbers).any():
+            cells[[fold(label) in NO_VALUE for label in labels]] = np.nan
+        return cells
 
     def label(self, cell: float) -> str:
         """The text for a cell; empty where the attribute was not shown."""

@@ -8,9 +8,14 @@ from unicodedata import normalize
 import numpy as np
 
 from shortlist.runtime.arrays import Floats
-from shortlist.runtime.errors import ShortlistError
+from shortlist.runtime.errors import ShortlistError, option
 
-_CURRENCY = r"(?:US|AU|CA|NZ|HK|[ACR])?\$|[€£¥₹₩₽]|USD|EUR|GBP|CHF|JPY|SEK|NOK|DKK|AUD|CAD|INR|Rs\.?"
+_CURRENCY = (
+    r"[A-Z]{0,3}\$|[£¥฿\u20a0-\u20bf]|(?:Rs|Rp|kr|Fr)\.?|zł|Kč"
+    r"|USD|EUR|GBP|CHF|JPY|SEK|NOK|DKK|AUD|CAD|INR|BRL|MXN|ARS|CLP|COP|PLN|CZK|HUF|TRY|CNY|RMB|IDR|VND|ZAR"
+)
+_MONEY = re.compile(rf"(?<![^\W\d])(?:{_CURRENCY}|TL|lei|(?:euro|dollar|peso)s?|reais)(?![^\W\d])", re.IGNORECASE)
+_FREE = re.compile(r"free( of charge| \w+)?|no (charge|cost|fee)s?|gr[aá]tis|gratuit[eo]?|kostenlos", re.IGNORECASE)
 _QUANTITY = re.compile(
     rf"(?P<sign>[-+−]?)(?:(?P<currency>{_CURRENCY})\s?)?(?P<inner_sign>[-−]?)"
     r"(?P<digits>[0-9]{1,3}(?:[\s'’][0-9]{3})+(?:[.,][0-9]+)?|[0-9]+(?:[.,][0-9]+)*|[.,][0-9]+)"
@@ -67,8 +72,24 @@ def parse_quantities(labels: Sequence[str], decimal: str | None = None, semicolo
     matches = [_QUANTITY.fullmatch(normalize("NFKC", label)) if len(label) < 80 else None for label in labels]
     mark = _decimal_mark([match for match in matches if match], decimal, semicolons)
     parsed = [_quantity(match, mark) if match else (np.nan, "") for match in matches]
+    if all(not unit or unit == "%" or _MONEY.search(unit) for unit in {unit for _, unit in parsed}):
+        for position, match in enumerate(matches):
+            if match is None and _FREE.fullmatch(labels[position]):
+                parsed[position] = 0, ""
     bare = tuple(match is not None and not (match["currency"] or match["unit"]) for match in matches)
     return Quantities(np.array([number for number, _ in parsed], dtype=float), tuple(unit for _, unit in parsed), bare)
+
+
+def decimal_mark_of(labels: Sequence[str], values: Sequence[float]) -> str | None:
+    """The decimal mark that an attribute's labels were read with, if they show it."""
+    if not values:
+        return "," if any(re.search(r",[0-9]{1,2}(?![0-9,])", label) for label in labels) else None
+    for label, value in zip(labels, values, strict=True):
+        if match := _QUANTITY.fullmatch(label[:80]):
+            marks = [mark for mark in ".," if _quantity(match, mark)[0] == value]
+            if len(marks) == 1:
+                return marks[0]
+    return None
 
 
 def _quantity(match: re.Match[str], mark: str) -> tuple[float, str]:
@@ -111,11 +132,15 @@ def _decimal_mark(matches: list[re.Match[str]], stated: str | None, semicolons: 
     beside_units = bool(whole) and max(whole) < 2
     if mark == "," and not beside_units and (beside_hundreds or not semicolons or example["currency"] == "$"):
         return "."
-    if mark == "." and not (whole and min(whole) >= 3) and (beside_units or not (semicolons or "€" in example[0])):
+    # Money seldom has three decimals, and nobody writes 1.500 km for one and a half.
+    round_amounts = example["unit"] and all(match["digits"].endswith("00") for match in unproven)
+    could_be_thousands = semicolons or round_amounts or _MONEY.search(example[0])
+    if mark == "." and not (whole and min(whole) >= 3) and (beside_units or not could_be_thousands):
         return "."
     if semicolons and (beside_units if mark == "," else beside_hundreds):
         return ","
     raise AmbiguousMarkError(
-        f"{example[0]!r} could be in thousands or a decimal. Write the column without thousands marks and with "
-        "another number of decimals, or give the decimal mark: --decimal . or --decimal ,"
+        f"{example[0]!r} could be in thousands or a decimal. Write it without a thousands mark, or with another "
+        f"number of decimals. For a table of answers, {option('decimal', '.' if mark == ',' else ',')} reads it as "
+        f"thousands, and {option('decimal', mark)} as a decimal."
     )

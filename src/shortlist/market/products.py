@@ -11,7 +11,7 @@ from shortlist.data.panel import numbered
 from shortlist.data.profiles import Profiles
 from shortlist.readers.formats.source import Source, read_table
 from shortlist.readers.products import Products, read_products, refuse_blanks
-from shortlist.rules.text import attribute_named, level_named
+from shortlist.rules.text import attribute_named
 from shortlist.runtime.arrays import Ints, Labels
 from shortlist.runtime.errors import ShortlistError, listing
 
@@ -62,7 +62,7 @@ class Lineup:
 def located(attributes: tuple[Attribute, ...], name: str, level: Level) -> tuple[int, float]:
     """The column and the cell for an attribute and a level as someone typed them."""
     attribute = attribute_named(name, attributes)
-    return attributes.index(attribute), attribute.cell(level_named(str(level), attribute))
+    return attributes.index(attribute), attribute.cell(level)
 
 
 def change_text(start: Profiles, changed: Profiles) -> list[str]:

@@ -4,7 +4,6 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import pandas as pd
 
 from shortlist.data.panel import Panel
@@ -22,7 +21,7 @@ from shortlist.readers.schema.privacy import stand_ins
 from shortlist.readers.schema.roles import Roles, find_roles, require_answer_roles
 from shortlist.readers.schema.sifting import Answers, sift
 from shortlist.readers.table import Table
-from shortlist.runtime.errors import ShortlistError, listing
+from shortlist.runtime.errors import ShortlistError, listing, option
 from shortlist.runtime.text import fold
 
 if TYPE_CHECKING:
@@ -58,7 +57,7 @@ def read(source: Source | Sequence[Source], **options: Any) -> Panel:
     if len(panels) > 1:
         raise ShortlistError(
             f"The answers fall into the categories {listing(panels)}, which are fitted apart. Use read_categories. "
-            "If 'category' is an attribute, give --nominal category."
+            f"If 'category' is an attribute, give {option('nominal', ['category'])}."
         )
     return next(iter(panels.values()))
 
@@ -78,10 +77,13 @@ def load(sources: Source | Sequence[Source], options: ReadOptions | None = None,
     tables = [source_table(source, options) for source in listed]
     if not tables:
         raise ShortlistError("There is nothing to read. Give a table of answers.")
-    _require_columns(tables, "column", options.columns.values())
+    as_given = tables
+    _require_columns(tables, "columns", options.columns.values())
+    _require_columns(tables, "respondent_runs", options.respondent_runs)
     tables = [long_table(table, options, log) for table in tables]
-    for flag in ("attributes", "nominal", "ordered", "numeric", "ignore", "keep"):
-        _require_columns(tables, flag, getattr(options, flag))
+    for keyword in ("attributes", "nominal", "ordered", "numeric", "keep"):
+        _require_columns(tables, keyword, getattr(options, keyword))
+    _require_columns(tables + as_given, "ignore", options.ignore)
 
     parts: dict[str, dict[TaskKind, Answers]] = {}
     spellings: dict[str, str] = {}
@@ -138,30 +140,28 @@ def _declared(options: ReadOptions, category: str, table: Table) -> Declared:
     return Declared.of(options, category)
 
 
-def _require_columns(tables: list[Table], flag: str, names: Iterable[str]) -> None:
+def _require_columns(tables: list[Table], keyword: str, names: Iterable[str]) -> None:
     for name in names:
         if not any(table.find(name) for table in tables):
             raise ShortlistError(
-                f"--{flag} names {name!r}, and {tables[0].name} has no such column. "
+                f"{option(keyword)} names {name!r}, and {tables[0].name} has no such column. "
                 f"Its columns are {listing(tables[0].names, 30)}."
             )
 
 
 def _prepared(table: Table, roles: Roles, options: ReadOptions, log: Log) -> Table:
-    """Without repeats of the header, with value labels in place of codes, and with no address for an id."""
+    """With value labels in place of codes, and with no address for an id."""
     assert roles.respondent
-    log.note(*(f"{table.name}: {note}" for note in table.notes))
-    if all(name in table[name].labels for name in table.names):
-        headers = np.all([table[name].holds([name]) for name in table.names], axis=0)
-        log.leave_out_rows(table, headers, "repeats of the header")
-        table = table.take(~headers)
-    table = table.labelled(name for name in table.names if name not in roles.played.values() or name == roles.category)
+    coded = set(roles.played.values()) - {roles.category, roles.alternative}
+    table = table.labelled(name for name in table.names if name not in coded)
     table = table.with_whole_ids(roles.ids)
     people = table[roles.respondent]
     if not {name_key(roles.respondent), "respondent"} & set(map(name_key, options.keep)):
         hidden = stand_ins(people.labels)
         if hidden != list(people.labels):
-            log.note(f"Ids that are e-mail or IP addresses were replaced. --keep {roles.respondent} keeps them.")
+            log.note(
+                f"Ids that are e-mail or IP addresses were replaced. {option('keep', [roles.respondent])} keeps them."
+            )
             table = table.with_columns({roles.respondent: people.relabel(hidden)})
     return table
 
@@ -175,7 +175,7 @@ def _categories(table: Table, roles: Roles) -> dict[str, Table]:
     if len(column.values) > MAX_CATEGORIES:
         raise ShortlistError(
             f"{table.name}, column {roles.category!r} has {len(column.values):,} categories, and the limit is "
-            f"{MAX_CATEGORIES}. If it is an attribute, give --nominal {roles.category}."
+            f"{MAX_CATEGORIES}. If it is an attribute, give {option('nominal', [roles.category])}."
         )
     spellings: dict[str, list[str]] = {}
     for _, label in sorted(zip((-column.counts).tolist(), column.labels, strict=True)):

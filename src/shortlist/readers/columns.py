@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from shortlist.runtime.arrays import Bools, Ints, Labels
+from shortlist.runtime.arrays import Bools, Ints, Labels, starts_of
 from shortlist.runtime.text import fold
 
 HEAD = 100_000
@@ -119,6 +119,26 @@ class Column:
 
     def constant_within(self, groups: Ints) -> bool:
         return not any(differs_within(self.codes[:rows], groups[:rows]).any() for rows in (HEAD, None))
+
+
+def numbers_column(numbers: Ints) -> Column:
+    distinct, codes = np.unique(numbers, return_inverse=True)
+    return Column.coded(codes, [str(number) for number in distinct])
+
+
+def places_within(groups: Ints) -> Ints:
+    """How many earlier rows each row's group has."""
+    order = np.argsort(groups, kind="stable")
+    places = np.empty(len(groups), np.int64)
+    places[order] = np.arange(len(groups)) - starts_of(np.bincount(groups))[groups[order]]
+    return places
+
+
+def strays_within(codes: Ints, groups: Ints) -> Bools:
+    """Which rows differ from the commonest value of their group."""
+    pairs = combine(groups, codes)
+    order = np.argsort(-np.bincount(pairs)[pairs], kind="stable")
+    return np.asarray(codes[order[first_rows(groups[order])]][groups] != codes)
 
 
 def first_rows(groups: Ints) -> Ints:

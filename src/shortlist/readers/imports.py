@@ -14,7 +14,7 @@ from shortlist.readers.layouts.recognition import source_table
 from shortlist.readers.log import Log
 from shortlist.readers.options import ReadOptions
 from shortlist.readers.schema.levels import are_marks
-from shortlist.runtime.errors import ShortlistError
+from shortlist.runtime.errors import ShortlistError, listing, option
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,8 +53,16 @@ def _convert(
     panels = load(table, options, log).panels
     if any(panel.screening for panel in panels.values()):
         raise ShortlistError(
-            f"{table.name} holds consideration and choice answers. Import one kind at a time, with --ignore for the "
-            "other's column. `analyze` reads both from it as it is."
+            f"{table.name} holds consideration and choice answers. Import one kind at a time, with {option('ignore')} "
+            "for the other's column. `analyze` reads both from it as it is."
+        )
+    ordered = [
+        attribute.name for panel in panels.values() for attribute in panel.attributes if attribute.kind == "ordered"
+    ]
+    if stated := [name for name in ordered if name in table.measures or name in table.orders]:
+        log.note(
+            f"A table cannot hold the order of {listing(stated)}. List the levels in a study file, "
+            f"or analyze {table.name} itself."
         )
     parts = [_rows(panel, categorical) for panel in panels.values()]
     for category, part in zip(panels, parts, strict=True):

@@ -11,7 +11,7 @@ from shortlist.data.panel import Panel
 from shortlist.readers.table import Table
 from shortlist.runtime.arrays import Bools, Ints
 
-_SHOWN = 8
+_SHOWN, _SHOWN_COLUMNS = 8, 60
 
 
 @dataclass
@@ -61,7 +61,9 @@ class Log:
             logger.warning("\n".join(changes))
 
     def _changes(self) -> list[str]:
-        lines = [f"Columns left out, {why}: {_some(names, 12)}" for why, names in self.columns_left_out.items()]
+        lines = [
+            f"Columns left out, {why}: {_some(names, _SHOWN_COLUMNS)}" for why, names in self.columns_left_out.items()
+        ]
         for (file, reason), rows in self.rows_left_out.items():
             distinct = np.unique(rows)
             numbers = _some([str(row) for row in distinct[:_SHOWN]], total=len(distinct))

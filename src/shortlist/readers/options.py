@@ -7,7 +7,19 @@ from typing import Any, Literal
 
 from shortlist.runtime.errors import ShortlistError, listing
 
-LISTS = ("attributes", "nominal", "ordered", "numeric", "ignore", "keep", "yes", "no", "missing", "answers")
+LISTS: tuple[str, ...] = (
+    "attributes",
+    "nominal",
+    "ordered",
+    "numeric",
+    "ignore",
+    "keep",
+    "yes",
+    "no",
+    "missing",
+    "answers",
+)
+LISTS += ("alternatives", "picks", "respondent_runs")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,6 +36,9 @@ class ReadOptions:
     bad_tasks: skip tasks with no choice or several, or read no choice as none.
     decimal: the decimal mark, where a column leaves it open. sheet: the sheet of a workbook.
     design, labels, answers: for exports, the design file, the level labels and the answer columns.
+    alternatives: for a row per task, the alternatives as the headers name them, in order.
+    picks: the answers that pick the first alternative, the second and so on.
+    respondent_runs: without ids, the columns whose run of equal values is one respondent.
     """
 
     study: Any = None
@@ -45,6 +60,9 @@ class ReadOptions:
     design: Any = None
     labels: Any = None
     answers: Sequence[str] = ()
+    alternatives: Sequence[str] = ()
+    picks: Sequence[str] = ()
+    respondent_runs: Sequence[str] = ()
 
     @property
     def files(self) -> list[Path]:

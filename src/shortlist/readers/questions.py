@@ -59,10 +59,11 @@ def read_questions(
         raise ShortlistError(f"{table.name} has no column 'task', and this fit predicts choices. Number the tasks.")
     if roles.respondent and name_key(roles.respondent) == "id" and len(table[roles.respondent].labels) == len(table):
         roles = replace(roles, respondent=None, profile=roles.profile or roles.respondent)
-    table = table.with_whole_ids(roles.ids).labelled(
-        filter(None, (table.find(attribute.name) for attribute in attributes))
-    )
-    is_none = none_rows(table, roles, [name for attribute in attributes if (name := table.find(attribute.name))])
+    labelled = [roles.alternative, *(table.find(attribute.name) for attribute in attributes)]
+    table = table.with_whole_ids(roles.ids).labelled(filter(None, labelled))
+    names = [name for attribute in attributes if (name := table.find(attribute.name))]
+    tasks = combine(ids(table, roles.respondent).codes, ids(table, roles.task).codes) if kind == "choice" else None
+    is_none = none_rows(table, roles, [name for name in names if name != roles.alternative], tasks)
     if kind == "consideration":
         table.refuse(is_none & (roles.none is None), None, "the profile is blank", "Fill it in or delete the row.")
         table, is_none = table.take(~is_none), is_none[~is_none]

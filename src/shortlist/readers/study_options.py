@@ -31,6 +31,9 @@ class DataSection(Section):
     design: Path | None = None
     labels: Path | None = None
     answers: Labels = ()
+    alternatives: Labels = ()
+    picks: Labels = ()
+    respondent_runs: Labels = ()
 
 
 def with_study(options: ReadOptions) -> ReadOptions:

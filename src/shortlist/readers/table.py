@@ -1,28 +1,23 @@
 """A file's cells as trimmed text, with the place of each for messages."""
 
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
 
+from shortlist.data.attributes import Attribute, AttributeKind
 from shortlist.data.quantities import AmbiguousMarkError, Quantities, parse_quantities
+from shortlist.data.words import NO, NO_VALUE, YES, code_key
 from shortlist.readers.columns import Column, name_key
 from shortlist.runtime.arrays import Bools, Floats, Ints
 from shortlist.runtime.errors import ShortlistError, listing
 from shortlist.runtime.text import fold
 
-YES = frozenset({"1", "yes", "y", "true", "t", "ja", "j", "wahr", "oui", "vrai", "si", "sí", "sì"})
-NO = frozenset({"0", "no", "n", "false", "f", "nein", "falsch", "non", "faux", "nee"})
-NO_VALUE = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "#null!", "."})
-"""What programs write for a missing number or answer. As levels of an attribute, these are levels."""
-
-
-def code_key(label: str) -> str:
-    """An answer code, whatever its case and whether or not a spreadsheet gave it decimals."""
-    key = fold(label)
-    whole, _, fraction = key.replace(",", ".").partition(".")
-    return whole if fraction and not fraction.strip("0") else key
+_MARKS = YES | NO | NO_VALUE
+_SPREADSHEET_ERROR = re.compile(r"#(VALUE!|REF!|DIV/0!|NAME\?|NUM!|N/A|SPILL!|ERROR!|#+)")
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +27,9 @@ class Table:
     `decimal` is the decimal mark where it is known, and `semicolons` whether those separated the cells.
     `typed` names the columns that arrived as numbers, and `value_labels` what SPSS or Stata call each code.
     `origins` holds, for a column stacked from several, the one that each row came from.
+    `measures` holds the types that the file states, and `orders` the order of a column's labels where it has one.
+    `roles` and `attributes` name the columns whose part the layout has settled, and `decoded` says that it has
+    turned the file's codes for choices into yes and no.
     `notes` tells what was passed over on the way in.
     """
 
@@ -43,6 +41,11 @@ class Table:
     typed: frozenset[str] = frozenset()
     value_labels: dict[str, dict[str, str]] = field(default_factory=dict)
     origins: dict[str, Column] = field(default_factory=dict)
+    measures: dict[str, AttributeKind] = field(default_factory=dict)
+    orders: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    roles: dict[str, str] = field(default_factory=dict)
+    attributes: frozenset[str] = frozenset()
+    decoded: bool = False
     notes: tuple[str, ...] = ()
 
     def __len__(self) -> int:
@@ -77,6 +80,11 @@ class Table:
             others = f" ({count:,} rows in all)" if count > 1 else ""
             raise ShortlistError(f"{self.where(row, column)}: {problem}{others}. {remedy}")
 
+    def refuse_errors(self, name: str, labels: Iterable[str]) -> None:
+        """Stop at any of these labels of a column that a failed formula left."""
+        errors = [label for label in labels if label[:1] == "#" and _SPREADSHEET_ERROR.fullmatch(label)]
+        self.refuse(self[name].holds(errors), name, "{} is a spreadsheet's error", "Correct the cell or empty it.")
+
     def take(self, rows: Ints | Bools | slice) -> "Table":
         if isinstance(rows, slice) or rows.dtype == bool:
             rows = np.arange(len(self))[rows]
@@ -95,10 +103,25 @@ class Table:
 
     def without(self, names: Iterable[str]) -> "Table":
         dropped = set(names)
-        return replace(self, columns={name: column for name, column in self.columns.items() if name not in dropped})
+        columns = {name: column for name, column in self.columns.items() if name not in dropped}
+        return replace(
+            self, columns=columns, roles={role: name for role, name in self.roles.items() if name in columns}
+        )
 
     def with_columns(self, columns: dict[str, Column]) -> "Table":
         return replace(self, columns=self.columns | columns)
+
+    def with_roles(self, **players: str | Column) -> "Table":
+        """With each role settled on a column of the table, or on a new one."""
+        columns, roles = dict(self.columns), dict(self.roles)
+        for role, player in players.items():
+            name = player if isinstance(player, str) else role
+            if isinstance(player, Column):
+                while name in columns:
+                    name += "'"
+                columns[name] = player
+            roles = {other: column for other, column in roles.items() if column != name} | {role: name}
+        return replace(self, columns=columns, roles=roles)
 
     def labelled(self, names: Iterable[str]) -> "Table":
         """With the value labels of these columns in place of their codes."""
@@ -120,9 +143,18 @@ class Table:
 
     def quantities(self, name: str, labels: Sequence[str] | None = None) -> Quantities:
         """The numbers in a column's labels, or in some of them."""
-        decimal = "." if name in self.typed else self.decimal
-        try:
+        with self._decimal_mark(name) as decimal:
             return parse_quantities(list(self[name].labels) if labels is None else labels, decimal, self.semicolons)
+
+    def cells(self, name: str, attribute: Attribute) -> Floats:
+        """What `Attribute.match` gives for a column's labels."""
+        with self._decimal_mark(name) as decimal:
+            return attribute.match(list(self[name].labels), decimal, self.semicolons)
+
+    @contextmanager
+    def _decimal_mark(self, name: str) -> Iterator[str | None]:
+        try:
+            yield "." if name in self.typed else self.decimal
         except AmbiguousMarkError as doubt:
             raise ShortlistError(f"{self.name}, column {name!r}: {doubt}") from None
 
@@ -134,11 +166,15 @@ class Table:
         self.refuse(stray[column.codes], name, "{} is not a number", "Correct the cell or empty it.")
         return numbers[column.codes]
 
+    def holds_marks(self, name: str) -> bool:
+        """Is every cell a yes, a no or nothing?"""
+        return all(code_key(label) in _MARKS for label in self.labelled([name])[name].labels)
+
     def yes_no(self, name: str) -> Bools:
         """A column of marks, in which an empty cell is a no."""
-        column = self[name]
+        column = self.labelled([name] if self.holds_marks(name) else [])[name]
         keys = [code_key(label) for label in column.labels]
-        stray = np.array([key not in YES | NO | NO_VALUE for key in keys], dtype=bool)
+        stray = np.array([key not in _MARKS for key in keys], dtype=bool)
         self.refuse(stray[column.codes], name, "{} is neither yes nor no", "Write 1 or 0.")
         return np.array([key in YES for key in keys], dtype=bool)[column.codes]
 

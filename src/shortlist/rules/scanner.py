@@ -7,7 +7,7 @@ from typing import NoReturn
 
 from shortlist.data.attributes import Attribute
 from shortlist.rules.screens import Condition, Operator
-from shortlist.rules.text import attribute_named, level_named, quote
+from shortlist.rules.text import attribute_named, quote
 from shortlist.runtime.errors import ShortlistError
 
 MOST_CHARACTERS = 1_000_000
@@ -107,7 +107,7 @@ class Scanner:
     def _level(self, bare: re.Pattern[str], attribute: Attribute | None) -> str:
         if attribute is None:
             return self._label(bare, "a level", ())
-        return level_named(self._label(bare, "a level", attribute.levels), attribute)
+        return attribute.label(attribute.cell(self._label(bare, "a level", attribute.levels)))
 
     def _label(self, bare: re.Pattern[str], wanted: str, known: Sequence[str]) -> str:
         if found := self.take(_ESCAPED):

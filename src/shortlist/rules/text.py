@@ -1,8 +1,7 @@
-"""How names and labels are written inside a rule, and how typed ones are matched to a study's."""
+"""How names and labels are written inside a rule, and how typed names are matched to a study's."""
 
 import json
 import re
-import unicodedata
 from collections.abc import Sequence
 from functools import lru_cache
 
@@ -24,24 +23,9 @@ def quote(label: str) -> str:
 
 def attribute_named(typed: str, attributes: Sequence[Attribute]) -> Attribute:
     names = [attribute.name for attribute in attributes]
-    if (name := _closest(typed, names)) is None:
-        raise ShortlistError(f"There is no attribute {typed!r}. Use one of {listing(names, 30)}.")
-    return attributes[names.index(name)]
-
-
-def level_named(typed: str, attribute: Attribute) -> str:
-    """The attribute's own label for a typed level. A numeric attribute takes any number, with a currency or not."""
-    if (label := _closest(typed, attribute.levels)) is not None:
-        return label
-    if attribute.kind == "numeric":
-        typed = "".join(character for character in typed if unicodedata.category(character) != "Sc")
-    return attribute.label(attribute.cell(typed))
-
-
-def _closest(typed: str, labels: Sequence[str]) -> str | None:
-    if typed in labels:
-        return typed
-    alike = [label for label in labels if fold(label) == fold(typed)]
+    alike = [typed] if typed in names else [name for name in names if fold(name) == fold(typed)]
     if len(alike) > 1:
         raise ShortlistError(f"{typed!r} could mean any of {listing(alike)}. Type it exactly, in double quotes.")
-    return alike[0] if alike else None
+    if not alike:
+        raise ShortlistError(f"There is no attribute {typed!r}. Use one of {listing(names, 30)}.")
+    return attributes[names.index(alike[0])]

@@ -36,9 +36,9 @@ def option(keyword: str, value: bool | float | str | list[str] | Mapping[str, st
     if not _at_command_line.get():
         shown = "" if value is None else value if isinstance(value, bool) else json.dumps(value, ensure_ascii=False)
         return f"{keyword}={shown}"
-    flag = "--" + keyword.replace("_", "-")
-    if isinstance(value, Mapping):  # The flag takes one pair at a time, so its name is singular.
-        return " ".join(f"{flag[:-1]} {shlex.quote(f'{key}={item}')}" for key, item in value.items())
+    flag = "--" + {"columns": "column"}.get(keyword, keyword).replace("_", "-")  # That flag takes a pair at a time.
+    if isinstance(value, Mapping):
+        return " ".join(f"{flag} {shlex.quote(f'{key}={item}')}" for key, item in value.items())
     if isinstance(value, list):
         value = ",".join('"' + item.replace('"', '""') + '"' if re.search('[,"]', item) else item for item in value)
     return flag if value is None or value is True else f"{flag} {shlex.quote(str(value))}"

@@ -6,6 +6,7 @@ from pathlib import Path
 from shortlist.runtime.errors import ShortlistError
 
 MAX_FILE_BYTES = 1 << 30
+_ENCODINGS = ("utf-8", "windows-1252", "utf-16le", "utf-16be")
 _TYPEWRITER = str.maketrans("‘’“”–—−", "''\"\"---")
 
 
@@ -29,10 +30,17 @@ def read_bytes(path: Path, most: int = MAX_FILE_BYTES) -> bytes:
 
 def decode(data: bytes, name: str) -> str:
     """The text of a file in UTF-8, UTF-16 or Windows-1252, without its byte-order mark."""
-    from charset_normalizer import from_bytes
+    from bs4 import UnicodeDammit
 
-    match = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], preemptive_behaviour=False, threshold=1).best()
-    if match is None or "\0" in (text := str(match)):
+    if not data:
+        return ""
+    decoded = UnicodeDammit(data, user_encodings=_ENCODINGS[:2])
+    text = decoded.unicode_markup or ""
+    if (
+        decoded.original_encoding not in _ENCODINGS
+        or (text and decoded.contains_replacement_characters)
+        or "\0" in text
+    ):
         raise ShortlistError(f"{name} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")
     return text
 

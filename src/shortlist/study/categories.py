@@ -126,11 +126,11 @@ class Category:
         listed, costs = spec.attribute(name), np.array([level.cost for level in spec.sorted_levels])
         if listed.kind == attribute.kind == "numeric":
             return np.asarray(np.interp(attribute.values, listed.values, costs))
-        by_level = dict(zip(map(fold, listed.levels), costs, strict=True))
-        for level in attribute.levels:
-            if fold(level) not in by_level:
+        cells = listed.match(attribute.levels)
+        for level, cell in zip(attribute.levels, cells, strict=True):
+            if cell not in listed.cells:
                 raise self.refusal(f"attributes.{name}.levels", f"{level!r} has no cost. List it here.")
-        return np.array([by_level[fold(level)] for level in attribute.levels])
+        return np.asarray(costs[np.searchsorted(listed.cells, cells)])
 
     @cached_property
     def _costed(self) -> dict[str, str]:

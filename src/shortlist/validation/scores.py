@@ -78,9 +78,11 @@ def score(panel: Panel, probabilities: ArrayLike, calibration: Panel | None = No
     tasks = panel.tasks
     probability = _checked(panel, probabilities, calibration)
     predicted = predicted_rows(tasks, probability)
-    wrong = np.bincount(tasks.row_task[predicted != panel.chosen], minlength=len(tasks))
     answers = _totals(panel, np.ones(len(tasks)))
-    hits, losses = _totals(panel, wrong == 0), _totals(panel, _loss(panel.answer_probability(probability)))
+    hits, losses = (
+        _totals(panel, _hits(panel, probability)),
+        _totals(panel, _loss(panel.answer_probability(probability))),
+    )
     if panel.kind == "choice":
         options = np.diff(tasks.starts) + tasks.has_none
         null_hits, null_losses = _totals(panel, 1 / options), _totals(panel, np.log(options))
@@ -116,6 +118,18 @@ def score(panel: Panel, probabilities: ArrayLike, calibration: Panel | None = No
         personal[name] = np.where(answers > 0, np.bincount(tasks.row_person[rows], minlength=panel.n_people), np.nan)
     table = pd.DataFrame(list(measures.values()), index=pd.Index(list(measures), name="measure"), dtype=float)
     return Scores(table, pd.DataFrame({"respondent": panel.sample.ids} | personal), reliability)
+
+
+def _hits(panel: Panel, probability: Floats) -> Floats:
+    """1 for each task whose likeliest answer was given. A choice that ties with others counts as its share of a hit."""
+    tasks = panel.tasks
+    if panel.kind == "consideration":
+        return np.asarray(predicted_rows(tasks, probability) == panel.chosen, np.float64)
+    none = np.where(tasks.has_none, tasks.none_probability(probability), 0)
+    # Equal alternatives can differ by rounding.
+    best = np.maximum(np.maximum.reduceat(probability, tasks.starts[:-1]), none) - 1e-12
+    tied = np.bincount(tasks.row_task, probability >= best[tasks.row_task], len(tasks)) + (none >= best)
+    return np.asarray((panel.answer_probability(probability) >= best) / tied)
 
 
 def relative_hit_rate(hit_rate: float, null: float) -> float:

@@ -5,6 +5,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 import numpy as np
+import pyarrow as pa
+from pyarrow import compute
 
 from shortlist.data.quantities import number_label
 from shortlist.readers.columns import Column
@@ -25,6 +27,16 @@ def cell_text(value: object) -> str:
     if not text.isascii():
         text = unicodedata.normalize("NFC", text).replace("\xa0", " ").strip("\u200b\ufeff ")
     return unescape_cell(text)
+
+
+def text_column(cells: pa.DictionaryArray) -> Column:
+    codes, labels = cells.indices.to_numpy(), cells.dictionary.to_numpy(zero_copy_only=False)
+    # Most labels need no cleaning, and a column of ids or times may have millions.
+    unclean = compute.match_substring_regex(cells.dictionary, r"^[ ']| $|[^ -~]").to_numpy(zero_copy_only=False)
+    if not unclean.any():
+        return Column(codes, labels)
+    labels[unclean] = [cell_text(label) for label in labels[unclean]]
+    return Column.merged(codes, labels)
 
 
 def header_row(name: str, head: Sequence[Sequence[str]]) -> int:

@@ -1,52 +1,67 @@
-"""CSV and its kin, with commas, semicolons, tabs or bars."""
+"""CSV and its kin, with commas, semicolons, tabs, bars or spaces."""
 
 import csv
 import io
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from pyarrow import compute
 from pyarrow import csv as arrow_csv
 
-from shortlist.readers.columns import Column
-from shortlist.readers.formats.cells import HEAD_ROWS, assemble, cell_text, check_size, header_row
+from shortlist.readers.formats.cells import HEAD_ROWS, assemble, cell_text, check_size, header_row, text_column
+from shortlist.readers.limits import MAX_LINE_CHARACTERS
 from shortlist.readers.table import Table
 from shortlist.runtime.arrays import Ints
 from shortlist.runtime.errors import ShortlistError
 from shortlist.runtime.text import decode
 
-_HEAD_BYTES = 130_000
-"""Just under the longest cell that the csv module takes."""
+_BLOCK_BYTES = 1 << 22
 
 
 def read_delimited(name: str, data: bytes) -> Table:
     if not data.isascii() or b"\0" in data:  # Arrow reads UTF-8, which plain ASCII already is.
         data = decode(data, name).encode()
-    head = data[:_HEAD_BYTES].decode(errors="ignore")
-    heads = {mark: list(islice(csv.reader(io.StringIO(head, None), delimiter=mark), HEAD_ROWS)) for mark in ",;\t|"}
+    heads = {mark: _head(name, data, mark) for mark in ",;\t|"}
     delimiter = max(heads, key=lambda mark: _regularity(heads[mark]))
-    above = header_row(name, heads[delimiter])
-    headers = [cell_text(header) for header in heads[delimiter][above]]
-    lines = sum(1 + "".join(row).count("\n") for row in heads[delimiter][: above + 1])
-    check_size(name, data.count(b"\n" if "\n" in head else b"\r"), len(headers))
+    head = heads[delimiter]
+    if not any(len(row) > 1 for row in head):
+        spaced = _head(name, data, " ")
+        count, width = _regularity(spaced)
+        delimiter, head = (" ", spaced) if count == len(spaced) and width > 2 else (delimiter, head)
+    above = header_row(name, head)
+    check_size(name, data.count(b"\n") or data.count(b"\r"), len(head[above]))
+    headers = [cell_text(header) for header in head[above]]
+    lines = sum(1 + "".join(row).count("\n") for row in head[: above + 1])
+    # A block must hold any row, with its quotation marks and at four bytes a character.
+    block = max(_BLOCK_BYTES, 4 * max(len(row) + len("".join(row)) for row in head))
 
-    cells, rows = _parse(name, data, delimiter, lines, above + 1, len(headers))
-    columns = [_column(chunks.combine_chunks()) for chunks in cells.columns]
+    cells, rows = _parse(name, data, delimiter, lines, above + 1, len(headers), block)
+    columns = [text_column(chunks.combine_chunks()) for chunks in cells.columns]
     return replace(assemble(name, headers, columns, rows, above), semicolons=delimiter == ";")
 
 
-def _column(cells: pa.DictionaryArray) -> Column:
-    codes, labels = cells.indices.to_numpy(), cells.dictionary.to_numpy(zero_copy_only=False)
-    # Most labels need no cleaning, and a column of ids or times may have millions.
-    unclean = compute.match_substring_regex(cells.dictionary, r"^[ ']| $|[^ -~]").to_numpy(zero_copy_only=False)
-    if not unclean.any():
-        return Column(codes, labels)
-    labels[unclean] = [cell_text(label) for label in labels[unclean]]
-    return Column.merged(codes, labels)
+def _head(name: str, data: bytes, delimiter: str) -> list[list[str]]:
+    """The first rows. They end early at a cell too long for the csv module, as a wrong delimiter makes of a row."""
+
+    def lines() -> Iterator[str]:
+        text = io.TextIOWrapper(io.BytesIO(data), "utf-8")
+        while line := text.readline(MAX_LINE_CHARACTERS + 1):
+            if len(line) > MAX_LINE_CHARACTERS:
+                raise ShortlistError(
+                    f"{name} has a line of more than {MAX_LINE_CHARACTERS:,} characters, which is the limit. "
+                    "Delete the columns that are not needed."
+                )
+            yield line
+
+    rows: list[list[str]] = []
+    with suppress(csv.Error):
+        rows.extend(islice(csv.reader(lines(), delimiter=delimiter), HEAD_ROWS))
+    return rows
 
 
 def _regularity(rows: list[list[str]]) -> tuple[int, int]:
@@ -55,7 +70,9 @@ def _regularity(rows: list[list[str]]) -> tuple[int, int]:
     return max(((count, width) for width, count in widths.items()), default=(0, 0))
 
 
-def _parse(name: str, data: bytes, delimiter: str, lines: int, header: int, width: int) -> tuple[pa.Table, Ints]:
+def _parse(
+    name: str, data: bytes, delimiter: str, lines: int, header: int, width: int, block: int
+) -> tuple[pa.Table, Ints]:
     """The cells below the header, which is row `header` and ends on line `lines`, and their row numbers."""
     names = [str(position) for position in range(width)]
     blank: list[int] = []
@@ -80,7 +97,7 @@ def _parse(name: str, data: bytes, delimiter: str, lines: int, header: int, widt
     # Only a single thread knows row numbers, which a ragged row needs.
     for threads in (True, False):
         ragged.clear()
-        reading = arrow_csv.ReadOptions(column_names=names, skip_rows=lines, use_threads=threads, block_size=1 << 22)
+        reading = arrow_csv.ReadOptions(column_names=names, skip_rows=lines, use_threads=threads, block_size=block)
         try:
             cells = arrow_csv.read_csv(pa.py_buffer(data), reading, parsing, types)
         except pa.ArrowInvalid:

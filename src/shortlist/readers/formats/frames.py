@@ -18,7 +18,13 @@ def read_frame(name: str, frame: pd.DataFrame) -> Table:
     with opening(name, "a table of text and numbers", TypeError):
         columns = [series_column(cells) for _, cells in frame.items()]
     table = assemble(name, [cell_text(header) for header in frame.columns], columns, np.arange(1, len(frame) + 1))
-    return replace(table, typed=frozenset(cell_text(header) for header in frame.select_dtypes("number")))
+    orders = {
+        cell_text(header): tuple(map(cell_text, kind.categories))
+        for header, kind in frame.dtypes.items()
+        if isinstance(kind, pd.CategoricalDtype) and kind.ordered
+    }
+    typed = frozenset(cell_text(header) for header in frame.select_dtypes("number"))
+    return replace(table, typed=typed, orders=orders, measures=dict.fromkeys(orders, "ordered"))
 
 
 def series_column(cells: "pd.Series[Any]") -> Column:

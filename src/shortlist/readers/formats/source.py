@@ -7,6 +7,7 @@ from typing import Any, Protocol
 
 import pandas as pd
 
+from shortlist.readers.formats.compressed import unpacked
 from shortlist.readers.formats.delimited import read_delimited
 from shortlist.readers.formats.frames import read_frame
 from shortlist.readers.formats.parquet import read_parquet
@@ -15,6 +16,17 @@ from shortlist.readers.formats.workbook import read_workbook
 from shortlist.readers.table import Table
 from shortlist.runtime.errors import ShortlistError
 from shortlist.runtime.text import read_bytes
+
+_UNSUPPORTED = {
+    ".chs": "a Sawtooth constant-sum file",
+    ".att": "a Sawtooth attribute file",
+    ".qsf": "a Qualtrics survey definition",
+    ".rds": "an R object",
+    ".rda": "an R workspace",
+    ".rdata": "an R workspace",
+    ".sas7bdat": "a SAS data set",
+    ".json": "a JSON file",
+}
 
 
 class ArrowFrame(Protocol):
@@ -42,11 +54,14 @@ def read_table(source: Source, *, sheet: str | None = None, decimal: str | None 
 
 
 def _from_file(path: Path, sheet: str | None) -> Table:
-    name, suffix, data = str(path), path.suffix.lower(), read_bytes(path)
+    name = str(path)
+    suffix, data = unpacked(path, read_bytes(path))
+    if suffix in _UNSUPPORTED:
+        raise ShortlistError(f"{name} is {_UNSUPPORTED[suffix]}, which is not read. Export the answers as CSV.")
     if data.startswith((b"PK\3\4", b"\xd0\xcf\x11\xe0")):
         return read_workbook(name, data, sheet)
     if data.startswith(b"PAR1"):
         return read_parquet(name, data)
     if suffix in (".sav", ".zsav", ".dta"):
-        return read_labelled(path)
+        return read_labelled(name, data, suffix)
     return read_delimited(name, data)

@@ -5,7 +5,7 @@ from fnmatch import fnmatchcase
 
 from shortlist.readers.columns import name_key
 from shortlist.readers.table import Table
-from shortlist.runtime.errors import ShortlistError, listing
+from shortlist.runtime.errors import ShortlistError, listing, option
 
 _NUMBERED = re.compile(r"(.*?)([0-9]{1,9})", re.DOTALL)
 
@@ -31,10 +31,10 @@ def span(names: list[str]) -> str:
 
 
 def named_columns(sheet: Table, wanted: list[str]) -> list[str]:
-    """The columns that --answers names: each by name, by stem, as `FIRST..LAST` or by a pattern with `*`."""
+    """The columns that `answers` names: each by name, by stem, as `FIRST..LAST` or by a pattern with `*`."""
     names = [name for entry in wanted for name in _expand(sheet, entry)]
     if len(set(names)) < len(names):
-        raise ShortlistError(f"--answers names a column of {sheet.name} twice. Name each once.")
+        raise ShortlistError(f"{option('answers')} names a column of {sheet.name} twice. Name each once.")
     return names
 
 
@@ -53,5 +53,6 @@ def _expand(sheet: Table, entry: str) -> list[str]:
     if found := sorted(matching, key=split_number) or families(sheet).get(name_key(entry)):
         return found
     raise ShortlistError(
-        f"--answers names {entry!r}, and {sheet.name} has no such column. Its columns are {listing(sheet.names, 30)}."
+        f"{option('answers')} names {entry!r}, and {sheet.name} has no such column. "
+        f"Its columns are {listing(sheet.names, 30)}."
     )

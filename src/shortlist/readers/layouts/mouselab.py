@@ -1,10 +1,12 @@
-"""MouselabWEB's unpacked events, as board events."""
+"""MouselabWEB's unpacked or processed events, as board events."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
+from shortlist.data.quantities import number_label
 from shortlist.readers.columns import Column, combine, differs_within, first_rows
 from shortlist.readers.formats.source import read_table
 from shortlist.readers.log import Log
@@ -13,25 +15,44 @@ from shortlist.readers.schema.privacy import stand_ins
 from shortlist.readers.schema.tasks import ids
 from shortlist.readers.table import Table
 from shortlist.runtime.arrays import Floats, Ints
-from shortlist.runtime.errors import ShortlistError, listing
+from shortlist.runtime.errors import ShortlistError, listing, option
 from shortlist.runtime.text import fold
 
+_PROCESSED = ("boxname", "boxin", "boxtime")
 _DELAY = re.compile(r"(?:.*\W)?d=([0-9]{1,9})\b.*")
 
 
 def is_mouselab(table: Table) -> bool:
-    return all(table.find(name) for name in ("event", "name", "time", "expname"))
+    return any(all(map(table.find, ("expname", *names))) for names in (("event", "name", "time"), _PROCESSED))
+
+
+def _unpacked(table: Table) -> Table:
+    """The processed export has a row per look, which began at `boxin` and lasted `boxtime`. Those are two events."""
+    name, start, length = map(table.require, _PROCESSED)
+    starts, lengths = table.numbers(start), table.numbers(length)
+    table.refuse(lengths < 0, length, "{} is a negative time", "Correct the cell or delete the row.")
+    looks = np.flatnonzero(~np.isnan(lengths))
+    if event := table.find("event"):
+        looks = looks[~table[event].holds(label for label in table[event].labels if _event(label) == "click")[looks]]
+    table.refuse(np.isnan(starts) & ~np.isnan(lengths), start, "the cell is empty", "Fill it in or delete the row.")
+    looks = looks[np.argsort(starts[looks], kind="stable")]
+    rows, closes = np.repeat(looks, 2), np.tile([0, 1], len(looks))
+    times = Column.of(map(number_label, starts[rows] + closes * lengths[rows]))
+    events = table.take(rows).without(filter(None, map(table.find, ("event", "name", "time"))))
+    columns = {"event": Column.coded(closes, ["mouseover", "mouseout"]), "name": events[name], "time": times}
+    return replace(events.with_columns(columns), typed=table.typed | {"time"})
 
 
 def board_events(table: Table, options: ReadOptions, log: Log) -> pd.DataFrame:
     """`options.design` maps each box's `name` to a `product` and an `attribute`. A button has no attribute."""
+    table = _unpacked(table) if all(map(table.find, _PROCESSED)) else table
     name, board = table.require("name"), table.require("expname")
     events = table[table.require("event")].relabel(map(_event, table[table.require("event")].labels))
     if options.design is None:
         boxes = sorted(table[name].take(events.holds(["open"])).values)
         raise ShortlistError(
-            f"{table.name} is a MouselabWEB log. With --design, give a table with the columns name, product and "
-            f"attribute, and a row for each of its boxes: {listing(boxes, 20)}."
+            f"{table.name} is a MouselabWEB log. With {option('design', 'FILE')}, give a table with the columns name, "
+            f"product and attribute, and a row for each of its boxes: {listing(boxes, 20)}."
         )
     people = ids(table, table.require(options.columns.get("respondent", "subject")))
     page = combine(people.codes, ids(table, board).codes)
@@ -79,11 +100,12 @@ def board_events(table: Table, options: ReadOptions, log: Log) -> pd.DataFrame:
         "time_ms": times[rows],
         "delay_ms": np.where(is_choice, 0, delays[rows]),
     }
-    if condition := table.find("condnum"):
+    # The column `condnum` only sets the order in which the boxes are laid out.
+    if condition := table.find("condition"):
         columns["condition"] = table[condition].text[rows]
     for kept in map(table.require, options.keep):
         if fold(kept) == "ip":
-            raise ShortlistError("The column 'ip' is never carried over. Take it out of --keep.")
+            raise ShortlistError(f"The column 'ip' is never carried over. Take it out of {option('keep')}.")
         columns[kept] = table[kept].text[rows]
     log.note(f"Respondents: {len(people.labels):,}. Board visits: {page.max() + 1:,}. Events: {len(rows):,}.")
     return pd.DataFrame(columns).iloc[np.argsort(rows, kind="stable")].dropna(axis=1, how="all").reset_index(drop=True)

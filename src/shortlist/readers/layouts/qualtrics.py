@@ -6,14 +6,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from shortlist.readers.columns import Column, name_key
+from shortlist.data.words import code_key
+from shortlist.readers.columns import Column, name_key, numbers_column
 from shortlist.readers.layouts.answer_columns import named_columns
+from shortlist.readers.layouts.picks import NO_ANSWER, NONE, read_picks
 from shortlist.readers.layouts.stacking import (
-    NO_ANSWER,
-    NONE,
     apart_from_roles,
-    numbers_column,
-    picks,
+    mention_unread,
     stretched,
     with_choices,
 )
@@ -22,38 +21,53 @@ from shortlist.readers.log import Log
 from shortlist.readers.options import ReadOptions
 from shortlist.readers.table import Table
 from shortlist.runtime.arrays import Ints
-from shortlist.runtime.errors import ShortlistError, listing
+from shortlist.runtime.errors import ShortlistError, listing, option
 from shortlist.runtime.text import fold
 
-_FIELD = re.compile(r"([A-Za-z])[-.]([0-9]{1,3})[-.]([0-9]{1,3})(?:[-.]([0-9]{1,3}))?")
-_NOT_RESPONSES = {"1", "2", "8", "9", "12", "17", "survey preview", "survey test", "spam"}
-"""The values of `Status` for previews, tests and spam, as codes and as text."""
+_FIELD = re.compile(r"([A-Za-z])[-._]([0-9]{1,3})[-._]([0-9]{1,3})(?:[-._]([0-9]{1,3}))?")
+_PREVIEW, _TEST, _SPAM = 1, 2, 8
+"""`Status` is a sum of flags, so an offline preview is 17. As text, it has a word for each."""
+_ABOUT_RESPONSE = (
+    "StartDate EndDate Status IPAddress Progress Finished RecordedDate ResponseSet DistributionChannel UserLanguage "
+    "RecipientLastName RecipientFirstName RecipientEmail ExternalReference LocationLatitude LocationLongitude"
+)
 
 
-def without_label_rows(table: Table, log: Log) -> tuple[Table, dict[str, str]]:
+def real_responses(table: Table, log: Log) -> tuple[Table, dict[str, str]]:
     """The responses of a Qualtrics export, and each column's question. Any other table comes back as it is."""
     ids = table.find("ResponseId", "V1")
-    if ids is None or name_key(table[ids][0]) != "responseid":
-        return table, {}
-    questions = {name: table[name][0] for name in table.names}
-    # The legacy layout calls its first ten columns V1 to V10, and names them in the second row.
-    names = {name: questions[name] for name in table.names[:10] if re.fullmatch(r"V[0-9]+", name)}
-    label_rows = 2 if len(table) > 1 and table[ids][1].startswith(('{"ImportId', "{'ImportId")) else 1
-    table = replace(table, columns={names.get(name, name): column for name, column in table.columns.items()})
-    table = table.take(slice(label_rows, None))
-    if status := table.find("Status"):
-        tests = table[status].holds(label for label in table[status].labels if fold(label) in _NOT_RESPONSES)
-        log.leave_out_rows(table, tests, "previews, tests or spam")
-        table = table.take(~tests)
+    questions: dict[str, str] = {}
+    if ids and name_key(table[ids][0]) == "responseid":
+        questions = {name: table[name][0] for name in table.names}
+        # The legacy layout calls its first ten columns V1 to V10, and names them in the second row.
+        names = {name: questions[name] for name in table.names[:10] if re.fullmatch(r"V[0-9]+", name)}
+        label_rows = 2 if len(table) > 1 and table[ids][1].startswith(('{"ImportId', "{'ImportId")) else 1
+        table = replace(table, columns={names.get(name, name): column for name, column in table.columns.items()})
+        table = table.take(slice(label_rows, None))
+    elif not (ids and table[ids][0].startswith("R_")):
+        return table, questions
+    people = table[table.require("ResponseId", "V1")].codes
+    for name in filter(None, map(table.find, ("Status", "DistributionChannel"))):
+        # In a long table, a status that varies within a response belongs to the product.
+        if table[name].constant_within(people):
+            tests = table[name].holds(filter(_is_not_real, table[name].labels))
+            log.leave_out_rows(table, tests, "previews, tests or spam")
+            table, people = table.take(~tests), people[~tests]
     if not len(table):
         raise ShortlistError(f"{table.name} holds no responses, apart from any previews and tests. Export it again.")
     return table, questions
 
 
+def _is_not_real(status: str) -> bool:
+    key = code_key(status)
+    if key.isdecimal() and len(key) < 5:
+        return bool(int(key) & (_PREVIEW | _TEST | _SPAM))
+    return not {"preview", "test", "spam"}.isdisjoint(key.split())
+
+
 def has_conjoint_fields(table: Table) -> bool:
-    return sum(bool((field := _FIELD.fullmatch(name)) and field[4]) for name in table.names) >= 4 and any(
-        re.fullmatch(r"[A-Za-z][-.]1[-.]2[-.]1", name) for name in table.names
-    )
+    levels = [field for name in table.names if (field := _FIELD.fullmatch(name)) and field[4]]
+    return len(levels) >= 4 and any(field.groups()[1:] == ("1", "2", "1") for field in levels)
 
 
 def read_conjoint(sheet: Table, questions: dict[str, str], options: ReadOptions, log: Log) -> Table:
@@ -85,11 +99,14 @@ def read_conjoint(sheet: Table, questions: dict[str, str], options: ReadOptions,
     )
     if len(answers) != n_tasks:
         raise ShortlistError(
-            f"{sheet.name} has {n_tasks} tasks, and --answers names {len(answers)} columns. Name one for each task."
+            f"{sheet.name} has {n_tasks} tasks, and {option('answers')} names {len(answers)} columns. "
+            "Name one for each task."
         )
     log.note(f"The answers to tasks 1 to {n_tasks} are in {', '.join(answers)}.")
-    sizes = np.full(len(sheet), n_profiles)
-    picked = np.column_stack([picks(sheet, name, sizes, options, next_is_none=False) for name in answers]).ravel()
+    picked = read_picks(sheet, answers, np.array(n_profiles), options, next_is_none=False).ravel()
+    mention_unread(
+        sheet, [*answers, *fields.values(), *map(sheet.find, _ABOUT_RESPONSE.split())], n_tasks, options, log
+    )
 
     recorded = ~headings.empty.reshape(-1, n_slots).all(axis=1)
     by_task = Table(sheet.name, {}, np.repeat(sheet.rows, n_tasks))
@@ -97,7 +114,7 @@ def read_conjoint(sheet: Table, questions: dict[str, str], options: ReadOptions,
     log.leave_out_rows(by_task, (picked != NO_ANSWER) & ~recorded, "tasks whose profiles were not recorded")
     used = np.flatnonzero(recorded & (picked != NO_ANSWER))
     if not len(used):
-        raise ShortlistError(f"{sheet.name} has no answered task. Check --answers.")
+        raise ShortlistError(f"{sheet.name} has no answered task. Check {option('answers')}.")
 
     attributes = {}
     for code, name in enumerate(headings.labels):
@@ -125,11 +142,13 @@ def _answer_columns(sheet: Table, questions: dict[str, str], letter: str, n_task
     candidates = [
         name
         for name in sheet.names
-        if not _FIELD.fullmatch(name) and 0 < len(sheet[name].values) <= n_profiles + 1 and questions.get(name)
+        if not _FIELD.fullmatch(name)
+        and 0 < len(sheet[name].values) <= n_profiles + 1
+        and name not in _ABOUT_RESPONSE.split()
     ]
     by_task: dict[int, str] = {}
     by_question: dict[str, list[str]] = {}
-    for name in candidates:
+    for name in filter(questions.get, candidates):
         if shown := re.search(rf"\b{letter}-([0-9]+)-[0-9]", questions[name]):
             by_task.setdefault(int(shown[1]), name)
         by_question.setdefault(fold(questions[name]), []).append(name)
@@ -138,6 +157,7 @@ def _answer_columns(sheet: Table, questions: dict[str, str], letter: str, n_task
     if len(repeated := [names for names in by_question.values() if len(names) == n_tasks]) == 1:
         return repeated[0]
     raise ShortlistError(
-        f"{sheet.name} does not show which columns answer its {n_tasks} tasks. Name them in order with --answers."
+        f"{sheet.name} does not show which columns answer its {n_tasks} tasks. Name them in order with "
+        f"{option('answers', ['FIRST', 'SECOND'])}."
         + (f" These could: {listing(candidates, 30)}." if candidates else "")
     )

@@ -5,12 +5,11 @@ from typing import NoReturn
 
 import numpy as np
 
-from shortlist.readers.columns import Column
+from shortlist.readers.columns import Column, numbers_column
+from shortlist.readers.layouts.picks import NONE
 from shortlist.readers.layouts.stacking import (
-    NONE,
     apart_from_roles,
     named_levels,
-    numbers_column,
     stretched,
     with_choices,
 )

@@ -1,42 +1,60 @@
 """The steps that every export shares on its way to the long table."""
 
-import re
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from shortlist.readers.columns import Column, first_rows, name_key
+from shortlist.readers.columns import Column, combine, first_rows, name_key, numbers_column, places_within
 from shortlist.readers.formats.source import read_table
+from shortlist.readers.layouts.answer_columns import families, span
+from shortlist.readers.layouts.picks import NO_ANSWER, NONE
+from shortlist.readers.log import Log
 from shortlist.readers.options import ReadOptions
-from shortlist.readers.schema.codes import missing_codes
 from shortlist.readers.schema.declared import Declared
-from shortlist.readers.schema.roles import RESPONDENT_NAMES, ROLE_KEYS
-from shortlist.readers.schema.tasks import NONE_LABELS
-from shortlist.readers.table import Table, code_key
+from shortlist.readers.schema.roles import RESPONDENT_NAMES, ROLE_KEYS, Roles
+from shortlist.readers.table import Table
 from shortlist.runtime.arrays import Bools, Ints
-from shortlist.runtime.errors import ShortlistError, listing
+from shortlist.runtime.errors import ShortlistError, listing, option
 from shortlist.runtime.text import fold
 
-NO_ANSWER, NONE = 0, -1
-"""What `picks` gives where it cannot give an alternative's number."""
-
-
-def numbers_column(numbers: Ints) -> Column:
-    distinct, codes = np.unique(numbers, return_inverse=True)
-    return Column.coded(codes, [str(number) for number in distinct])
+_UNREAD = "they are not among the answers that were read"
 
 
 def respondents(sheet: Table, options: ReadOptions) -> Column:
     """The ids of a sheet with a row per respondent. Without a column of them, each row's number serves."""
-    stated = options.columns.get("respondent")
-    name = sheet.require(stated) if stated else sheet.find(*RESPONDENT_NAMES, "case", "record")
-    if name is None:
+    if (name := _respondent_column(sheet, options)) is None:
         return numbers_column(sheet.rows)
     column = sheet[name]
     repeated = (first_rows(column.codes)[column.codes] != np.arange(len(sheet))) & ~column.empty
-    remedy = "Each respondent has one row. Delete one, name the ids with --column respondent=NAME, or give --repeats."
+    remedy = (
+        f"Each respondent has one row. Delete one, name the ids with {option('columns', {'respondent': 'NAME'})}, "
+        f"or give {option('repeats', 'skip')} to leave out the answers that conflict."
+    )
     sheet.refuse(repeated & (options.repeats is None), name, "the id is also on an earlier row", remedy)
     return column
+
+
+def _respondent_column(sheet: Table, options: ReadOptions) -> str | None:
+    stated = options.columns.get("respondent")
+    return sheet.require(stated) if stated else sheet.find(*RESPONDENT_NAMES, "record")
+
+
+def mention_unread(sheet: Table, read: Iterable[str | None], tasks: int, options: ReadOptions, log: Log) -> None:
+    """Name the sheet's other columns, since any of them could hold answers. A numbered family is named as one."""
+    carried = [options.columns.get("sample_weight", "sample_weight"), *options.keep, *options.ignore]
+    used = {*read, _respondent_column(sheet, options), *filter(None, map(sheet.find, carried))}
+    rest = sheet.without(name for name in sheet.names if name in used or not sheet[name].values)
+    for family in families(rest).values():
+        if len(family) == tasks > 1:
+            log.leave_out_column(span(family), "they have a value for each question, and only one answer is fitted")
+        elif len(family) > 2:
+            log.leave_out_column(span(family), _UNREAD)
+        else:
+            continue
+        used.update(family)
+    for name in rest.without(filter(None, used)).names:
+        log.leave_out_column(name, _UNREAD)
 
 
 def stretched(sheet: Table, rows: Ints, columns: dict[str, Column], options: ReadOptions) -> Table:
@@ -50,45 +68,67 @@ def stretched(sheet: Table, rows: Ints, columns: dict[str, Column], options: Rea
     return replace(sheet, columns=long, rows=sheet.rows[rows], value_labels={})
 
 
+def side_by_side(table: Table, parts: dict[str, list[Column]], rows: Ints, places: Ints) -> Table:
+    """A row for each of these rows and places. `parts` gives each attribute's column in every place."""
+    stacked = {name: Column.joined(columns).take(places * len(table) + rows) for name, columns in parts.items()}
+    stacked = apart_from_roles(stacked)
+    return replace(table.take(rows).with_columns(stacked), attributes=frozenset(stacked))
+
+
+def with_task_per_row(table: Table, roles: Roles, read: Iterable[str], options: ReadOptions, log: Log) -> Table:
+    """With a respondent and a task settled for each row. Without any ids, each row is a respondent of its own."""
+    unused = {*read, *map(table.find, options.ignore)}
+    if roles.respondent is None:
+        naming = option("columns", {"respondent": "NAME"})
+        if panel := [name for name in table.names if name not in unused and _comes_in_runs(table[name])]:
+            raise ShortlistError(
+                f"{table.name} has no column 'respondent', though {listing(panel)} could name them. Give {naming}. "
+                f"If each row is another person, give {option('ignore', [*options.ignore, *panel])}."
+            )
+        log.note(f"{table.name} names no respondents, so each row is one. {naming} names them.")
+        table = table.with_roles(respondent=numbers_column(table.rows))
+        people: Ints = np.arange(len(table))
+    else:
+        people = combine(*(table[name].codes for name in (roles.respondent, roles.category) if name))
+    if roles.task and combine(people, table[roles.task].codes).max() + 1 == len(table):
+        return table
+    return table.with_roles(task=numbers_column(places_within(people) + 1))
+
+
+def _comes_in_runs(column: Column) -> bool:
+    """Does it have many values that mostly stay the same from row to row, as a respondent's id or age does?"""
+    return len(column.labels) > 2 and 2 * int(np.count_nonzero(np.diff(column.codes))) < len(column)
+
+
 def apart_from_roles(attributes: dict[str, Column]) -> dict[str, Column]:
     """An attribute called `rank` or `category` must not be taken for that role."""
     return {name + " (attribute)" * (name_key(name) in ROLE_KEYS): column for name, column in attributes.items()}
 
 
-def picks(sheet: Table, name: str, sizes: Ints, options: ReadOptions, next_is_none: bool) -> Ints:
-    """The number of the alternative that each row names, as in `2`, `B` or `Community B`."""
-    column = sheet[name]
-    missing, none = missing_codes(options) | {"0"}, NONE_LABELS | set(map(code_key, options.no))
-    numbers = []
-    for key in map(code_key, column.labels):
-        named = re.fullmatch(r"(?:.*[\s_#])?(?:([0-9]{1,4})|([a-z]))", key)
-        number = 9_999 if not named else int(named[1]) if named[1] else ord(named[2]) - ord("a") + 1
-        numbers.append(NONE if key in none else NO_ANSWER if key in missing else number)
-    picked = np.array(numbers)[column.codes]
-    if next_is_none:
-        picked[picked == sizes + 1] = NONE
-    remedy = "If it means unanswered, give it to --missing; if it means none of them, to --no."
-    sheet.refuse((picked > sizes) & (sizes > 0), name, "{} is not one of the task's alternatives", remedy)
-    return picked
+def with_choices(
+    table: Table, task: Ints, place: Ints, picked: Ints, has_none: Bools, names: Sequence[str] = ()
+) -> Table:
+    """Add `alternative`, `chosen` and the none rows. `task` and `place` are per row, the others per task.
 
-
-def with_choices(table: Table, task: Ints, place: Ints, picked: Ints, has_none: Bools) -> Table:
-    """Add `alternative`, `chosen` and the none rows. `task` and `place` are per row, the others per task."""
+    `names` are those of the alternatives in places 1, 2, 3, which are otherwise numbered.
+    """
     offering = np.flatnonzero(has_none)
     rows = np.concatenate([np.arange(len(table)), first_rows(task)[offering]])
     place = np.concatenate([place, np.bincount(task)[offering] + 1])
     is_none = np.arange(len(rows)) >= len(table)
     picked = picked[task[rows]]
     chosen = np.where(picked == NO_ANSWER, 2, np.where(is_none, picked == NONE, picked == place))
-    columns = {"alternative": numbers_column(place), "chosen": Column.coded(chosen, ["no", "yes", ""])}
+    named = Column.coded(np.where(is_none, 0, place), ["none", *names]) if names else numbers_column(place)
+    columns = {"alternative": named, "chosen": Column.coded(chosen, ["no", "yes", ""])}
     if len(offering):
         columns["none"] = numbers_column(is_none.astype(np.int8))
-    return table.take(rows).with_columns(columns)
+    return replace(table.take(rows).with_roles(**columns), decoded=True)
 
 
-def counts_levels(column: Column) -> bool:
+def counts_levels(column: Column, or_zero: bool = False) -> bool:
     """Does the column hold the codes 1, 2, 3 and so on?"""
-    return len(column.values) > 1 and set(column.values) == {str(code + 1) for code in range(len(column.values))}
+    codes = set(column.values) - ({"0"} if or_zero else set())
+    return len(codes) > 1 and codes == {str(code + 1) for code in range(len(codes))}
 
 
 def named_levels(coded: dict[str, Column], options: ReadOptions) -> dict[str, Column]:

@@ -6,16 +6,16 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from shortlist.readers.columns import Column, combine, first_rows, name_key
+from shortlist.data.words import code_key
+from shortlist.readers.columns import Column, combine, first_rows, name_key, numbers_column
 from shortlist.readers.formats.source import read_table
 from shortlist.readers.layouts.answer_columns import families, named_columns, span, split_number
+from shortlist.readers.layouts.picks import NONE, counters, read_picks
 from shortlist.readers.layouts.stacking import (
-    NONE,
     apart_from_roles,
     counts_levels,
+    mention_unread,
     named_levels,
-    numbers_column,
-    picks,
     stretched,
     with_choices,
 )
@@ -25,9 +25,9 @@ from shortlist.readers.schema.codes import missing_codes
 from shortlist.readers.schema.declared import Declared
 from shortlist.readers.schema.roles import Roles, find_roles
 from shortlist.readers.schema.tasks import ids
-from shortlist.readers.table import Table, code_key
+from shortlist.readers.table import Table
 from shortlist.runtime.arrays import Ints, group_of, members_of, starts_of
-from shortlist.runtime.errors import ShortlistError, listing
+from shortlist.runtime.errors import ShortlistError, listing, option
 
 _LIGHTHOUSE_ANSWER = re.compile(r"(.+)_(Random|Fixed)([0-9]+)(_.+)?", re.IGNORECASE)
 _EVERYONE = ("", "0")
@@ -36,7 +36,10 @@ _EVERYONE = ("", "0")
 
 @dataclass(frozen=True, eq=False)
 class _Design:
-    """Question q, a profile or a task, is rows `starts[q]:starts[q + 1]`, in version `versions[q]`."""
+    """Question q, a profile or a task, is rows `starts[q]:starts[q + 1]`, in version `versions[q]`.
+
+    `alternatives` holds their names, such as car and bus, where every task has the same.
+    """
 
     table: Table
     roles: Roles
@@ -44,6 +47,7 @@ class _Design:
     starts: Ints
     versions: list[str]
     labels: list[str]
+    alternatives: list[str]
 
     def asked(self, version: str) -> list[int]:
         return [q for wanted in dict.fromkeys((version, "")) for q, own in enumerate(self.versions) if own == wanted]
@@ -55,14 +59,18 @@ def is_lighthouse(sheet: Table) -> bool:
 
 def read_with_design(sheet: Table, options: ReadOptions, log: Log) -> Table:
     if options.design is None:
-        raise ShortlistError(f"{sheet.name} is a Lighthouse export. Give its exported design with --design.")
-    design = _read_design(options, is_lighthouse(sheet))
+        raise ShortlistError(
+            f"{sheet.name} is a Lighthouse export. Give its exported design with {option('design', 'FILE')}."
+        )
+    design = _read_design(sheet, options)
     log.note(*(f"{design.table.name}: {note}" for note in design.table.notes))
     roles = find_roles(sheet, options)
-    if roles.considered and roles.profile:
-        return _looked_up(sheet, roles.profile, design)
+    if roles.kinds and (profile := roles.profile or (roles.alternative if design.roles.task is None else None)):
+        return _typed_as(design.table, _looked_up(sheet, profile, design))
     answers, questions = _lighthouse(sheet, design, options) if is_lighthouse(sheet) else _wide(sheet, design, options)
     log.note(f"The answers are in {len(answers)} columns, from {answers[0]} to {answers[-1]}.")
+    system = [name for name in sheet.names if name.startswith("sys_")]
+    mention_unread(sheet, [*answers, *system, sheet.find("version", "block")], len(answers), options, log)
 
     sizes = np.diff(design.starts)[questions]
     cell = group_of(starts_of(sizes.ravel()))
@@ -70,27 +78,67 @@ def read_with_design(sheet: Table, options: ReadOptions, log: Log) -> Table:
     rows = members_of(design.starts, questions.ravel())
     columns = {name: column.take(rows) for name, column in design.columns.items()}
     if design.roles.task is None:
+        value_labels = [sheet.value_labels.get(name, {}) for name in answers]
+        shared = {code: label for labels in value_labels for code, label in labels.items()}
+        if any(shared[code] != label for labels in value_labels for code, label in labels.items()):
+            sheet, shared = sheet.labelled(answers), {}  # A code means different things in different columns.
         given = Column.joined([sheet[name] for name in answers]).take(slot * len(sheet) + person)
         columns |= {"profile": Column.of(design.labels).take(questions.ravel()), "considered": given}
-        return replace(
-            stretched(sheet, person, columns, options),
-            origins={"considered": Column.coded(slot, answers)},
-            value_labels={"considered": sheet.value_labels.get(answers[0], {})},
-        )
-    picked = np.column_stack([picks(sheet, name, sizes[:, i], options, True) for i, name in enumerate(answers)]).ravel()
+        table = _typed_as(design.table, stretched(sheet, person, columns, options)).with_roles(considered="considered")
+        return replace(table, origins={"considered": Column.coded(slot, answers)}, value_labels={"considered": shared})
+    picked = read_picks(sheet, answers, sizes, options, alternatives=design.alternatives).ravel()
     if has_none := (picked == NONE).any():
-        log.note("An answer one above the number of alternatives is read as none, which every task then offers.")
-    tasks = [name.rpartition("_")[2] for name in answers] if is_lighthouse(sheet) else None
+        log.note("Some answers are none, or one above the number of alternatives, so every task offers none.")
+    tasks = [name.removesuffix("_b").rpartition("_")[2] for name in answers] if is_lighthouse(sheet) else None
     columns["task"] = Column.coded(slot, tasks) if tasks else numbers_column(slot + 1)
     place = rows - design.starts[questions.ravel()][cell] + 1
-    return with_choices(stretched(sheet, person, columns, options), cell, place, picked, np.full(len(picked), has_none))
+    table = _typed_as(design.table, stretched(sheet, person, columns, options))
+    return with_choices(table, cell, place, picked, np.full(len(picked), has_none), design.alternatives)
 
 
-def _read_design(options: ReadOptions, lighthouse: bool) -> _Design:
-    table = read_table(options.design, decimal=options.decimal)
+def _typed_as(design: Table, table: Table) -> Table:
+    """With what the design's own file says about its columns."""
+    return replace(
+        table,
+        typed=table.typed | design.typed,
+        semicolons=design.semicolons,
+        measures=table.measures | design.measures,
+        orders=table.orders | design.orders,
+    )
+
+
+def _without_card_status(design: Table) -> Table:
+    """SPSS's plans mark each card as 0 for design, 1 for holdout or 2 for simulation, which nobody is asked."""
+    if "STATUS_" not in design.names:
+        return design
+    design = design.take(~design["STATUS_"].holds(["2", "Simulation"]))
+    holdout = numbers_column(design["STATUS_"].holds(["1", "Holdout"]).astype(np.int8))
+    return design.without(["STATUS_"]).with_roles(holdout=holdout)
+
+
+def _card_ids(design: Table, sheet: Table, options: ReadOptions) -> str | None:
+    """The column whose values head the sheet's columns, or else count the rows."""
+    declared = Declared.of(options, None).keys
+    unique = [
+        name for name in design.names if len(design[name].values) == len(design) and name_key(name) not in declared
+    ]
+    headers = set(map(name_key, sheet.names))
+    named = [name for name in unique if headers.issuperset(map(name_key, design[name].labels))]
+    counted = [
+        name
+        for name in unique
+        if [split_number(label)[1] for label in design[name].text] == list(range(1, len(design) + 1))
+    ]
+    return next(iter(named + counted), None) if len(design.names) > 2 else None
+
+
+def _read_design(sheet: Table, options: ReadOptions) -> _Design:
+    table, lighthouse = _without_card_status(read_table(options.design, decimal=options.decimal)), is_lighthouse(sheet)
     table = table.labelled(table.names)
     roles = find_roles(table, ReadOptions(), Declared.of(options, None).keys)
     roles = replace(roles, task=roles.task or table.find("set", "question"), profile=roles.profile or table.find("id"))
+    if not (roles.task or roles.profile):
+        roles = replace(roles, profile=_card_ids(table, sheet, options))
     if roles.task and not roles.alternative:
         roles = replace(roles, alternative=table.find("concept", "option"))
     if roles.category and len(table[roles.category].values) > 1:
@@ -111,6 +159,10 @@ def _read_design(options: ReadOptions, lighthouse: bool) -> _Design:
     question = combine(versions.codes, within)
     place = ids(table, roles.alternative).codes if roles.task and roles.alternative else np.arange(len(table))
     key = combine(question, place) if roles.task else in_version
+    names = list(table[roles.alternative].labels) if roles.task and roles.alternative else []
+    is_named = len(counters(names)) < len(names)
+    # Names such as car and bus have no order but the file's.
+    place = np.arange(len(table)) if is_named else place
     repeated = first_rows(key)[key] != np.arange(len(table))
     table.refuse(repeated, roles.alternative or name, "{} is also on an earlier row", "Give each its own id.")
     order = np.lexsort((place, question))
@@ -135,7 +187,9 @@ def _read_design(options: ReadOptions, lighthouse: bool) -> _Design:
         attributes |= named_levels({name: c for name, c in attributes.items() if counts_levels(c)}, options)
     columns = apart_from_roles(attributes) | ({"holdout": table[roles.holdout]} if roles.holdout else {})
     starts = starts_of(np.bincount(question))
-    return _Design(table, roles, columns, starts, list(versions.text[first]), list(labels.text[first]))
+    shown = list(table[roles.alternative].text) if is_named and roles.alternative else []
+    alternatives = shown[: starts[1]] if shown == shown[: starts[1]] * len(first) else []
+    return _Design(table, roles, columns, starts, list(versions.text[first]), list(labels.text[first]), alternatives)
 
 
 def _looked_up(table: Table, profile: str, design: _Design) -> Table:
@@ -154,15 +208,18 @@ def _lighthouse(sheet: Table, design: _Design, options: ReadOptions) -> tuple[li
     matches = [match for name in names if (match := _LIGHTHOUSE_ANSWER.fullmatch(name))]
     exercises = sorted({match[1] for match in matches})
     if len(exercises) != 1 or design.roles.task is None:
+        pattern = f"{exercises[0] if exercises else 'NAME'}_*"
         raise ShortlistError(
             f"{sheet.name} holds the exercises {listing(exercises) or 'none'}, and one is read at a time. Name its "
-            "columns with --answers 'NAME_*', and give its design, with versions, tasks and concepts, with --design."
+            f"columns with {option('answers', [pattern])}, and give its design, with "
+            f"versions, tasks and concepts, with {option('design')}."
         )
-    if other := [match[0] for match in matches if match[4]]:
+    first_choices = [match for match in matches if (match[4] or "").casefold() in ("", "_b")]
+    if not first_choices:
         raise ShortlistError(
-            f"{sheet.name}, column {other[0]!r}: dual-response none, best-worst and constant-sum answers are not read. "
-            "To read first choices alone, name their columns with --answers."
+            f"{sheet.name}, column {matches[0][0]!r}: constant-sum answers are not read. Export first choices."
         )
+    matches = first_choices
     name = sheet.require(f"sys_CBCVersion_{exercises[0]}")
     index = {key: q for q, key in enumerate(zip(design.versions, design.labels, strict=True))}
     questions = []
@@ -191,7 +248,7 @@ def _wide(sheet: Table, design: _Design, options: ReadOptions) -> tuple[list[str
     answers = named_columns(sheet, list(options.answers)) or _answer_columns(sheet, design, labels, options)
     if len(answers) != len(labels):
         raise ShortlistError(
-            f"{design.table.name} asks {len(labels)} questions, and --answers names {len(answers)} columns. "
+            f"{design.table.name} asks {len(labels)} questions, and {option('answers')} names {len(answers)} columns. "
             "Name one for each."
         )
     if len(versions) == 1:
@@ -209,11 +266,14 @@ def _answer_columns(sheet: Table, design: _Design, labels: list[str], options: R
     if len(fitting) > 1 and design.roles.task is None:
         wants_ratings = options.threshold is not None
         fitting = [names for names in fitting if _is_yes_or_no(sheet, names, options) != wants_ratings] or fitting
+    elif len(fitting) > 1:
+        fitting = [names for names in fitting if not all(map(sheet.holds_marks, names))] or fitting
     if len(fitting) == 1:
         return fitting[0]
+    choices = [option("answers", [span(names)]) for names in fitting] or [option("answers", ["FIRST..LAST"])]
     raise ShortlistError(
         f"{sheet.name} does not show which columns answer the {len(labels)} questions of {design.table.name}. Name "
-        "them with --answers" + (f", such as {' or '.join(map(span, fitting))}." if fitting else " FIRST..LAST.")
+        f"them with {' or '.join(choices)}."
     )
 
 

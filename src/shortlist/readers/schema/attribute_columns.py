@@ -2,23 +2,29 @@
 
 import re
 from collections.abc import Collection
+from dataclasses import replace
 
 import numpy as np
 
-from shortlist.readers.columns import HEAD, Column, differs_within, name_has, name_key
+from shortlist.data.words import code_key
+from shortlist.readers.columns import HEAD, Column, combine, differs_within, name_has, name_key, strays_within
 from shortlist.readers.log import Log
 from shortlist.readers.options import ReadOptions
 from shortlist.readers.schema.privacy import holds_addresses
 from shortlist.readers.schema.roles import Roles
+from shortlist.readers.schema.vocabulary import KIND, OCCASION, QUANTITY
 from shortlist.readers.table import Table
 from shortlist.runtime.arrays import Bools, Ints
-from shortlist.runtime.errors import ShortlistError
+from shortlist.runtime.errors import ShortlistError, option
 from shortlist.runtime.text import fold
 
 _MOST_LABELLED = 20
+_NAMES_PROFILE = "they only name the profile"
+_SLIPS = 0.05
+"""The share of respondents whose details a file may have mistyped."""
 _POSITIONS = (
     "left right middle centre center top bottom upper lower first second third one two three links rechts "
-    "alt alternative option concept profile product choice card"
+    "alt alternative opt option concept profile product choice card"
 )
 
 
@@ -32,12 +38,14 @@ def candidate_columns(
     candidates = []
     for name in table.names:
         key = name_key(name)
+        if name in (roles.worst, roles.would_buy):
+            log.leave_out_column(name, "they hold a second answer, and only the first is fitted")
         if key in kept or (name in roles.played.values() and key not in declared):
             continue
         if key in ignored or (only and key not in only):
             log.leave_out_column(name, "as asked")
         elif key not in declared and _names_profiles(table, name, roles.profile):
-            log.leave_out_column(name, "they only name the profile")
+            log.leave_out_column(name, _NAMES_PROFILE)
         elif table[name].values:
             candidates.append(name)
         elif not roles.category:
@@ -47,6 +55,7 @@ def candidate_columns(
 
 def attribute_columns(
     table: Table,
+    roles: Roles,
     candidates: list[str],
     declared: Collection[str],
     people: Ints,
@@ -65,19 +74,33 @@ def attribute_columns(
             attributes.append(name)
         elif len(column.labels) <= 1:
             log.leave_out_column(name, "they are the same in every row")
-        elif _describes(column, people[products], slips=0.05):
-            log.leave_out_column(name, "they describe the respondent (--keep carries one along)")
+        elif name in table.attributes:
+            attributes.append(name)
+        elif (strays := _strays_from_respondent(column, people[products])) is not None:
+            log.leave_out_column(name, f"they describe the respondent ({option('keep')} carries one along)")
+            if len(strays):
+                row = np.arange(len(table))[products][strays[0]]
+                others = f" ({len(strays):,} rows in all)" if len(strays) > 1 else ""
+                log.note(f"{table.where(row, name)} differs from this respondent's other rows{others}.")
         elif holds_addresses(column):
             log.leave_out_column(name, "they hold e-mail or IP addresses")
-        elif tasks is not None and _describes(column, tasks[products]):
+        elif tasks is not None and not _straying(column, tasks[products]):
             log.leave_out_column(name, "they describe a task and not its alternatives")
         else:
             attributes.append(name)
     if not attributes:
         raise ShortlistError(
             f"{table.name} has no attributes: no other column varies within a respondent's answers. "
-            "Name them with --attributes, or give the file that describes the profiles with --design."
+            f"Name them with {option('attributes')}, or give the file that describes the profiles with "
+            f"{option('design')}."
         )
+    free = [name for name in attributes if name_key(name) not in declared]
+    restated = _recodings(table, attributes, free, products)
+    if roles.profile is None:
+        restated |= _profile_ids(table, attributes, free, products)
+    for name, reason in restated.items():
+        log.leave_out_column(name, reason)
+        attributes.remove(name)
     if any(len(table[name].values) > 1 for name in attributes):
         remedy = "Fill in its attributes or delete it. A none option has 1 in the column 'none'."
         table.refuse(table.blank(attributes) & ~is_none, None, "the profile is blank", remedy)
@@ -90,11 +113,11 @@ def names_products(table: Table, name: str, attributes: list[str], is_none: Bool
     column = table[name].take(products)
     column = column.relabel(map(fold, column.labels))
     if not 2 <= len(column.labels) <= _MOST_LABELLED or any(
-        not re.fullmatch(r"\D{3,}", label) or name_has(label, _POSITIONS) for label in column.labels
+        not re.search(r"[^\W\d]{2}", label) or name_has(label, _POSITIONS) for label in column.labels
     ):
         return False
     # Labels such as "plan a" and "plan b" only count.
-    if len({label[:-1] for label in column.labels}) == 1:
+    if len({label[:-1] for label in column.labels}) == 1 or _counts(column):
         return False
     return not any(
         column.constant_within(table[other].codes[products])
@@ -103,22 +126,133 @@ def names_products(table: Table, name: str, attributes: list[str], is_none: Bool
     )
 
 
-def _describes(column: Column, groups: Ints, slips: float = 0) -> bool:
-    """Is there one value per group, whether written on all of its rows or on some? `slips` of the groups may stray."""
-    if len(column) > HEAD and _straying(column.take(slice(HEAD)), groups[:HEAD]) > 4 * slips:
-        return False
-    straying = _straying(column, groups)
-    # A level that is rarely shown also varies in few groups, but then the others all share one value.
-    return straying == 0 or (straying <= slips and column.counts.max() < (1 - slips) * len(column))
+def with_specific_attributes(table: Table, roles: Roles, candidates: list[str]) -> Table:
+    """A column that is filled for the bus and for nothing else describes the bus, and not the task."""
+    partly = [name for name in candidates if "" in table[name].labels and len(table[name].values) > 1]
+    if not (partly and roles.alternative) or _counts(ids := table[roles.alternative]) or max(map(len, ids.labels)) < 2:
+        return table
+    return replace(
+        table,
+        attributes=table.attributes
+        | {name for name in partly if not differs_within(table[name].empty, ids.codes).any()},
+    )
 
 
-def _straying(column: Column, groups: Ints) -> float:
-    """Of the groups with several values, the share in which they differ."""
-    column = column.relabel(map(fold, column.labels))
-    filled = ~column.empty if len(column.values) > 1 else slice(None)
+def repeat_marker(
+    table: Table, roles: Roles, attributes: list[str], declared: Collection[str], people: Ints
+) -> str | None:
+    """The column, such as `round`, that alone differs between a respondent's answers to one profile."""
+    if roles.profile is None or len(attributes) < 2:
+        return None
+    head = slice(HEAD // 10)
+    slots = combine(people[head], table[roles.profile].codes[head], *_codes(table, [roles.task, roles.holdout], head))
+    if slots.max() + 1 == len(slots):
+        return None
+    differing = [name for name in attributes if not table[name].take(head).constant_within(slots)]
+    if len(differing) != 1 or name_key(name := differing[0]) in declared or name_has(name, QUANTITY):
+        return None
+    if name_has(name, OCCASION):
+        return name
+    if combine(slots, table[name].codes[head]).max() + 1 == len(slots) >= 2 * (slots.max() + 1):
+        raise ShortlistError(
+            f"{table.name}, column {name!r} is all that differs between a respondent's answers to one profile. If it "
+            f"counts the repeats, give {option('ignore', [name])} and {option('repeats', 'keep')}. If it describes "
+            f"the product, give {option('nominal', [name])} and {option('repeats', 'keep')}."
+        )
+    return None
+
+
+def _codes(table: Table, names: list[str | None], rows: slice) -> list[Ints]:
+    return [table[name].codes[rows] for name in names if name]
+
+
+def _follows(table: Table, name: str, source: str, products: Ints | slice) -> bool:
+    """Does each value of `source` go with one value of this column? The first rows mostly settle it."""
+    early = slice(200) if isinstance(products, slice) else products[:200]
+    return not any(
+        differs_within(table[name].codes[rows], table[source].codes[rows]).any() for rows in (early, products)
+    )
+
+
+def _profile_ids(table: Table, attributes: list[str], free: list[str], products: Ints | slice) -> dict[str, str]:
+    """The column that numbers the profiles which the others describe, with the reason to leave it out."""
+    for source in free if len(attributes) > 2 else ():
+        count = len(table[source].labels)
+        could_be_ids = (
+            5 < count <= len(table) / 2 and not name_has(source, f"{QUANTITY} {KIND}") and _counts(table[source])
+        )
+        if could_be_ids and all(_follows(table, name, source, products) for name in attributes):
+            return {source: _NAMES_PROFILE}
+    return {}
+
+
+def _recodings(table: Table, attributes: list[str], free: list[str], products: Ints | slice) -> dict[str, str]:
+    """The columns that only code another one's levels, with the reason to leave them out."""
+    few = [name for name in attributes if len(table[name].labels) <= _MOST_LABELLED]
+    numbers = [name for name in few if _whole_numbers(table[name])]
+    coded = [name for name in numbers if name in free]
+    dummies = [name for name in coded if set(map(code_key, table[name].values)) <= {"-1", "0", "1"}]
+    found: dict[str, str] = {}
+    for source in few:
+        if source in dummies or source in found:
+            continue
+        codings = [name for name in coded if _extends(name, source) and _follows(table, name, source, products)]
+        if not codings and source not in numbers:
+            codings = [name for name in dummies if _follows(table, name, source, products)]
+            # Under unrelated names, only a whole set of dummies shows that they are a coding.
+            codings = codings if len(codings) >= max(2, len(table[source].values) - 1) else []
+        found |= dict.fromkeys(codings, f"they only recode {source}")
+    return found
+
+
+def _extends(name: str, source: str) -> bool:
+    """As `materialOak` does `material`, and `x10` does not `x1`."""
+    rest = name_key(name).removeprefix(name_key(source))
+    return rest not in ("", name_key(name)) and not (source[-1].isdecimal() and name[len(source) :][:1].isdecimal())
+
+
+def _whole_numbers(column: Column) -> bool:
+    return all(code_key(label).removeprefix("-").isdecimal() for label in column.values)
+
+
+def _counts(column: Column) -> bool:
+    """Are the labels one word, or none, with a count from 0 or 1, as `card 1` and `card 2` are?"""
+    parts = [re.fullmatch(r"(\D*)([0-9]{1,9})", label) for label in column.labels[:1000]]
+    numbers = [int(part[2]) for part in parts if part]
+    one_word = len(numbers) == len(parts) and len({part[1] for part in parts if part}) == 1
+    return one_word and max(numbers) <= len(column.labels)
+
+
+def _strays_from_respondent(column: Column, people: Ints) -> Ints | None:
+    """The mistyped rows of a column with a value per respondent, on all their rows or on some. None for any other."""
+    # Few people show the share roughly. Many show it well enough to settle it from the first rows.
+    most = 4 * _SLIPS if len(column) > HEAD else 0.5
+    straying = _straying(column, people, most)
+    if straying == 0:
+        return np.empty(0, np.int64)
+    # A level that is rarely shown also varies for few people, but then the others all share one value.
+    if straying > most or column.counts.max() >= (1 - _SLIPS) * len(column):
+        return None
+    codes, filled = _filled(column)
+    strays = np.arange(len(column))[filled][strays_within(codes, people[filled])]
+    return strays if straying <= _SLIPS or len(strays) <= _SLIPS / 2 * len(codes) else None
+
+
+def _straying(column: Column, groups: Ints, most: float = 0) -> float:
+    """Of the groups with several values, the share in which they differ. Past `most`, the first rows' share serves."""
+    if len(column) > HEAD and (early := _straying(column.take(slice(HEAD)), groups[:HEAD])) > most:
+        return early
+    codes, filled = _filled(column)
     groups = groups[filled]
-    differing = np.bincount(groups, differs_within(column.codes[filled], groups))
+    differing = np.bincount(groups, differs_within(codes, groups))
     return int(np.count_nonzero(differing)) / max(1, int(np.count_nonzero(np.bincount(groups) > 1)))
+
+
+def _filled(column: Column) -> tuple[Ints, Bools | slice]:
+    """The values whatever their case, and their rows. An empty cell is a value only beside a single mark."""
+    column = column.relabel(map(fold, column.labels))
+    filled = ~column.empty if 1 < len(column.values) < len(column.labels) else slice(None)
+    return column.codes[filled], filled
 
 
 def _names_profiles(table: Table, name: str, profile: str | None) -> bool:

@@ -1,17 +1,22 @@
 """Answer codes and ratings, as yes, no or unanswered."""
 
+import re
+
 import numpy as np
 
 from shortlist.data.tasks import TaskKind
+from shortlist.data.words import NO, NO_VALUE, YES, code_key
 from shortlist.readers.options import ReadOptions
-from shortlist.readers.table import NO, NO_VALUE, YES, Table, code_key
+from shortlist.readers.table import Table
 from shortlist.runtime.arrays import Floats, Ints
-from shortlist.runtime.errors import ShortlistError, listing
+from shortlist.runtime.errors import ShortlistError, listing, option
 
 UNANSWERED = -1
 _UNKNOWN = -2
 _EMPTY = "empty"
 """How the options name an empty cell."""
+
+_DENIAL = re.compile(r"\b(no|not|never|nicht|reject\w*|unlikely|unacceptable)\b|n't")
 
 _SURVEY_MISSING_CODES = (
     -9999,
@@ -57,25 +62,30 @@ def read_answers(table: Table, name: str, kind: TaskKind, options: ReadOptions) 
     if options.threshold is not None and kind == "consideration":
         meanings[open_] = _ratings(table, name, open_) >= options.threshold
     elif not options.yes:
-        words = texts if all(texts[label] in YES | NO for label in open_) else keys
+        # A value label outranks its code: 0 can stand for Yes, and 1 for "Would not buy".
+        words = [
+            text if text in YES | NO else "" if key in YES and _DENIAL.search(text) else key
+            for key, text in zip(keys, texts, strict=True)
+        ]
         meanings[open_] = [1 if words[label] in YES else 0 if words[label] in NO else _UNKNOWN for label in open_]
     elif not (meanings == 1).any() and len(open_) > 1:
         raise ShortlistError(
             f"{table.name}, column {name!r}: no answer is {listing(options.yes)}. "
-            f"Give --yes one of {listing(sorted(column.values))}."
+            f"Give {option('yes')} one of {listing(sorted(column.values))}."
         )
     elif not options.no and len(open_):
         commonest = keys[open_[column.counts[open_].argmax()]]
         meanings[open_] = [0 if keys[label] in NO | {commonest} else _UNKNOWN for label in open_]
 
     if (meanings == _UNKNOWN).any():
-        _refuse_codes(table, name, meanings, options)
+        _refuse_codes(table.labelled([name]) if value_labels else table, name, kind, meanings[column.codes], options)
     if kind == "consideration" and "" in keys and meanings.max() == 1 and 0 not in meanings:
         table.refuse(
             column.empty & (_EMPTY not in options.missing),
             name,
             "the cell is empty, and every answer that is not is a yes",
-            f"If empty means no, give --no {_EMPTY}. If it means unanswered, give --missing {_EMPTY}.",
+            f"If empty means no, give {option('no', [_EMPTY])}. If it means unanswered, give "
+            f"{option('missing', [*options.missing, _EMPTY])}.",
         )
     return meanings.astype(np.int8)[column.codes]
 
@@ -83,7 +93,7 @@ def read_answers(table: Table, name: str, kind: TaskKind, options: ReadOptions) 
 def _ratings(table: Table, name: str, labels: Ints) -> Floats:
     column = table[name]
     ratings = table.quantities(name, list(column.labels[labels])).numbers
-    remedy = "If it means unanswered, give it to --missing; otherwise to --yes or --no."
+    remedy = f"If it means unanswered, list it in {option('missing')}; otherwise in {option('yes')} or {option('no')}."
     table.refuse(np.isin(column.codes, labels[np.isnan(ratings)]), name, "{} is not a rating", remedy)
     suspect = np.isin(ratings, _SURVEY_MISSING_CODES)
     if (~suspect).sum() > 1:
@@ -94,16 +104,24 @@ def _ratings(table: Table, name: str, labels: Ints) -> Floats:
     return ratings
 
 
-def _refuse_codes(table: Table, name: str, meanings: Ints, options: ReadOptions) -> None:
-    column = table[name]
-    unknown = meanings == _UNKNOWN
-    if options.yes or {0, 1} <= set(meanings) or column.counts[unknown].sum() < len(column) / 100:
-        remedy = "If it means unanswered, give it to --missing. If it is an answer, list the codes in --yes and --no"
-        table.refuse(unknown[column.codes], name, "{} is neither yes nor no", f"{remedy}, or give --threshold.")
-    answered = np.flatnonzero(meanings != UNANSWERED)
-    answered = answered[np.argsort(-column.counts[answered], kind="stable")]
-    codes = ", ".join(f"{column.labels[label][:40]!r} ({column.counts[label]:,})" for label in answered[:10])
+def _refuse_codes(table: Table, name: str, kind: TaskKind, meanings: Ints, options: ReadOptions) -> None:
+    """`meanings` is per row."""
+    column, unknown = table[name], meanings == _UNKNOWN
+    ratings = f"the lowest yes with {option('threshold')}"
+    if kind == "choice" and "chosen" in options.columns:
+        ratings = f"{option('columns', {'considered': name})} and {ratings}"
+    if options.yes or ((meanings == 0).any() and (meanings == 1).any()) or unknown.mean() < 0.01:
+        stray = column[unknown.argmax()]
+        remedy = (
+            f"If it means unanswered, give {option('missing', [*options.missing, stray])}. If it is an answer, list "
+            f"the codes in {option('yes')} and {option('no')}. For ratings, give {ratings}."
+        )
+        table.refuse(unknown, name, "{} is neither yes nor no", remedy)
+    answered = column.take(meanings != UNANSWERED)
+    commonest = np.argsort(-answered.counts, kind="stable")[:10]
+    codes = ", ".join(f"{answered.labels[label][:40]!r} ({answered.counts[label]:,})" for label in commonest)
     raise ShortlistError(
-        f"{table.where(unknown[column.codes].argmax(), name)}: the answers are coded {codes}. Say which code is yes "
-        "with --yes, and which are unanswered with --missing. For ratings, give the lowest yes with --threshold."
+        f"{table.where(unknown.argmax(), name)}: the answers are coded {codes}. If they are yes and no, say which is "
+        f"yes with {option('yes', ['CODE'])}, and which are unanswered with {option('missing')}. For ratings, give "
+        f"{ratings}. If they pick one of several alternatives on each row, call the columns price_A, price_B and so on."
     )

@@ -2,24 +2,23 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from difflib import get_close_matches
 
 import numpy as np
 
-from shortlist.data.attributes import Attribute, AttributeKind
-from shortlist.data.quantities import Quantities, number_label, parse_quantities
-from shortlist.readers.columns import Column, natural_order
+from shortlist.data.attributes import ABSENT, Attribute, AttributeKind
+from shortlist.data.quantities import Quantities, number_label
+from shortlist.data.words import NO_VALUE, code_key, level_key
+from shortlist.readers.columns import Column, name_has, natural_order
 from shortlist.readers.limits import MAX_LEVELS
 from shortlist.readers.log import Log
-from shortlist.readers.table import NO, NO_VALUE, YES, Table, code_key
+from shortlist.readers.schema.vocabulary import KIND, QUANTITY
+from shortlist.readers.table import Table
 from shortlist.runtime.arrays import Floats
-from shortlist.runtime.errors import ShortlistError, listing
+from shortlist.runtime.errors import ShortlistError, listing, option
 from shortlist.runtime.text import fold
-
-ABSENT = "(empty)"
-"""The other level of an attribute whose cells hold one mark or nothing."""
 
 _WORD_SCALES = (
     ("very low", "low", "medium", "high", "very high"),
@@ -29,27 +28,38 @@ _WORD_SCALES = (
     ("slow", "medium", "fast"),
     ("poor", "fair", "good", "very good", "excellent"),
 )
-_SPREADSHEET_ERROR = re.compile(r"#(VALUE!|REF!|DIV/0!|NAME\?|NUM!|#+)")
 _RARE = 0.1
 """A label this much rarer than the typical one is a slip rather than a level."""
 _MISSPELT = 0.025
 
 
 def infer_attribute(table: Table, name: str, kind: AttributeKind | None, log: Log) -> Attribute:
-    """The attribute that a column shows. Its type rests on the labels alone, never on the answers."""
+    """The attribute that a column shows. Its type rests on the labels and the file, never on the answers."""
     column = table[name]
-    errors = [label for label in column.labels if label[:1] == "#" and _SPREADSHEET_ERROR.fullmatch(label)]
-    table.refuse(column.holds(errors), name, "{} is a spreadsheet's error", "Correct the cell or empty it.")
+    table.refuse_errors(name, (label for label in column.labels if label != "#N/A"))
     labels = _spellings(column, name, log)
     if kind is None and len(labels) == 1 and "" in column.labels:
         log.note(f"{name} holds only {labels[0]!r} or nothing, so an empty cell is read as the level {ABSENT}.")
         return Attribute(name, (ABSENT, labels[0]))
     if kind == "nominal":
+        table.refuse_errors(name, labels)
         return _checked(table, Attribute(name, tuple(labels)))
 
-    quantities = table.quantities(name, labels)
+    shown = [label for label in labels if label[0].isdigit() or fold(label) not in NO_VALUE]
+    quantities = table.quantities(name, shown)
+    if shown and (kind == "numeric" or not np.isnan(quantities.numbers).any()):
+        labels = shown  # Among numbers, NA is a value that was not shown.
+    elif len(shown) < len(labels):
+        table.refuse_errors(name, labels)
+        quantities = table.quantities(name, labels)
+    stated = table.measures.get(name)
     if kind == "numeric" or (kind is None and quantities.one_unit and not are_marks(labels)):
-        return _numeric(table, name, labels, quantities)
+        attribute = _numeric(table, name, labels, quantities)
+        # SPSS calls most columns of few numbers nominal unasked, so its word only settles what could be codes.
+        settled = kind is None and stated and stated != "numeric" and are_level_codes(attribute)
+        return Attribute(name, attribute.levels, stated) if stated and settled else attribute
+    if (kind or stated) == "ordered" and (ordered := _in_order(labels, table.orders.get(name, ()))):
+        return _checked(table, Attribute(name, ordered, "ordered"))
     if kind is None:
         _refuse_slips(table, name, labels, quantities)
         _refuse_misspellings(table, name, labels)
@@ -66,11 +76,28 @@ def infer_attribute(table: Table, name: str, kind: AttributeKind | None, log: Lo
     return _checked(table, Attribute(name, tuple(labels), kind or "nominal"))
 
 
+def _in_order(labels: list[str], order: Sequence[str]) -> tuple[str, ...]:
+    """The labels in the file's order, or nothing if that lacks some."""
+    places = {fold(label): place for place, label in enumerate(order)}
+    known = all(fold(label) in places for label in labels)
+    return tuple(sorted(labels, key=lambda label: places[fold(label)])) if known else ()
+
+
+def are_level_codes(attribute: Attribute) -> bool:
+    """Bare whole numbers that count 1, 2, 3, or any whole numbers under a name such as `brand`."""
+    if attribute.kind != "numeric" or not 3 <= len(attribute.levels) <= 40:
+        return False
+    if not all(level.isdigit() for level in attribute.levels):
+        return False
+    counting = attribute.values == tuple(range(1, len(attribute.values) + 1))
+    return counting or (name_has(attribute.name, KIND) and not name_has(attribute.name, QUANTITY))
+
+
 def _spellings(column: Column, name: str, log: Log) -> list[str]:
     """One label per level in natural order: the commonest of those that differ only in case or spacing."""
     commonest: dict[str, str] = {}
     merged = []
-    key = _level_key(column.values)
+    key = level_key(column.values)
     for _, label in sorted(zip((-column.counts).tolist(), column.labels, strict=True)):
         if label and commonest.setdefault(key(label), " ".join(label.split())) != label:
             merged.append(label)
@@ -89,10 +116,13 @@ def are_marks(labels: Sequence[str]) -> bool:
 def _numeric(table: Table, name: str, labels: list[str], quantities: Quantities) -> Attribute:
     stray = {fold(label) for label, number in zip(labels, quantities.numbers, strict=True) if np.isnan(number)}
     rows = table[name].holds(label for label in table[name].labels if fold(label) in stray - NO_VALUE)
-    table.refuse(rows, name, "{} is not a number", f"Correct the cell, or give --nominal {name}.")
+    table.refuse(rows, name, "{} is not a number", f"Correct the cell, or give {option('nominal', [name])}.")
     if len(set(quantities.units) - {""}) > 1:
         units = listing(sorted(set(quantities.units) - {""}))
-        raise ShortlistError(f"{table.name}, column {name!r} mixes the units {units}. Use one, or --ordered {name}.")
+        kind = "nominal" if quantities.converted() is None else "ordered"
+        raise ShortlistError(
+            f"{table.name}, column {name!r} mixes the units {units}. Use one, or give {option(kind, [name])} instead."
+        )
     levels: dict[float, str] = {}
     for label, number, bare in zip(labels, quantities.numbers.tolist(), quantities.bare, strict=True):
         if number == number and not (bare and number in levels):
@@ -109,13 +139,13 @@ def _refuse_slips(table: Table, name: str, labels: list[str], quantities: Quanti
         return
     usual = max(sorted(set(units)), key=units.count)
     fits = is_number & [unit == usual for unit in quantities.units]
-    odd = {fold(label) for label, fit in zip(labels, fits, strict=True) if not fit}
+    odd = {fold(label) for label, fit in zip(labels, fits, strict=True) if not fit} - NO_VALUE
     column = table[name]
     is_odd = np.array([fold(label) in odd for label in column.labels])
     if fits.sum() <= len(odd) or not odd:
         return
     if fits.sum() > 20 or column.counts[is_odd].max() <= _RARE * np.median(column.counts[~is_odd]):
-        remedy = f"Correct the cell or empty it. If it is a level of its own, give --nominal {name}."
+        remedy = f"Correct the cell or empty it. If it is a level of its own, give {option('nominal', [name])}."
         table.refuse(is_odd[column.codes], name, "{} is unlike the numbers in this column", remedy)
 
 
@@ -133,7 +163,7 @@ def _refuse_misspellings(table: Table, name: str, labels: list[str]) -> None:
             if counts[rare] <= _MISSPELT * counts[fold(label)] and re.findall(r"[0-9]", label) == digits
         }
         if close := get_close_matches(rare[:100], common, 1, 0.75):
-            remedy = f"Correct the cell. If it is a level of its own, give --nominal {name}."
+            remedy = f"Correct the cell. If it is a level of its own, give {option('nominal', [name])}."
             rows = column.holds(label for label in column.labels if fold(label) == rare)
             table.refuse(rows, name, f"{{}} looks like a slip for {common[close[0]]!r}", remedy)
 
@@ -150,7 +180,7 @@ def _checked(table: Table, attribute: Attribute) -> Attribute:
     if len(attribute.levels) > MAX_LEVELS:
         raise ShortlistError(
             f"{table.name}, column {attribute.name!r} has {len(attribute.levels):,} levels, and the limit is "
-            f"{MAX_LEVELS}. Group them, or leave the column out with --ignore {attribute.name}."
+            f"{MAX_LEVELS}. Group them, or leave the column out with {option('ignore', [attribute.name])}."
         )
     return attribute
 
@@ -167,53 +197,12 @@ def with_shown_values(attribute: Attribute, cells: Floats) -> Attribute:
 
 def label_cells(table: Table, name: str, attribute: Attribute, whose: str) -> Floats:
     """The cell for each of a column's labels. A label that is no level is refused by name."""
-    labels = table[name].labels
-    known = {"": float(attribute.levels.index(ABSENT)) if ABSENT in attribute.levels else np.nan}
-    key = fold if attribute.kind == "numeric" else _level_key(attribute.levels)
-    known |= dict(zip(attribute.levels, attribute.cells.tolist(), strict=True))
-    alike = {key(level): cell for level, cell in known.items()}
-    cells = np.array([known[label] if label in known else alike.get(key(label), np.inf) for label in labels])
-
-    if (unmatched := np.isinf(cells)).any():
-        cells[unmatched] = _cells_by_number(table, name, attribute)[unmatched]
+    cells = table.cells(name, attribute)
     if (unseen := np.isinf(cells)).any():
         rows = unseen[table[name].codes]
         if attribute.kind == "numeric":
-            table.refuse(rows, name, "{} is not a number in this unit", f"Write one like {attribute.levels[0]!r}.")
+            table.refuse(rows, name, "{} is not a number in this unit", f"Write one like {attribute.levels[-1]!r}.")
         close = get_close_matches(table[name][rows.argmax()][:200], attribute.levels, 1, 0.75)
         hint = f"Did you mean {close[0]!r}? " if close else ""
         table.refuse(rows, name, f"{{}} is not a level {whose}", f"{hint}Use one of {listing(attribute.levels, 12)}.")
     return cells
-
-
-def _level_key(labels: Sequence[str]) -> Callable[[str], str]:
-    """What two spellings of one level have in common. Where the levels are yes and no, any words for those do."""
-
-    def yes_or_no(label: str) -> str:
-        key = code_key(label)
-        return "yes" if key in YES else "no" if key in NO else key
-
-    return yes_or_no if set(map(yes_or_no, labels)) == {"yes", "no"} else fold
-
-
-def _cells_by_number(table: Table, name: str, attribute: Attribute) -> Floats:
-    """Labels that are a level's number in other dress, or any number in a numeric attribute's unit. Else infinite."""
-    given = table.quantities(name)
-    levels = parse_quantities(attribute.levels, _decimal_of(attribute))
-    units = set(levels.units) - {""}
-    cells = np.full(len(given.numbers), np.inf)
-    by_quantity = dict(zip(zip(levels.numbers, levels.units, strict=True), attribute.cells, strict=True))
-    # Levels without a unit take the one that the column uses throughout.
-    allowed = units | {""} if units or len(set(given.units) - {""}) > 1 else set(given.units)
-    for position, (number, unit) in enumerate(zip(given.numbers, given.units, strict=True)):
-        if attribute.kind != "numeric":
-            cells[position] = by_quantity.get((number, unit), np.inf)
-        elif fold(table[name].labels[position]) in NO_VALUE:
-            cells[position] = np.nan
-        elif unit in allowed and not np.isnan(number):
-            cells[position] = number
-    return cells
-
-
-def _decimal_of(attribute: Attribute) -> str:
-    return "," if any(re.search(r",[0-9]{1,2}(?![0-9,])", level) for level in attribute.levels) else "."

@@ -9,7 +9,7 @@ from shortlist.data.attributes import Attribute, AttributeKind
 from shortlist.data.panel import Panel, Sample
 from shortlist.data.profiles import Profiles
 from shortlist.data.tasks import Tasks
-from shortlist.readers.columns import Column, combine, differs_within, name_key
+from shortlist.readers.columns import Column, combine, differs_within, name_key, strays_within
 from shortlist.readers.limits import MAX_ATTRIBUTES
 from shortlist.readers.log import Log
 from shortlist.readers.options import ReadOptions
@@ -19,7 +19,7 @@ from shortlist.readers.schema.levels import infer_attribute, label_cells, with_s
 from shortlist.readers.schema.sifting import Answers
 from shortlist.readers.table import Table
 from shortlist.runtime.arrays import Floats, Ints
-from shortlist.runtime.errors import ShortlistError, listing
+from shortlist.runtime.errors import ShortlistError, listing, option
 
 
 def build_panel(parts: list[Answers], declared: Declared, options: ReadOptions, log: Log) -> Panel:
@@ -28,7 +28,7 @@ def build_panel(parts: list[Answers], declared: Declared, options: ReadOptions, 
         if len(part.attributes) > MAX_ATTRIBUTES:
             raise ShortlistError(
                 f"{part.table.name} has {len(part.attributes):,} attributes, and the limit is {MAX_ATTRIBUTES}. "
-                "Name those to use with --attributes."
+                f"Name those to use with {option('attributes')}."
             )
         refuse_impostors(part, [name for name in part.attributes if name_key(name) not in declared.keys])
     _require_same_attributes(parts)
@@ -63,7 +63,7 @@ def _require_same_attributes(parts: list[Answers]) -> None:
         if alone := [name for name in part.attributes if name_key(name) not in shared]:
             raise ShortlistError(
                 f"{part.table.name} has the attributes {listing(alone)}, and {other.table.name} does not. "
-                f"Add them there, or leave them out with --ignore {','.join(alone)}."
+                f"Add them there, or leave them out with {option('ignore', alone)}."
             )
 
 
@@ -154,7 +154,7 @@ def _ranks(part: Answers, log: Log) -> Ints | None:
     if (unconsidered := (ranks != 0) & ~part.chosen).any():
         log.note(f"The ranks of {unconsidered.sum():,} profiles that were not considered are not used.")
     ranks[unconsidered] = 0
-    remedy = f"Ranks count 1, 2, 3 from the best. If this is an attribute, give --numeric {name}."
+    remedy = f"Ranks count 1, 2, 3 from the best. If this is an attribute, give {option('numeric', [name])}."
     table.refuse((ranks < 0) | (ranks % 1 != 0) | (ranks > 1e6), name, "{} is not a rank", remedy)
     return ranks.astype(np.int64) if ranks.any() else None
 
@@ -163,13 +163,15 @@ def _per_person(table: Table, name: str, person: Ints, remedy: str) -> tuple[Int
     """The filled rows of a column that describes respondents, and whose they are."""
     rows = np.flatnonzero(~table[name].empty)
     differs = np.zeros(len(table), bool)
-    differs[rows] = differs_within(table[name].codes[rows], person[rows])
+    if differs_within(table[name].codes[rows], person[rows]).any():
+        differs[rows] = strays_within(table[name].codes[rows], person[rows])
     table.refuse(differs, name, "the value differs from this respondent's other rows", remedy)
     return rows, person[rows]
 
 
 def _weights(parts: list[Answers], persons: list[Ints], count: int) -> Floats:
     weighted = [(part, person) for part, person in zip(parts, persons, strict=False) if part.roles.sample_weight]
+    columns = sorted({str(part.roles.sample_weight) for part, _ in weighted})
     weights = np.full(count, np.nan if weighted else 1.0)
     for part, person in weighted:
         table, name = part.table, str(part.roles.sample_weight)
@@ -179,7 +181,7 @@ def _weights(parts: list[Answers], persons: list[Ints], count: int) -> Floats:
         table.refuse(abs(weights[person] - numbers) > 1e-9, name, "the other table has another weight", "Use one.")
         weights[whose] = numbers[rows]
     for part, person in zip(parts, persons, strict=False):
-        remedy = "Give every respondent one, or use none with --ignore sample_weight."
+        remedy = f"Give every respondent one, or use none with {option('ignore', columns)}."
         part.table.refuse(np.isnan(weights)[person], part.roles.sample_weight, "the respondent has no weight", remedy)
     return weights
 
@@ -191,7 +193,7 @@ def _variables(parts: list[Answers], persons: list[Ints], count: int, options: R
         names = []
         for part, person in zip(parts, persons, strict=False):
             if (name := part.table.find(wanted)) and name not in part.roles.played.values():
-                remedy = "--keep takes columns that describe the respondent."
+                remedy = f"Correct the cell: {option('keep')} takes columns that describe the respondent."
                 rows, whose = _per_person(part.table, name, person, remedy)
                 values[whose] = part.table[name].text[rows]
                 names.append(name)

@@ -7,11 +7,12 @@ from dataclasses import dataclass, fields
 import numpy as np
 
 from shortlist.data.tasks import TaskKind
+from shortlist.data.words import NO_VALUE
 from shortlist.readers.columns import combine, name_key
 from shortlist.readers.options import ReadOptions
-from shortlist.readers.table import NO_VALUE, Table
+from shortlist.readers.table import Table
 from shortlist.runtime.arrays import Ints
-from shortlist.runtime.errors import ShortlistError, listing
+from shortlist.runtime.errors import ShortlistError, listing, option
 from shortlist.runtime.text import fold
 
 _NAMES = {
@@ -21,7 +22,9 @@ _NAMES = {
     "task": "task task_id task_number q_id choice_set choice_task set_id chid obs_id",
     "alternative": "alternative alternative_id alt alt_id concept_id",
     "considered": "considered consider consideration would_consider",
-    "chosen": "chosen choice selected",
+    "chosen": "chosen choice selected best",
+    "worst": "worst",
+    "would_buy": "would_buy",
     "rank": "rank",
     "none": "none no_choice is_none",
     "holdout": "holdout held_out",
@@ -30,12 +33,15 @@ _NAMES = {
 }
 # These could as well name an attribute, so they count only where a role that is needed has no other column.
 _LOOSE_NAMES = {
+    "respondent": "individual hhid household_id idcase case",
     "task": "set question ques scenario trial screen situation",
     "alternative": "concept option profile",
     "profile": "card product item concept stimulus vignette",
     "answer": "answer response y",
 }
-RESPONDENT_NAMES = _NAMES["respondent"].split()
+_ANSWERS = ("answer", "considered", "chosen")
+RESPONDENT_NAMES = f"{_NAMES['respondent']} {_LOOSE_NAMES['respondent']}".split()
+CHOSEN_KEYS = set(_NAMES["chosen"].split())
 ROLE_KEYS = {name_key(name) for names in _NAMES.values() for name in names.split()}
 
 
@@ -49,6 +55,8 @@ class Roles:
     alternative: str | None = None
     considered: str | None = None
     chosen: str | None = None
+    worst: str | None = None
+    would_buy: str | None = None
     rank: str | None = None
     none: str | None = None
     holdout: str | None = None
@@ -77,31 +85,49 @@ class Roles:
 
 
 def find_roles(table: Table, options: ReadOptions, attributes: Collection[str] = ()) -> Roles:
-    """The roles that the options state or the headers show. A column named in `attributes` plays none."""
+    """The roles that the layout settled, the options state or the headers show. None goes to one of `attributes`."""
     stated = {}
     for role, column in options.columns.items():
-        if role not in _NAMES:
-            raise ShortlistError(f"There is no role {role!r}. Use one of {listing(_NAMES, 20)}.")
-        if found := table.find(column):
+        if role not in (*_NAMES, "answer"):
+            raise ShortlistError(f"There is no role {role!r}. Use one of {listing([*_NAMES, 'answer'], 20)}.")
+        if (found := table.find(column)) and found not in table.roles.values():
             stated[role] = found
+    # Of two answer roles for one column, the later was given in reply to a refusal.
+    if len(both := [role for role in stated if role in _ANSWERS]) > len({stated[role] for role in both}):
+        stated = {role: name for role, name in stated.items() if role not in both[:-1]}
+    stated |= table.roles
     spoken_for = {name_key(name) for name in (*attributes, *options.ignore, *stated.values())}
     # A labelled alternative, such as car or bus, is an attribute too.
     spoken_for -= {"alternative"} - {name_key(name) for name in options.ignore}
-    free = table.without(name for name in table.names if name_key(name) in spoken_for)
+    free = table.without(name for name in table.names if name_key(name) in spoken_for or name in table.attributes)
     roles = {role: found for role, names in _NAMES.items() if (found := free.find(*names.split()))} | stated
 
     def loose(role: str) -> str | None:
         return free.without(roles.values()).find(*_LOOSE_NAMES[role].split())
 
+    if "respondent" not in roles and (respondent := loose("respondent")):
+        roles["respondent"] = respondent
+    # A lottery has a best and a worst outcome, so these names count only as a pair, and on marks.
+    if "worst" in roles and "worst" not in stated and not table.holds_marks(roles["worst"]):
+        del roles["worst"]
+    if name_key(roles.get("chosen", "")) == "best" and "chosen" not in stated and "worst" not in roles:
+        del roles["chosen"]
+    if "answer" in roles:
+        roles = {role: name for role, name in roles.items() if role in stated or role not in ("considered", "chosen")}
     if not {"considered", "chosen"} & set(roles):
         rating = free.find("rating", "score") if options.threshold is not None else None
-        if answer := rating or loose("answer"):
-            is_choice = not rating and {"task", "alternative"} & set(roles)
-            roles["chosen" if is_choice else "considered"] = answer
+        if answer := roles.pop("answer", None) or rating or loose("answer"):
+            roles["chosen" if {"task", "alternative"} & set(roles) else "considered"] = answer
+        elif "would_buy" in roles:
+            roles["considered"] = roles.pop("would_buy")
+    roles.pop("answer", None)
     if "task" not in roles and ("chosen" in roles or "alternative" in roles) and (task := loose("task")):
         roles["task"] = task
-    if "chosen" in roles and "chosen" not in stated and not {"task", "alternative", "considered"} & set(roles):
+    could_be_choice = options.threshold is None and {"task", "alternative"} & set(roles)
+    if "chosen" in roles and "chosen" not in stated and "considered" not in roles and not could_be_choice:
         roles["considered"] = roles.pop("chosen")
+    if "chosen" not in roles:
+        roles.pop("worst", None)
 
     within = [table[roles[role]].codes for role in ("respondent", "category", "task") if role in roles]
     role = "alternative" if "task" in roles else "profile"
@@ -129,14 +155,33 @@ def _could_be_ranks(table: Table, name: str, task_keys: list[Ints]) -> bool:
     return sum(rank > largest_task for rank in ranks) < 2
 
 
+def named_kind(roles: Roles, options: ReadOptions) -> TaskKind | None:
+    """The kind of answer that the user or the answer column's name suggests. The data may say otherwise."""
+    key = name_key(roles.chosen or roles.considered or "")
+    if roles.chosen and "chosen" in options.columns:
+        return "choice"
+    if "considered" in options.columns or key in map(name_key, _NAMES["considered"].split()):
+        return "consideration"
+    return "choice" if key in CHOSEN_KEYS else None
+
+
 def require_answer_roles(table: Table, roles: Roles) -> None:
-    columns = f"Its columns are {listing(table.names, 20)}."
+    columns = f"Its columns are {listing(table.names, 30)}."
     if not roles.kinds:
         raise ShortlistError(
-            f"{table.name} has no column 'considered' or 'chosen'. Name the answers with --column considered=NAME or "
-            f"--column chosen=NAME, and for ratings add --threshold. A sheet with a column per profile needs --design. "
-            f"{columns}"
+            f"{table.name} has no column 'considered' or 'chosen'. Name the answers with "
+            f"{option('columns', {'answer': 'NAME'})}, and for ratings add {option('threshold')}. A sheet with a "
+            f"column per profile or task needs {option('design')}. {columns}"
         )
-    for role in ("respondent", "task") if roles.chosen else ("respondent",):
-        if role not in roles.played:
-            raise ShortlistError(f"{table.name} has no column {role!r}. Name it with --column {role}=NAME. {columns}")
+    if roles.respondent is None:
+        raise ShortlistError(
+            f"{table.name} has no column 'respondent'. Name it with {option('columns', {'respondent': 'NAME'})}. If "
+            f"there is none, and each person is a run of rows with equal values, name those columns with "
+            f"{option('respondent_runs', ['NAME', 'NAME'])}. {columns}"
+        )
+    if roles.chosen and roles.task is None:
+        raise ShortlistError(
+            f"{table.name} has no column 'task', and its rows do not fall into groups with one choice each. Name it "
+            f"with {option('columns', {'task': 'NAME'})}. If each row was answered yes or no, give "
+            f"{option('columns', {'considered': roles.chosen})} instead. {columns}"
+        )

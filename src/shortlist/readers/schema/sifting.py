@@ -6,16 +6,23 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from shortlist.data.tasks import TaskKind
-from shortlist.readers.columns import Column, combine, differs_within
+from shortlist.readers.columns import Column, combine, differs_within, name_key
 from shortlist.readers.log import Log
 from shortlist.readers.options import ReadOptions
-from shortlist.readers.schema.attribute_columns import attribute_columns, candidate_columns, names_products
+from shortlist.readers.schema.attribute_columns import (
+    attribute_columns,
+    candidate_columns,
+    names_products,
+    repeat_marker,
+    with_specific_attributes,
+)
 from shortlist.readers.schema.codes import UNANSWERED, read_answers
 from shortlist.readers.schema.roles import Roles
 from shortlist.readers.schema.tasks import Layout, content_key, ids, lay_out, none_rows
+from shortlist.readers.schema.vocabulary import AVAILABLE
 from shortlist.readers.table import Table
 from shortlist.runtime.arrays import Bools, Ints
-from shortlist.runtime.errors import ShortlistError
+from shortlist.runtime.errors import ShortlistError, option
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +55,8 @@ def sift(
     """
     is_choice = kind == "choice"
     table, answer = _answered(table, roles, kind, options, log)
+    if is_choice:
+        table, answer = _available(table, answer, declared, log)
     people = ids(table, roles.respondent)
     holdout = table.yes_no(roles.holdout) if roles.holdout else np.zeros(len(table), bool)
     group = combine(people.codes, ids(table, roles.task).codes) if roles.task else people.codes
@@ -55,9 +64,21 @@ def sift(
     candidates = candidate_columns(table, roles, declared, options, log)
     is_none = np.zeros(len(table), bool)
     if is_choice:
-        is_none = none_rows(table, roles, [name for name in candidates if not table[name].constant_within(group)])
+        _refuse_lone_rows(table, roles, group, options)
+        varying = [name for name in candidates if not table[name].constant_within(group)]
+        table = with_specific_attributes(table, roles, candidates)
+        is_none = none_rows(table, roles, varying, group)
+        if is_none.any() and not roles.none:
+            log.note(
+                f"{table.name}: rows such as {table.rows[is_none.argmax()]} show no product, and are the none option."
+            )
     tasks = group if is_choice else None
-    attributes = attribute_columns(table, candidates, declared, people.codes, tasks, is_none, log)
+    attributes = attribute_columns(table, roles, candidates, declared, people.codes, tasks, is_none, log)
+    occasion = None if is_choice else repeat_marker(table, roles, attributes, declared, people.codes)
+    if occasion:
+        log.leave_out_column(occasion, "they tell a profile's repeats apart")
+        attributes.remove(occasion)
+        options = replace(options, repeats=options.repeats or "keep")
     if (
         roles.kinds == ["choice"]
         and (name := roles.alternative)
@@ -65,7 +86,7 @@ def sift(
         and name not in attributes
         and names_products(table, name, attributes, is_none)
     ):
-        log.note(f"{name} names what was offered, so it is an attribute too. --attributes can leave it out.")
+        log.note(f"{name} names what was offered, so it is an attribute too. {option('attributes')} can leave it out.")
         attributes.append(name)
 
     keep = np.ones(len(table), bool)
@@ -79,7 +100,8 @@ def sift(
             place = combine(slot, content_key(table, attributes), answer + 1)
             keep = _settle_repeats(table, id_name, group if is_choice else None, slot, place, answer, options, log)
     else:
-        place = combine(group, is_none, content_key(table, attributes), holdout, answer + 1)
+        # Rows that show the same are interchangeable. Their yes goes first or last by turns, so its place says nothing.
+        place = combine(group, is_none, content_key(table, attributes), holdout, (answer == 1) ^ (group % 2 == 0))
 
     implies_none = False
     if is_choice:
@@ -105,7 +127,8 @@ def sift(
 
 def _answered(table: Table, roles: Roles, kind: TaskKind, options: ReadOptions, log: Log) -> tuple[Table, Ints]:
     """The rows with an answer, or in a task with one, and those answers."""
-    answer = read_answers(table, str(roles.chosen if kind == "choice" else roles.considered), kind, options)
+    codes = ReadOptions() if kind == "choice" and table.decoded else options
+    answer = read_answers(table, str(roles.chosen if kind == "choice" else roles.considered), kind, codes)
     answered = answer != UNANSWERED
     if kind == "choice" and not answered.all():
         task = combine(*(table[name].codes for name in (roles.respondent, roles.task) if name))
@@ -115,9 +138,33 @@ def _answered(table: Table, roles: Roles, kind: TaskKind, options: ReadOptions, 
     return _keep(table, answered & is_product), answer[answered & is_product]
 
 
+def _available(table: Table, answer: Ints, declared: Collection[str], log: Log) -> tuple[Table, Ints]:
+    """Without the alternatives that a column marks as not on offer. If any of those was chosen, it is an attribute."""
+    name = table.find(*AVAILABLE.split())
+    if name is None or name_key(name) in declared or "" in table[name].labels or not table.holds_marks(name):
+        return table, answer
+    offered = table.yes_no(name)
+    if (answer[~offered] == 1).any():
+        return table, answer
+    log.leave_out_rows(table, ~offered, "alternatives that were not available")
+    return _keep(table.without([name]), offered), answer[offered]
+
+
+def _refuse_lone_rows(table: Table, roles: Roles, task: Ints, options: ReadOptions) -> None:
+    if task.max() + 1 == len(table) and options.bad_tasks != "none":
+        raise ShortlistError(
+            f"{table.name}, column {roles.task!r}: every task has one row, and a choice needs several. Give the "
+            f"alternatives of a task one id, or name the column that has it with "
+            f"{option('columns', {'task': 'NAME'})}. If each row was answered yes or no, give "
+            f"{option('columns', {'considered': str(roles.chosen)})}."
+        )
+
+
 def _keep(table: Table, rows: Bools) -> Table:
     if not rows.any():
-        raise ShortlistError(f"{table.name} has no answer that can be used. Check the answer column and --missing.")
+        raise ShortlistError(
+            f"{table.name} has no answer that can be used. Check the answer column and {option('missing')}."
+        )
     return table.take(rows)
 
 
@@ -139,10 +186,11 @@ def _settle_repeats(
         later = differs.argmax()
         earlier = (slot == slot[later]).argmax()
         what = "another answer" if answer[later] != answer[earlier] else "other levels"
-        both = "--repeats keep to use both or " if task is None else ""
+        both = f"{option('repeats', 'keep')} to use both or " if task is None else ""
         raise ShortlistError(
             f"{table.where(later, id_name)}: {table[id_name][later]!r} is also on row {table.rows[earlier]} for this "
-            f"respondent, with {what}. Correct the ids or delete one, or give {both}--repeats skip to use neither."
+            f"respondent, with {what}. Correct the ids or delete one, or give {both}"
+            f"{option('repeats', 'skip')} to use neither."
         )
     unit = slot if task is None else task
     conflicting = (np.bincount(unit, differs) > 0)[unit]
@@ -152,23 +200,39 @@ def _settle_repeats(
     return np.asarray(~(conflicting | copies))
 
 
+def too_many_yeses(per_task: Ints) -> bool:
+    """Do more tasks have several yeses than slips in a study of choices would explain?"""
+    several = np.count_nonzero(per_task > 1)
+    return bool(several > max(2, np.count_nonzero(per_task) / 20))
+
+
 def _settle_choices(
     table: Table, roles: Roles, task: Ints, chosen: Bools, is_none: Bools, keep: Bools, options: ReadOptions, log: Log
 ) -> tuple[Bools, bool]:
     """The rows of tasks with one clear choice, and whether a task without one stands for none."""
-    picks = np.bincount(task, keep & chosen)[task]
+    per_task = np.bincount(task, keep & chosen)
+    picks = per_task[task]
     unchosen, several = keep & (picks == 0), keep & (picks > 1)
-    hint = " If 'category' is an attribute, give --nominal category." if roles.category else ""
+    hint = (
+        f" If {roles.category!r} is an attribute, give {option('nominal', [roles.category])}." if roles.category else ""
+    )
+    skip = option("bad_tasks", "skip")
     if options.bad_tasks == "skip":
         log.leave_out_rows(table, unchosen, "rows of tasks with no choice")
         log.leave_out_rows(table, several, "rows of tasks with more than one choice")
         keep = keep & (picks == 1)
     else:
-        remedy = f"Mark one row of the task, or give --bad-tasks skip to leave such tasks out.{hint}"
+        remedy = f"Mark one row of the task, or give {skip} to leave such tasks out.{hint}"
+        if too_many_yeses(per_task):
+            remedy = (
+                f"If each row was answered yes or no, give {option('columns', {'considered': str(roles.chosen)})}. If "
+                f"another column numbers the tasks, name it with {option('columns', {'task': 'NAME'})}. If these are "
+                f"faulty choices, {skip} leaves them out.{hint}"
+            )
         table.refuse(several & chosen, roles.chosen, "the task has more than one choice", remedy)
         if options.bad_tasks == "none" and unchosen.any():
             return keep, True
-        remedy = f"Give --bad-tasks none if that means none of them, or --bad-tasks skip to leave it out.{hint}"
+        remedy = f"Give {option('bad_tasks', 'none')} if that means none of them, or {skip} to leave it out.{hint}"
         table.refuse(unchosen, roles.chosen, "the task has no choice", remedy)
     alone = keep & (np.bincount(task, keep)[task] == 1) & ~is_none
     log.leave_out_rows(table, alone, "rows of tasks with one alternative")

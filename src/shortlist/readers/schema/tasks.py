@@ -1,18 +1,19 @@
 """Rows grouped into each respondent's tasks, in an order that does not depend on the file's."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
 
 from shortlist.data.tasks import TaskKind
+from shortlist.data.words import NO_VALUE, code_key, means_none
 from shortlist.readers.columns import Column, combine, first_rows
 from shortlist.readers.limits import MAX_ALTERNATIVES
 from shortlist.readers.schema.roles import Roles
-from shortlist.readers.table import NO_VALUE, Table
+from shortlist.readers.table import Table
 from shortlist.runtime.arrays import Bools, Ints, Labels, group_of, starts_of
+from shortlist.runtime.errors import option
 from shortlist.runtime.text import fold
-
-NONE_LABELS = {"none", "none of these", "none of them", "none of the above", "neither", "no choice", "opt out"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +39,7 @@ def ids(table: Table, name: str | None) -> Column:
     table.refuse(
         table[name].empty, name, "the cell is empty", "Every row needs its id, so fill it in or delete the row."
     )
+    table.refuse_errors(name, table[name].labels)
     return table[name].sorted()
 
 
@@ -47,17 +49,37 @@ def content_key(table: Table, names: list[str]) -> Ints:
     return combine(np.zeros(len(table), bool), *(column.codes for column in columns))
 
 
-def none_rows(table: Table, roles: Roles, varying: list[str]) -> Bools:
+def none_rows(table: Table, roles: Roles, varying: list[str], tasks: Ints | None = None) -> Bools:
     """The rows marked as none or, without a `none` column, those that are called so or show nothing."""
     if roles.none:
         return table.yes_no(roles.none)
-    found = np.full(len(table), bool(varying))
-    for name in varying:
-        found &= table[name].holds(label for label in table[name].labels if fold(label) in NO_VALUE - {"na", "null"})
+    # One attribute can have a level called NA, but a product does not have it on all of several.
+    nothing = NO_VALUE if len(varying) > 1 else NO_VALUE - {"na", "null"}
+    found = _all_hold(table, varying, nothing)
+    if tasks is not None and len(varying) > 1 and not found.any():
+        found = _zero_options(table, varying, tasks)
     if roles.alternative:
         alternatives = table[roles.alternative]
-        found |= alternatives.holds(label for label in alternatives.labels if fold(label) in NONE_LABELS)
+        found |= alternatives.holds(filter(means_none, alternatives.labels))
     return found
+
+
+def _all_hold(table: Table, names: list[str], keys: Collection[str]) -> Bools:
+    found = np.full(len(table), bool(names))
+    for name in names:
+        found &= table[name].holds(label for label in table[name].labels if code_key(label) in keys)
+        if not found.any():
+            break
+    return found
+
+
+def _zero_options(table: Table, varying: list[str], tasks: Ints) -> Bools:
+    """The rows of zeros that stand for none. Unlike a dummy coding's base product, one is in nearly every task."""
+    zeros = _all_hold(table, varying, {"0", ""})
+    per_task = np.bincount(tasks[zeros], minlength=1)
+    is_option = per_task.max() == 1 and 2 * per_task.sum() > tasks.max()
+    products = (table[name].take(~zeros).values for name in varying)
+    return zeros & (is_option and any(len(shown) > 1 and "0" not in map(code_key, shown) for shown in products))
 
 
 def lay_out(table: Table, roles: Roles, kind: TaskKind, group: Ints, place: Ints, is_none: Bools) -> Layout:
@@ -83,7 +105,7 @@ def lay_out(table: Table, roles: Roles, kind: TaskKind, group: Ints, place: Ints
         (sizes > MAX_ALTERNATIVES)[group],
         roles.task,
         f"task {{}} has more than {MAX_ALTERNATIVES:,} alternatives",
-        "Check that --column task=NAME names the task.",
+        f"Name the column that numbers the tasks with {option('columns', {'task': 'NAME'})}.",
     )
     row_ids = table[roles.alternative].text[order] if roles.alternative else _running_numbers(group[order])
     rows, starts = order[~is_none[order]], starts_of(sizes - nones)

@@ -1,0 +1,76 @@
+"""Headers that each name an attribute and an alternative: `price_A`, `price1`, `time.car`, `BUS_TT`."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass
+
+from shortlist.readers.columns import name_key
+
+_GAP = re.compile(r"[\W_]+|(?<=[^\W\d])(?=[0-9])|(?<=[0-9])(?=[^\W\d])|(?<=[a-z])(?=[A-Z])")
+_LONGEST = 100
+"""A longer header is a question's text."""
+
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    """`columns` holds each attribute's header by alternative. `doubtful` could be further alternatives."""
+
+    alternatives: list[str]
+    columns: dict[str, dict[str, str]]
+    doubtful: list[str]
+
+
+def _splits(header: str) -> list[tuple[str, str]]:
+    gaps = (gap for gap in _GAP.finditer(header) if gap.start() > 0 and gap.end() < len(header) <= _LONGEST)
+    return [(header[: gap.start()], header[gap.end() :].rstrip(")]")) for gap in gaps]
+
+
+def header_ends(header: str) -> set[str]:
+    """Each part of a header that could name an alternative."""
+    return {part for parts in _splits(header) for part in parts}
+
+
+def grids(headers: Iterable[str], known: Collection[str] = (), only_known: bool = False) -> Iterator[Grid]:
+    """The readings with the alternative last and with it first. `known` holds the keys of some alternatives."""
+    splits = [(header, first, last) for header in headers for first, last in _splits(header)]
+    for cells in (splits, [(header, last, first) for header, first, last in splits]):
+        if grid := _grid(cells, known, only_known):
+            yield grid
+
+
+def _grid(cells: list[tuple[str, str, str]], known: Collection[str], only_known: bool) -> Grid | None:
+    """`cells` holds each way to split a header into an attribute and an alternative."""
+    stems: dict[str, set[str]] = defaultdict(set)
+    for _, stem, alternative in cells:
+        stems[name_key(alternative)].add(name_key(stem))
+    counts = Counter(stem for own in stems.values() for stem in own)
+    shared = {key: {stem for stem in own if counts[stem] > 1} for key, own in stems.items()}
+    seed = max([key for key in shared if key in known] or shared, key=lambda k: (len(shared[k]), len(k)), default="")
+    if not shared.get(seed):
+        return None
+    overlap = {key: len(own & shared[seed]) for key, own in shared.items()}
+    # One shared stem is weak evidence: `time_total` is no alternative beside `time_car`.
+    enough = min(2, len(shared[seed]))
+    keys = {key for key in overlap if (key in known and overlap[key]) or (overlap[key] >= enough and not only_known)}
+    keys |= set(known) & set(stems) if only_known else set()
+
+    spellings: dict[str, str] = {}
+    names: dict[str, str] = {}
+    columns: dict[str, dict[str, str]] = defaultdict(dict)
+    for header, stem, alternative in cells:
+        # An attribute of one alternative must name it: the 2 in `children2` need not be the second.
+        if name_key(alternative) in keys and (counts[name_key(stem)] > 1 or len(re.sub(r"\d", "", alternative)) > 1):
+            columns[names.setdefault(name_key(stem), stem)][
+                spellings.setdefault(name_key(alternative), alternative)
+            ] = header
+    doubtful = {
+        alternative: None
+        for *_, alternative in cells
+        if overlap[name_key(alternative)] and name_key(alternative) not in keys
+    }
+    return (
+        Grid(list(spellings.values()), dict(columns), [] if only_known else list(doubtful))
+        if len(spellings) > 1
+        else None
+    )

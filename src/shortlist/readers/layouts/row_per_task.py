@@ -1,0 +1,215 @@
+"""A row per choice task, with a column per alternative and attribute, as mlogit, Apollo and Biogeme have it."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from shortlist.data.words import NO, YES, code_key, means_none
+from shortlist.readers.columns import Column, combine, name_has, name_key
+from shortlist.readers.layouts.column_grid import Grid, grids, header_ends
+from shortlist.readers.layouts.picks import NO_ANSWER, NONE, counters, read_picks
+from shortlist.readers.layouts.stacking import side_by_side, with_choices, with_task_per_row
+from shortlist.readers.limits import MAX_ALTERNATIVES, MAX_ATTRIBUTES
+from shortlist.readers.log import Log
+from shortlist.readers.options import ReadOptions
+from shortlist.readers.schema.codes import missing_codes
+from shortlist.readers.schema.declared import Declared
+from shortlist.readers.schema.roles import CHOSEN_KEYS, Roles, named_kind
+from shortlist.readers.schema.vocabulary import AVAILABLE, KIND, QUANTITY
+from shortlist.readers.table import Table
+from shortlist.runtime.arrays import Bools, Ints
+from shortlist.runtime.errors import ShortlistError, listing, option
+
+
+def read_row_per_task(table: Table, roles: Roles, options: ReadOptions, log: Log) -> Table | None:
+    if named_kind(roles, options) == "consideration" or options.threshold is not None:
+        return None
+    if (found := _find(table, roles, options)) is None:
+        if options.alternatives:
+            raise ShortlistError(
+                f"{table.name} does not have an answer and columns for each of {listing(options.alternatives)}. "
+                f"{option('alternatives')} takes the A and B of price_A and price_B, and "
+                f"{option('columns', {'chosen': 'NAME'})} the answer. Its columns are {listing(table.names, 30)}."
+            )
+        return None
+    answer, grid = found
+    columns = dict(grid.columns)
+    available = next((columns.pop(stem) for stem in list(columns) if _is_availability(table, stem, columns[stem])), {})
+    marks = columns.pop(answer) if answer in columns else {}
+    alternatives = _in_order(grid, columns, options)
+    if len(alternatives) > MAX_ALTERNATIVES or len(columns) > MAX_ATTRIBUTES:
+        raise ShortlistError(
+            f"{table.name} has {len(columns):,} attributes of {len(alternatives):,} alternatives, and the limits are "
+            f"{MAX_ATTRIBUTES} and {MAX_ALTERNATIVES:,}. Delete the columns that are not needed."
+        )
+    everyone = np.ones(len(table), bool)
+    offered = np.column_stack([table.yes_no(available[one]) if one in available else everyone for one in alternatives])
+    if marks:
+        picked = _marked(table, [marks.get(one) for one in alternatives])
+    else:
+        picked = _picked(table, answer, alternatives, offered, options, log)
+
+    read = [answer, *(header for headers in grid.columns.values() for header in headers.values())]
+    labelled, blank = table.labelled(read), Column.of([""]).take(np.zeros(len(table), np.int64))
+    parts = {
+        stem: [labelled[own[one]] if one in own else blank for one in alternatives] for stem, own in columns.items()
+    }
+    tasks = with_task_per_row(_typed_by_stem(labelled, columns), roles, read, options, log).without(read)
+    log.leave_out_rows(table, offered.sum(axis=1) == 0, "tasks with no alternative available")
+    rows, places = np.nonzero(offered)
+    used, task = np.unique(rows, return_inverse=True)
+    if not len(used):
+        raise ShortlistError(f"{table.name} has no alternative that is available. Check {listing(available.values())}.")
+    if has_none := (picked == NONE).any():
+        log.note("Some answers are none, or one above the number of alternatives, so every task offers none.")
+    among = listing(alternatives, 20) + ", where available" * bool(available)
+    log.note(f"Each row is a choice among {among}. The answer is in {answer}.")
+    long = side_by_side(tasks, parts, rows, places)
+    return with_choices(long, task, places + 1, picked[used], np.full(len(used), has_none), alternatives)
+
+
+def _find(table: Table, roles: Roles, options: ReadOptions) -> tuple[str, Grid] | None:
+    """The answer's column, or the stem of its columns, and the grid whose alternatives it picks."""
+    taken = {*roles.played.values(), *map(table.find, [*options.ignore, *options.keep])}
+    declared = Declared.of(options, None).keys
+    headers = [name for name in table.names if name not in taken and name_key(name) not in declared]
+    answer = roles.chosen or roles.considered
+    stated = set(map(name_key, options.alternatives))
+    found = list(grids(headers, stated, only_known=bool(stated)))
+    if stated:
+        found = [grid for grid in found if set(map(name_key, grid.alternatives)) == stated]
+    if not found or _has_row_per_alternative(table, roles):
+        return None
+    if answer is None:
+        return _unnamed_answer(table, headers, found, options)
+    given = _given(table, answer, options)
+    if certain := found[0] if stated else _named_by(headers, given):
+        return answer, certain
+
+    fitting = [grid for grid in found if _could_be_picked(grid, given, len(headers), options)]
+    fitting = [grid for grid in fitting if _are_counted(grid.alternatives)] or fitting
+    if not fitting:
+        return None
+    if len(fitting) > 1 or (fitting[0].doubtful and not _are_counted(fitting[0].alternatives)):
+        readings = [names for grid in fitting for names in (grid.alternatives + grid.doubtful, grid.alternatives)]
+        remedies = " or ".join(dict.fromkeys(option("alternatives", names) for names in readings))
+        raise ShortlistError(
+            f"{table.name} seems to have a row per task, but its headers leave the alternatives open. Name them in the "
+            f"order of the answers in {answer!r}, as in {remedies}. If each row is one product that was answered yes "
+            f"or no, give {option('columns', {'considered': answer})}."
+        )
+    return answer, fitting[0]
+
+
+def _could_be_picked(grid: Grid, given: set[str], headers: int, options: ReadOptions) -> bool:
+    """Could these answers, which do not name the alternatives, be codes for them?"""
+    size = len(grid.alternatives)
+    if any(name_has(one, f"{AVAILABLE} {QUANTITY} {KIND}") for one in grid.alternatives):
+        return False
+    # Beside the alternatives, there may be a code for none and one for unanswered.
+    if not min(size, 3) <= len(given) <= size + len(grid.doubtful) + 2:
+        return False
+    if given <= YES | NO or options.yes:
+        # Dummies such as low_fee and high_fee form a grid too, though one that leaves out most columns.
+        fills_table = 2 * sum(map(len, grid.columns.values())) > headers
+        return len(grid.columns) > 1 and (fills_table or _are_counted(grid.alternatives))
+    return len(grid.columns) > 1 or len(given) >= size
+
+
+def _has_row_per_alternative(table: Table, roles: Roles) -> bool:
+    if roles.respondent is None or not (roles.task or roles.alternative):
+        return False
+    task = combine(*(table[name].codes for name in (roles.respondent, roles.category, roles.task) if name))
+    return bool(2 * (task.max() + 1) <= len(table))
+
+
+def _given(table: Table, answer: str, options: ReadOptions) -> set[str]:
+    return set(map(code_key, table.labelled([answer])[answer].labels)) - missing_codes(options)
+
+
+def _named_by(headers: list[str], given: set[str]) -> Grid | None:
+    """The grid whose alternatives these answers name in words."""
+    keys = {name_key(key) for key in given if not (key.isdecimal() or key in YES | NO or means_none(key))}
+    named = (grid for grid in grids(headers, keys) if 2 * len(keys & set(map(name_key, grid.alternatives))) > len(keys))
+    return next(named, None) if keys else None
+
+
+def _unnamed_answer(
+    table: Table, headers: list[str], found: list[Grid], options: ReadOptions
+) -> tuple[str, Grid] | None:
+    """A column of marks per alternative, or else the only column whose values name the alternatives."""
+    for one in found:
+        for stem, own in one.columns.items():
+            if name_key(stem) in CHOSEN_KEYS and all(map(table.holds_marks, own.values())):
+                return stem, one
+    ends = {name_key(word) for header in headers for word in header_ends(header)}
+    candidates = (
+        (name, grid)
+        for name in headers
+        if 1 < len(table[name].values) <= MAX_ALTERNATIVES
+        and not ends.isdisjoint(map(name_key, given := _given(table, name, options)))
+        and (grid := _named_by([header for header in headers if header != name], given))
+    )
+    first, second = next(candidates, None), next(candidates, None)
+    return None if second else first
+
+
+def _are_counted(alternatives: list[str]) -> bool:
+    return len(set(counters(alternatives, len(alternatives)).values())) == len(alternatives)
+
+
+def _is_availability(table: Table, stem: str, headers: dict[str, str]) -> bool:
+    codes = replace(table, value_labels={})
+    return name_key(stem) in AVAILABLE.split() and all(map(codes.holds_marks, headers.values()))
+
+
+def _in_order(grid: Grid, attributes: dict[str, dict[str, str]], options: ReadOptions) -> list[str]:
+    """As stated, or as counted, or as the attributes' columns come. Those for availability often come otherwise."""
+    if options.alternatives:
+        return sorted(grid.alternatives, key=lambda one: list(map(name_key, options.alternatives)).index(name_key(one)))
+    if _are_counted(grid.alternatives):
+        return sorted(grid.alternatives, key=counters(grid.alternatives, len(grid.alternatives)).__getitem__)
+    complete = [list(own) for own in attributes.values() if len(own) == len(grid.alternatives)]
+    return complete[0] if complete else grid.alternatives
+
+
+def _marked(table: Table, headers: list[str | None]) -> Ints:
+    marks = np.column_stack([table.yes_no(name) if name else np.zeros(len(table), bool) for name in headers])
+    table.refuse(marks.sum(axis=1) > 1, None, "the task has more than one choice", "Mark one, or delete the row.")
+    unanswered = table.blank([name for name in headers if name])
+    return np.where(marks.any(axis=1), marks.argmax(axis=1) + 1, np.where(unanswered, NO_ANSWER, NONE))
+
+
+def _picked(table: Table, answer: str, alternatives: list[str], offered: Bools, options: ReadOptions, log: Log) -> Ints:
+    given = _given(table, answer, options)
+    if not options.picks and given <= YES | NO and not given <= set(map(code_key, alternatives)) and len(given) == 2:
+        yes, no = sorted(given, key=lambda code: code in NO)
+        raise ShortlistError(
+            f"{table.name}, column {answer!r}: each row seems to be a choice among {listing(alternatives)}, and the "
+            f"answers are {yes} and {no}. Give {option('picks', [yes, no])} if {yes} picks {alternatives[0]!r}, or "
+            f"{option('picks', [no, yes])} if {no} does. If each row is one product that was answered yes or no, give "
+            f"{option('columns', {'considered': answer})}."
+        )
+    picked = read_picks(table, [answer], np.array(len(alternatives)), options, alternatives=alternatives)[:, 0]
+    remedy = (
+        f"The alternatives were taken in the order {listing(alternatives, 20)}. If the answers count them in another, "
+        f"give it with {option('alternatives', ['FIRST', 'SECOND'])}. Otherwise correct or delete the row."
+    )
+    absent = (picked > 0) & ~offered[np.arange(len(table)), picked.clip(1) - 1]
+    table.refuse(absent, answer, "{} picks an alternative that is not available", remedy)
+    if not (options.alternatives or options.picks or _are_counted(alternatives)) and all(map(str.isdecimal, given)):
+        pairs = ", ".join(f"{number} is {one}" for number, one in enumerate(alternatives, 1))
+        log.note(f"In {answer}, {pairs}, as their columns come. {option('alternatives')} gives another order.")
+    return picked
+
+
+def _typed_by_stem(table: Table, columns: dict[str, dict[str, str]]) -> Table:
+    """What the file says about each attribute's first column, under the attribute's name."""
+    firsts = {stem: next(iter(own.values())) for stem, own in columns.items()}
+    return replace(
+        table,
+        typed=table.typed | {stem for stem, own in columns.items() if table.typed.issuperset(own.values())},
+        measures=table.measures
+        | {stem: table.measures[name] for stem, name in firsts.items() if name in table.measures},
+        orders=table.orders | {stem: table.orders[name] for stem, name in firsts.items() if name in table.orders},
+    )
