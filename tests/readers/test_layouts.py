@@ -186,6 +186,23 @@ def test_availability_and_attributes_of_one_alternative(choices, follow, assert_
     assert read(choices.assign(available=choices.index % 2)).attributes[-1].name == "available"
 
 
+def test_blank_alternatives_were_not_offered_unless_someone_picks_them(choices, pairs):
+    table = row_per_task(pairs, names="AB").assign(**{f"{attribute}_C": "NA" for attribute in ATTRIBUTES})
+    assert picks(table) == picks(pairs)
+    assert (read(table.assign(choice=table["choice"].where(table.index > 4, "C"))).picked < 0).sum() == 5
+
+
+def test_the_number_of_the_choice_on_every_row(choices):
+    number = (choices["alternative"] * choices["chosen"]).groupby(choices.index // 3).transform("max")
+    assert picks(choices.drop(columns="alternative").assign(chosen=number)) == picks(choices)
+
+
+def test_profiles_that_were_rated_side_by_side(pairs):
+    table = pairs.rename(columns={"task": "contest", "alternative": "profile", "chosen": "rating"})
+    panel = read(table.assign(rating=table.index % 7 + 1), threshold=5)
+    assert [attribute.name for attribute in panel.attributes] == ATTRIBUTES and len(panel.tasks) == len(table)
+
+
 def test_codes_that_leave_the_alternative_open_are_asked_about(choices, pairs, follow):
     assert picks(follow(row_per_task(pairs, names="AB", answers="10"), "the answers are 1 and 0")) == picks(pairs)
     assert picks(follow(row_per_task(pairs, names="AB", answers="01"), "the answers are 1 and 0", 1)) == picks(pairs)

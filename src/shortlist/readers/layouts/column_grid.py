@@ -14,11 +14,11 @@ _LONGEST = 100
 
 @dataclass(frozen=True, eq=False)
 class Grid:
-    """`columns` holds each attribute's header by alternative. `doubtful` could be further alternatives."""
+    """`columns` holds each attribute's header by alternative. `possible` adds the doubtful alternatives."""
 
     alternatives: list[str]
     columns: dict[str, dict[str, str]]
-    doubtful: list[str]
+    possible: list[str]
 
 
 def _splits(header: str) -> list[tuple[str, str]]:
@@ -42,35 +42,25 @@ def grids(headers: Iterable[str], known: Collection[str] = (), only_known: bool 
 def _grid(cells: list[tuple[str, str, str]], known: Collection[str], only_known: bool) -> Grid | None:
     """`cells` holds each way to split a header into an attribute and an alternative."""
     stems: dict[str, set[str]] = defaultdict(set)
+    spellings: dict[str, str] = {}
     for _, stem, alternative in cells:
         stems[name_key(alternative)].add(name_key(stem))
+        spellings.setdefault(name_key(alternative), alternative)
     counts = Counter(stem for own in stems.values() for stem in own)
     shared = {key: {stem for stem in own if counts[stem] > 1} for key, own in stems.items()}
-    seed = max([key for key in shared if key in known] or shared, key=lambda k: (len(shared[k]), len(k)), default="")
-    if not shared.get(seed):
+    fullest = max([key for key in stems if key in known] or stems, key=lambda k: (len(shared[k]), len(k)), default="")
+    if not shared.get(fullest):
         return None
-    overlap = {key: len(own & shared[seed]) for key, own in shared.items()}
+    overlap = {key: len(own & shared[fullest]) for key, own in shared.items()}
+    possible = [key for key in stems if (key in known if only_known else overlap[key])]
     # One shared stem is weak evidence: `time_total` is no alternative beside `time_car`.
-    enough = min(2, len(shared[seed]))
-    keys = {key for key in overlap if (key in known and overlap[key]) or (overlap[key] >= enough and not only_known)}
-    keys |= set(known) & set(stems) if only_known else set()
+    keys = {key for key in possible if key in known or overlap[key] >= min(2, overlap[fullest])}
 
-    spellings: dict[str, str] = {}
     names: dict[str, str] = {}
     columns: dict[str, dict[str, str]] = defaultdict(dict)
     for header, stem, alternative in cells:
         # An attribute of one alternative must name it: the 2 in `children2` need not be the second.
         if name_key(alternative) in keys and (counts[name_key(stem)] > 1 or len(re.sub(r"\d", "", alternative)) > 1):
-            columns[names.setdefault(name_key(stem), stem)][
-                spellings.setdefault(name_key(alternative), alternative)
-            ] = header
-    doubtful = {
-        alternative: None
-        for *_, alternative in cells
-        if overlap[name_key(alternative)] and name_key(alternative) not in keys
-    }
-    return (
-        Grid(list(spellings.values()), dict(columns), [] if only_known else list(doubtful))
-        if len(spellings) > 1
-        else None
-    )
+            columns[names.setdefault(name_key(stem), stem)][spellings[name_key(alternative)]] = header
+    alternatives = [spellings[key] for key in possible if key in keys]
+    return Grid(alternatives, dict(columns), [spellings[key] for key in possible]) if len(keys) > 1 else None

@@ -8,8 +8,8 @@ import numpy as np
 from shortlist.data.quantities import number_label
 from shortlist.data.words import NO, NO_VALUE, YES, code_key
 from shortlist.readers.columns import name_key
-from shortlist.readers.layouts.picks import NONE, read_picks
-from shortlist.readers.layouts.stacking import side_by_side, with_choices, with_task_per_row
+from shortlist.readers.layouts.picks import read_picks
+from shortlist.readers.layouts.stacking import offering_none, side_by_side, with_choices, with_task_per_row
 from shortlist.readers.log import Log
 from shortlist.readers.options import ReadOptions
 from shortlist.readers.schema.codes import UNANSWERED, read_answers
@@ -48,7 +48,7 @@ def read_differences(table: Table, roles: Roles, options: ReadOptions, log: Log)
     table = with_task_per_row(table, roles, [answer, *parts], options, log).without([answer, *parts])
     task, place = np.divmod(np.arange(2 * len(table)), 2)
     pairs = replace(side_by_side(table, parts, task, place), typed=table.typed | set(parts))
-    return with_choices(pairs, task, place + 1, picked, np.full(len(picked), (picked == NONE).any()))
+    return with_choices(pairs, task, place + 1, picked, offering_none(picked, log))
 
 
 def _differences(table: Table, roles: Roles, options: ReadOptions) -> dict[str, Floats]:

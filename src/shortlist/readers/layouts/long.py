@@ -67,10 +67,8 @@ def read_choice_groups(table: Table, roles: Roles, options: ReadOptions, log: Lo
 
 def read_yes_or_no(table: Table, roles: Roles, options: ReadOptions) -> Table:
     """Answers under a neutral name are yes or no, unless their tasks are choices with a few faults."""
-    if roles.considered and roles.respondent and roles.alternative and not (roles.task or roles.profile):
-        # Ids that start again and again are places on a screen, and not profiles that were asked twice.
-        places = combine(_people(table, roles), table[roles.alternative].codes).max() + 1
-        return table.with_roles(**_by_occurrence(roles, roles.alternative, table)) if 2 * places < len(table) else table
+    if roles.considered and roles.respondent and not roles.task:
+        return _with_screens(table, roles)
     if not (roles.task and roles.chosen) or named_kind(roles, options) or options.bad_tasks:
         return table
     if (sample := _Sample.of(table, roles, options)) is None:
@@ -79,6 +77,30 @@ def read_yes_or_no(table: Table, roles: Roles, options: ReadOptions) -> Table:
     if task.max() + 1 < len(task) and not too_many_yeses(np.bincount(task, sample.yes)):
         return table
     return table.with_roles(considered=roles.chosen)
+
+
+def _with_screens(table: Table, roles: Roles) -> Table:
+    """Ids that start again with other products are places on a screen, and not profiles that were asked twice."""
+    ids = roles.row_id("consideration")
+    if (
+        ids is None
+        or roles.respondent is None
+        or 2 * len(table[ids].labels) * len(table[roles.respondent].labels) > len(table)
+    ):
+        return table
+    people = _people(table, roles)
+    places = combine(people, table[ids].codes)
+    changing = [
+        name for name in table.names if name not in roles.played.values() and not table[name].constant_within(places)
+    ]
+    if 2 * len(changing) <= len(table.names) - len(roles.played):
+        return table
+    turns = places_within(places)
+    screens = combine(people, turns)
+    for name in changing:
+        if table[name].constant_within(screens) and combine(people, table[name].codes).max() == screens.max():
+            return table.with_roles(task=name)
+    return table.with_roles(task=numbers_column(turns + 1))
 
 
 @dataclass(frozen=True, eq=False)

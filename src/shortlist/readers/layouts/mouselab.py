@@ -35,6 +35,8 @@ def _unpacked(table: Table) -> Table:
     if event := table.find("event"):
         looks = looks[~table[event].holds(label for label in table[event].labels if _event(label) == "click")[looks]]
     table.refuse(np.isnan(starts) & ~np.isnan(lengths), start, "the cell is empty", "Fill it in or delete the row.")
+    if not len(looks):
+        raise ShortlistError(f"{table.name} has no look with a {length!r}. Export the events again.")
     looks = looks[np.argsort(starts[looks], kind="stable")]
     rows, closes = np.repeat(looks, 2), np.tile([0, 1], len(looks))
     times = Column.of(map(number_label, starts[rows] + closes * lengths[rows]))

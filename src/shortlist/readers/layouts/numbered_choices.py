@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from shortlist.data.words import NO, YES, code_key
-from shortlist.readers.columns import Column, combine, differs_within, first_rows
-from shortlist.readers.layouts.picks import NONE, read_picks
-from shortlist.readers.layouts.stacking import with_choices
+from shortlist.readers.columns import Column, combine, differs_within, first_rows, numbers_column, places_within
+from shortlist.readers.layouts.picks import read_picks
+from shortlist.readers.layouts.stacking import offering_none, with_choices
 from shortlist.readers.log import Log
 from shortlist.readers.options import ReadOptions
 from shortlist.readers.schema.codes import missing_codes
@@ -19,16 +19,18 @@ from shortlist.runtime.arrays import starts_of
 
 def read_numbered_choices(table: Table, roles: Roles, options: ReadOptions, log: Log) -> Table | None:
     """The table with a yes or no on each row, if its answers are such numbers."""
-    if options.yes or not (roles.respondent and roles.task and roles.alternative and roles.chosen):
+    if options.yes or not (roles.respondent and roles.task and roles.chosen):
         return None
     if roles.chosen in table.value_labels:
-        table = table.labelled([roles.chosen, roles.alternative])
+        table = table.labelled(filter(None, [roles.chosen, roles.alternative]))
     answers, blank = table[roles.chosen], missing_codes(options) | {"0"}
     if all(code_key(label) in YES | NO | blank for label in answers.labels):
         return None
 
     task = combine(*(table[name].codes for name in (roles.category, roles.respondent, roles.task) if name))
-    alternatives = ids(table, roles.alternative)
+    if task.max() + 1 == len(table):
+        return None
+    alternatives = ids(table, roles.alternative) if roles.alternative else numbers_column(places_within(task) + 1)
     order = np.lexsort((alternatives.codes, task))
     place = np.empty(len(table), np.int64)
     place[order] = np.arange(len(table)) - starts_of(np.bincount(task))[task[order]] + 1
@@ -44,7 +46,7 @@ def read_numbered_choices(table: Table, roles: Roles, options: ReadOptions, log:
     if (rest := picked == 0).any():
         sizes, zero_is_blank = np.bincount(task)[rest, None], replace(options, missing=[*options.missing, "0"])
         picked[rest] = read_picks(table.take(heads[rest]), [roles.chosen], sizes, zero_is_blank)[:, 0]
-    log.note(f"{roles.chosen} names each task's chosen alternative. One above the last is none.")
-    has_none = np.full(len(picked), (picked == NONE).any())
-    marked = with_choices(table.without([roles.chosen, roles.alternative]), task, place, picked, has_none)
+    log.note(f"{roles.chosen} names each task's chosen alternative.")
+    has_none = offering_none(picked, log)
+    marked = with_choices(table.without(filter(None, [roles.chosen, roles.alternative])), task, place, picked, has_none)
     return marked if has_none.any() else marked.with_columns({marked.roles["alternative"]: alternatives})

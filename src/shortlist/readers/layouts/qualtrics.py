@@ -9,10 +9,11 @@ import numpy as np
 from shortlist.data.words import code_key
 from shortlist.readers.columns import Column, name_key, numbers_column
 from shortlist.readers.layouts.answer_columns import named_columns
-from shortlist.readers.layouts.picks import NO_ANSWER, NONE, read_picks
+from shortlist.readers.layouts.picks import NO_ANSWER, read_picks
 from shortlist.readers.layouts.stacking import (
     apart_from_roles,
     mention_unread,
+    offering_none,
     stretched,
     with_choices,
 )
@@ -128,7 +129,7 @@ def read_conjoint(sheet: Table, questions: dict[str, str], options: ReadOptions,
     columns = {"task": numbers_column(used[task] % n_tasks + 1)} | apart_from_roles(attributes)
     place = np.tile(np.arange(1, n_profiles + 1), len(used))
     table = stretched(sheet, used[task] // n_tasks, columns, options)
-    return with_choices(table, task, place, picked[used], np.full(len(used), (picked == NONE).any()))
+    return with_choices(table, task, place, picked[used], offering_none(picked[used], log))
 
 
 def _by_respondent(columns: list[Column], people: int) -> Column:

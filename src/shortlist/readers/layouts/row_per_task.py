@@ -4,18 +4,18 @@ from dataclasses import replace
 
 import numpy as np
 
-from shortlist.data.words import NO, YES, code_key, means_none
+from shortlist.data.words import NO, NO_VALUE, YES, code_key, means_none
 from shortlist.readers.columns import Column, combine, name_has, name_key
 from shortlist.readers.layouts.column_grid import Grid, grids, header_ends
 from shortlist.readers.layouts.picks import NO_ANSWER, NONE, counters, read_picks
-from shortlist.readers.layouts.stacking import side_by_side, with_choices, with_task_per_row
+from shortlist.readers.layouts.stacking import offering_none, side_by_side, with_choices, with_task_per_row
 from shortlist.readers.limits import MAX_ALTERNATIVES, MAX_ATTRIBUTES
 from shortlist.readers.log import Log
 from shortlist.readers.options import ReadOptions
 from shortlist.readers.schema.codes import missing_codes
 from shortlist.readers.schema.declared import Declared
 from shortlist.readers.schema.roles import CHOSEN_KEYS, Roles, named_kind
-from shortlist.readers.schema.vocabulary import AVAILABLE, KIND, QUANTITY
+from shortlist.readers.schema.vocabulary import AVAILABLE, KIND, POSITION, QUANTITY
 from shortlist.readers.table import Table
 from shortlist.runtime.arrays import Bools, Ints
 from shortlist.runtime.errors import ShortlistError, listing, option
@@ -35,37 +35,51 @@ def read_row_per_task(table: Table, roles: Roles, options: ReadOptions, log: Log
     answer, grid = found
     columns = dict(grid.columns)
     available = next((columns.pop(stem) for stem in list(columns) if _is_availability(table, stem, columns[stem])), {})
-    marks = columns.pop(answer) if answer in columns else {}
+    marks = columns.pop(answer, {})
+    if not columns:
+        return None
     alternatives = _in_order(grid, columns, options)
     if len(alternatives) > MAX_ALTERNATIVES or len(columns) > MAX_ATTRIBUTES:
         raise ShortlistError(
             f"{table.name} has {len(columns):,} attributes of {len(alternatives):,} alternatives, and the limits are "
             f"{MAX_ATTRIBUTES} and {MAX_ALTERNATIVES:,}. Delete the columns that are not needed."
         )
-    everyone = np.ones(len(table), bool)
-    offered = np.column_stack([table.yes_no(available[one]) if one in available else everyone for one in alternatives])
-    if marks:
-        picked = _marked(table, [marks.get(one) for one in alternatives])
-    else:
-        picked = _picked(table, answer, alternatives, offered, options, log)
-
-    read = [answer, *(header for headers in grid.columns.values() for header in headers.values())]
-    labelled, blank = table.labelled(read), Column.of([""]).take(np.zeros(len(table), np.int64))
+    headers = [header for own in grid.columns.values() for header in own.values()]
+    labelled, blank = table.labelled(headers), Column.of([""]).take(np.zeros(len(table), np.int64))
     parts = {
         stem: [labelled[own[one]] if one in own else blank for one in alternatives] for stem, own in columns.items()
     }
-    tasks = with_task_per_row(_typed_by_stem(labelled, columns), roles, read, options, log).without(read)
+    if marks:
+        picked = _marked(table, [marks.get(one) for one in alternatives])
+    else:
+        picked = _picked(table, answer, alternatives, options, log)
+    offered = np.column_stack(
+        [
+            table.yes_no(available[one])
+            if one in available
+            else _shown([own[place] for own in parts.values()], picked == place + 1)
+            for place, one in enumerate(alternatives)
+        ]
+    )
+    table.refuse(
+        (picked > 0) & ~offered[np.arange(len(table)), picked.clip(1) - 1],
+        None if marks else answer,
+        "the answer picks an alternative that is not available",
+        f"The alternatives were taken in the order {listing(alternatives, 20)}. If the answers count them in another, "
+        f"give it with {option('alternatives', ['FIRST', 'SECOND'])}. Otherwise correct or delete the row.",
+    )
     log.leave_out_rows(table, offered.sum(axis=1) == 0, "tasks with no alternative available")
     rows, places = np.nonzero(offered)
     used, task = np.unique(rows, return_inverse=True)
     if not len(used):
-        raise ShortlistError(f"{table.name} has no alternative that is available. Check {listing(available.values())}.")
-    if has_none := (picked == NONE).any():
-        log.note("Some answers are none, or one above the number of alternatives, so every task offers none.")
-    among = listing(alternatives, 20) + ", where available" * bool(available)
+        raise ShortlistError(f"{table.name} has no alternative that is available. Check {listing(headers)}.")
+
+    among = listing(alternatives, 20) + ", where available" * (not offered.all())
     log.note(f"Each row is a choice among {among}. The answer is in {answer}.")
+    read = [answer, *headers]
+    tasks = with_task_per_row(_typed_by_stem(labelled, columns), roles, read, options, log).without(read)
     long = side_by_side(tasks, parts, rows, places)
-    return with_choices(long, task, places + 1, picked[used], np.full(len(used), has_none), alternatives)
+    return with_choices(long, task, places + 1, picked[used], offering_none(picked[used], log), alternatives)
 
 
 def _find(table: Table, roles: Roles, options: ReadOptions) -> tuple[str, Grid] | None:
@@ -88,10 +102,13 @@ def _find(table: Table, roles: Roles, options: ReadOptions) -> tuple[str, Grid] 
 
     fitting = [grid for grid in found if _could_be_picked(grid, given, len(headers), options)]
     fitting = [grid for grid in fitting if _are_counted(grid.alternatives)] or fitting
+    fitting = [grid for grid in fitting if name_has(grid.alternatives[0], POSITION)] or fitting
     if not fitting:
         return None
-    if len(fitting) > 1 or (fitting[0].doubtful and not _are_counted(fitting[0].alternatives)):
-        readings = [names for grid in fitting for names in (grid.alternatives + grid.doubtful, grid.alternatives)]
+    if len(fitting) > 1 or (
+        fitting[0].possible != fitting[0].alternatives and not _are_counted(fitting[0].alternatives)
+    ):
+        readings = [names for grid in fitting for names in (grid.possible, grid.alternatives)]
         remedies = " or ".join(dict.fromkeys(option("alternatives", names) for names in readings))
         raise ShortlistError(
             f"{table.name} seems to have a row per task, but its headers leave the alternatives open. Name them in the "
@@ -107,7 +124,7 @@ def _could_be_picked(grid: Grid, given: set[str], headers: int, options: ReadOpt
     if any(name_has(one, f"{AVAILABLE} {QUANTITY} {KIND}") for one in grid.alternatives):
         return False
     # Beside the alternatives, there may be a code for none and one for unanswered.
-    if not min(size, 3) <= len(given) <= size + len(grid.doubtful) + 2:
+    if not min(size, 3) <= len(given) <= len(grid.possible) + 2:
         return False
     if given <= YES | NO or options.yes:
         # Dummies such as low_fee and high_fee form a grid too, though one that leaves out most columns.
@@ -158,6 +175,13 @@ def _are_counted(alternatives: list[str]) -> bool:
     return len(set(counters(alternatives, len(alternatives)).values())) == len(alternatives)
 
 
+def _shown(columns: list[Column], picked: Bools) -> Bools:
+    """Blanks fill up a task that has fewer alternatives, unless someone picks them: then they are a none option."""
+    nothing = [column.holds(label for label in column.labels if code_key(label) in NO_VALUE) for column in columns]
+    blank = np.logical_and.reduce(nothing)
+    return np.asarray(~blank | picked[blank].any())
+
+
 def _is_availability(table: Table, stem: str, headers: dict[str, str]) -> bool:
     codes = replace(table, value_labels={})
     return name_key(stem) in AVAILABLE.split() and all(map(codes.holds_marks, headers.values()))
@@ -180,7 +204,7 @@ def _marked(table: Table, headers: list[str | None]) -> Ints:
     return np.where(marks.any(axis=1), marks.argmax(axis=1) + 1, np.where(unanswered, NO_ANSWER, NONE))
 
 
-def _picked(table: Table, answer: str, alternatives: list[str], offered: Bools, options: ReadOptions, log: Log) -> Ints:
+def _picked(table: Table, answer: str, alternatives: list[str], options: ReadOptions, log: Log) -> Ints:
     given = _given(table, answer, options)
     if not options.picks and given <= YES | NO and not given <= set(map(code_key, alternatives)) and len(given) == 2:
         yes, no = sorted(given, key=lambda code: code in NO)
@@ -191,12 +215,6 @@ def _picked(table: Table, answer: str, alternatives: list[str], offered: Bools, 
             f"{option('columns', {'considered': answer})}."
         )
     picked = read_picks(table, [answer], np.array(len(alternatives)), options, alternatives=alternatives)[:, 0]
-    remedy = (
-        f"The alternatives were taken in the order {listing(alternatives, 20)}. If the answers count them in another, "
-        f"give it with {option('alternatives', ['FIRST', 'SECOND'])}. Otherwise correct or delete the row."
-    )
-    absent = (picked > 0) & ~offered[np.arange(len(table)), picked.clip(1) - 1]
-    table.refuse(absent, answer, "{} picks an alternative that is not available", remedy)
     if not (options.alternatives or options.picks or _are_counted(alternatives)) and all(map(str.isdecimal, given)):
         pairs = ", ".join(f"{number} is {one}" for number, one in enumerate(alternatives, 1))
         log.note(f"In {answer}, {pairs}, as their columns come. {option('alternatives')} gives another order.")

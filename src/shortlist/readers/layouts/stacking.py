@@ -105,6 +105,13 @@ def apart_from_roles(attributes: dict[str, Column]) -> dict[str, Column]:
     return {name + " (attribute)" * (name_key(name) in ROLE_KEYS): column for name, column in attributes.items()}
 
 
+def offering_none(picked: Ints, log: Log) -> Bools:
+    """Which tasks offer none, in a file that shows it only by someone's answer: all of them, or none."""
+    if anyone := (picked == NONE).any():
+        log.note("Some answers say none, or are one above the number of alternatives, so every task offers none.")
+    return np.full(len(picked), anyone)
+
+
 def with_choices(
     table: Table, task: Ints, place: Ints, picked: Ints, has_none: Bools, names: Sequence[str] = ()
 ) -> Table:

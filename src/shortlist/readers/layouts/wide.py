@@ -10,12 +10,13 @@ from shortlist.data.words import code_key
 from shortlist.readers.columns import Column, combine, first_rows, name_key, numbers_column
 from shortlist.readers.formats.source import read_table
 from shortlist.readers.layouts.answer_columns import families, named_columns, span, split_number
-from shortlist.readers.layouts.picks import NONE, counters, read_picks
+from shortlist.readers.layouts.picks import counters, read_picks
 from shortlist.readers.layouts.stacking import (
     apart_from_roles,
     counts_levels,
     mention_unread,
     named_levels,
+    offering_none,
     stretched,
     with_choices,
 )
@@ -87,13 +88,11 @@ def read_with_design(sheet: Table, options: ReadOptions, log: Log) -> Table:
         table = _typed_as(design.table, stretched(sheet, person, columns, options)).with_roles(considered="considered")
         return replace(table, origins={"considered": Column.coded(slot, answers)}, value_labels={"considered": shared})
     picked = read_picks(sheet, answers, sizes, options, alternatives=design.alternatives).ravel()
-    if has_none := (picked == NONE).any():
-        log.note("Some answers are none, or one above the number of alternatives, so every task offers none.")
     tasks = [name.removesuffix("_b").rpartition("_")[2] for name in answers] if is_lighthouse(sheet) else None
     columns["task"] = Column.coded(slot, tasks) if tasks else numbers_column(slot + 1)
     place = rows - design.starts[questions.ravel()][cell] + 1
     table = _typed_as(design.table, stretched(sheet, person, columns, options))
-    return with_choices(table, cell, place, picked, np.full(len(picked), has_none), design.alternatives)
+    return with_choices(table, cell, place, picked, offering_none(picked, log), design.alternatives)
 
 
 def _typed_as(design: Table, table: Table) -> Table:

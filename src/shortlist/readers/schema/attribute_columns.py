@@ -12,7 +12,7 @@ from shortlist.readers.log import Log
 from shortlist.readers.options import ReadOptions
 from shortlist.readers.schema.privacy import holds_addresses
 from shortlist.readers.schema.roles import Roles
-from shortlist.readers.schema.vocabulary import KIND, OCCASION, QUANTITY
+from shortlist.readers.schema.vocabulary import KIND, OCCASION, POSITION, QUANTITY
 from shortlist.readers.table import Table
 from shortlist.runtime.arrays import Bools, Ints
 from shortlist.runtime.errors import ShortlistError, option
@@ -22,10 +22,6 @@ _MOST_LABELLED = 20
 _NAMES_PROFILE = "they only name the profile"
 _SLIPS = 0.05
 """The share of respondents whose details a file may have mistyped."""
-_POSITIONS = (
-    "left right middle centre center top bottom upper lower first second third one two three links rechts "
-    "alt alternative opt option concept profile product choice card"
-)
 
 
 def candidate_columns(
@@ -113,7 +109,7 @@ def names_products(table: Table, name: str, attributes: list[str], is_none: Bool
     column = table[name].take(products)
     column = column.relabel(map(fold, column.labels))
     if not 2 <= len(column.labels) <= _MOST_LABELLED or any(
-        not re.search(r"[^\W\d]{2}", label) or name_has(label, _POSITIONS) for label in column.labels
+        not re.search(r"[^\W\d]{2}", label) or name_has(label, POSITION) for label in column.labels
     ):
         return False
     # Labels such as "plan a" and "plan b" only count.

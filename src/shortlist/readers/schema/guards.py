@@ -44,7 +44,7 @@ def refuse_level_codes(table: Table, attributes: list[Attribute]) -> None:
             f"{table.name}, column {coded[0].name!r}: {listing(coded[0].levels)} could be level codes or quantities"
             + (f", as could the values of {listing([other.name for other in coded[1:]], 30)}" if coded[1:] else "")
             + f". Give {option('nominal', names)} for codes. {option('ordered')} or {option('numeric')} takes any that "
-            "are not."
+            f"are not, and {option('ignore')} any that do not describe the product."
         )
 
 

@@ -177,7 +177,7 @@ def require_answer_roles(table: Table, roles: Roles) -> None:
         raise ShortlistError(
             f"{table.name} has no column 'respondent'. Name it with {option('columns', {'respondent': 'NAME'})}. If "
             f"there is none, and each person is a run of rows with equal values, name those columns with "
-            f"{option('respondent_runs', ['NAME', 'NAME'])}. {columns}"
+            f"{option('respondent_runs', ['NAME', 'NAME'])}. If each task is another person's, its id serves. {columns}"
         )
     if roles.chosen and roles.task is None:
         raise ShortlistError(

@@ -11,6 +11,10 @@ QUANTITY = (
 )
 SCALE = "rating quality comfort safety reliability efficiency grade tier severity difficulty size"
 KIND = "brand make maker manufacturer colour color type style flavour flavor supplier provider vendor marke code"
+POSITION = (
+    "left right middle centre center top bottom upper lower first second third one two three links rechts "
+    "alt alternative opt option concept profile product choice card"
+)
 AVAILABLE = "av avail available availability"
 OCCASION = "round wave session phase repeat repetition replicate replication rep retest occasion visit"
 COUNTER = f"order position pos row index idx sequence seq trial page step {OCCASION}"
