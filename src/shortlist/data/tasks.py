@@ -68,7 +68,7 @@ class Tasks:
         return replace(
             self,
             row_profile=self.row_profile[self.rows_of(tasks)],
-            starts=starts_of(np.diff(self.starts)[tasks]),
+            starts=starts_of(self.starts[tasks + 1] - self.starts[tasks]),
             person=self.person[tasks],
             has_none=self.has_none[tasks],
         )

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
+from operator import call
 from pathlib import Path
 
 import pandas as pd
@@ -18,6 +20,7 @@ from shortlist.report.analysis import report_page
 from shortlist.report.sections.subject import Subject
 from shortlist.runtime.errors import ShortlistError
 from shortlist.runtime.files import new_folder, write_table
+from shortlist.runtime.parallel import locally, run_all
 from shortlist.runtime.progress import report_progress
 
 
@@ -62,14 +65,27 @@ def write_run(
     for category, name in category_folders(panels).items():
         with _step(f"Fitting {model.name}" + (f" to {category}" if category else "")):
             findings = found[category] = Subject(evaluate(model, panels[category]))
-        with _step("Writing the tables and the report"):
-            save_evaluation(findings.evaluation, run / name)
-            for table_name, table in result_tables(findings).items():
-                write_table(table, run / name / f"{table_name}.csv")
-            report_page(findings, titles[category], simulated).write(run / name / REPORT)
+        with _step("Writing the tables and the report"), locally():
+            run_all(
+                call,
+                [
+                    partial(_write_report, findings, run / name, titles[category], simulated),
+                    partial(save_evaluation, findings.evaluation, run / name),
+                    partial(_write_tables, findings, run / name),
+                ],
+            )
     if len(panels) > 1:
         _write_overview(run, found)
     return found
+
+
+def _write_report(subject: Subject, folder: Path, title: str, simulated: bool) -> None:
+    report_page(subject, title, simulated).write(folder / REPORT)
+
+
+def _write_tables(findings: Findings, folder: Path) -> None:
+    for name, table in result_tables(findings).items():
+        write_table(table, folder / f"{name}.csv")
 
 
 def _write_overview(run: Path, found: dict[str, Findings]) -> None:

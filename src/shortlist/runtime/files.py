@@ -27,6 +27,7 @@ UNFINISHED = ".shortlist-"
 """How the name of a folder of unfinished work begins."""
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".parquet")
+_CELLS_IN_MEMORY = 100_000
 _EXCEL_ROWS, _EXCEL_COLUMNS = 1_048_576, 16_384
 
 # Leading apostrophes count as part of a formula, which makes escaping reversible. A plain number is no formula.
@@ -263,7 +264,9 @@ def workbook_bytes(
         if len(table) >= _EXCEL_ROWS or table.shape[1] > _EXCEL_COLUMNS:
             raise ShortlistError(f"{name} is too large for Excel: {len(table):,} × {table.shape[1]:,}. Write a .csv.")
     content = BytesIO()
-    with xlsxwriter.Workbook(content, {"constant_memory": True}) as book:
+    # Streaming through a file for each sheet pays only for large tables.
+    mode = "constant_memory" if sum(table.size for table in tables.values()) > _CELLS_IN_MEMORY else "in_memory"
+    with xlsxwriter.Workbook(content, {mode: True}) as book:
         book.set_properties({"created": datetime(2000, 1, 1)})  # So that the same tables give the same bytes.
         for name, table in tables.items():
             title = re.sub(r"[\[\]:*?/\\'\s]+", " ", name)[:31].strip()

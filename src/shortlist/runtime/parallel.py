@@ -51,6 +51,16 @@ def cluster(address: str | None) -> Iterator[None]:
             _cluster.reset(token)
 
 
+@contextmanager
+def locally() -> Iterator[None]:
+    """For quick work on large inputs: the block's pieces are neither saved for resuming nor sent to a cluster."""
+    token = _job.set(replace(_job.get() or _Job(), whole=True))
+    try:
+        yield
+    finally:
+        _job.reset(token)
+
+
 def run_all(work: Callable[[Item], Result], items: Sequence[Item], label: str | None = None) -> list[Result]:
     """Apply `work` to every item, and return the results in order.
 

@@ -83,7 +83,7 @@ def load_fit(path: str | os.PathLike[str]) -> Fit:
 def write_archive(value: Any, path: Path, kind: str, overwrite: bool = False) -> None:
     with new_file(path, overwrite) as scratch, ZipFile(scratch, "w") as archive:
         contents = {"format": f"shortlist {kind}", "version": VERSION, kind: _encode(value, archive)}
-        _add(archive, _CONTENTS, json.dumps(contents, indent=1, allow_nan=False).encode())
+        _add(archive, _CONTENTS, json.dumps(contents, allow_nan=False).encode())
 
 
 def read_archive(path: Path, kind: str) -> tuple[Any, int]:

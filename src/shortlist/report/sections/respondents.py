@@ -17,8 +17,7 @@ from shortlist.models.results.rules import joined_flags
 from shortlist.report.page import Section
 from shortlist.report.rendering import render
 from shortlist.report.sections.subject import Part, Subject
-from shortlist.rules.lists import Screens
-from shortlist.runtime.arrays import Bools, Floats, Ints, members_of
+from shortlist.runtime.arrays import Bools, Floats, Ints, Labels, members_of
 
 # The page unpacks a batch's answers only when someone in it is opened.
 BATCH = 250
@@ -43,10 +42,15 @@ def respondents(subject: Subject) -> Part | None:
     evaluation, fit = subject.evaluation, subject.fit
     chances = np.full(evaluation.data.tasks.n_rows, np.nan, np.float32)
     chances[evaluation.is_scored[evaluation.data.tasks.row_task]] = evaluation.probabilities
+    panels = [(evaluation.data, chances), (evaluation.data.screening, None)]
+    asked = [(panel, fit.screens.passes(panel.tasks) if fit.screens else None, own) for panel, own in panels if panel]
+    doubts = {str(reason): who.to_numpy(bool) for reason, who in subject.doubts.items()}
+    remarks = joined_flags(doubts | dict(subject.flags), subject.n_people), subject.doubts.any(axis=1).to_numpy(bool)
     batches, size, count = [], 0, 0
     while count < subject.n_people:
         people = np.arange(count, min(count + BATCH, subject.n_people))
-        batch = _batch(subject, people, chances)
+        listed = _packed_json(_people(subject, people, *remarks))
+        batch = {"people": listed, "panels": [_answers(people, *answers) for answers in asked]}
         if (size := size + len(json.dumps(batch))) > MOST_BYTES:
             break
         batches.append(batch)
@@ -72,25 +76,14 @@ def respondents(subject: Subject) -> Part | None:
     return Part(Section("Respondents", headline, [_Explorer(data)] if batches else [], lead))
 
 
-def _batch(subject: Subject, people: Ints, chances: Floats) -> dict[str, Any]:
-    data, screens = subject.evaluation.data, subject.fit.screens
-    rules = None if screens is None else screens.take(people)
-    panels = [_answers(data, people, rules, chances)]
-    panels += [_answers(data.screening, people, rules, None)] if data.screening is not None else []
-    return {"people": _packed_json(_people(subject, people)), "panels": panels}
-
-
-def _people(subject: Subject, people: Ints) -> list[Any]:
+def _people(subject: Subject, people: Ints, phrases: Labels, is_doubted: Bools) -> list[Any]:
     """For each: id, rule, hit rate, doubts and flags, whether any is a doubt, and further facts."""
     fit = subject.fit
-    doubts = {str(reason): who.to_numpy(bool)[people] for reason, who in subject.doubts.items()}
-    phrases = joined_flags(doubts | {flag: who[people] for flag, who in subject.flags.items()}, len(people))
-    is_doubted = subject.doubts.iloc[people].any(axis=1).tolist()
     hits = subject.evaluation.scores.per_respondent["hit_rate"].to_numpy()[people]
     texts = rules.texts[people].tolist() if (rules := fit.screens or fit.orders) else _priorities(subject, people)
     rates = [None if np.isnan(rate) else round(100 * rate) for rate in hits.tolist()]
     ids = fit.sample.ids[people].tolist()
-    return list(zip(ids, texts, rates, phrases, is_doubted, _facts(fit, people), strict=True))
+    return list(zip(ids, texts, rates, phrases[people], is_doubted[people].tolist(), _facts(fit, people), strict=True))
 
 
 def _priorities(subject: Subject, people: Ints) -> list[str]:
@@ -121,7 +114,7 @@ def _facts(fit: Fit, people: Ints) -> list[dict[str, str]]:
     return facts
 
 
-def _answers(panel: Panel, people: Ints, rules: Screens | None, chances: Floats | None) -> dict[str, Any]:
+def _answers(people: Ints, panel: Panel, passes: Bools | None, chances: Floats | None) -> dict[str, Any]:
     own = members_of(panel.task_starts, people)
     rows, tasks = panel.tasks.rows_of(own), panel.tasks.take(own)
     used, profile = np.unique(tasks.row_profile, return_inverse=True)
@@ -130,7 +123,7 @@ def _answers(panel: Panel, people: Ints, rules: Screens | None, chances: Floats 
     marks: list[Bools] = [
         panel.chosen[rows],
         panel.holdout[own][tasks.row_task],
-        np.zeros(len(rows), bool) if rules is None else rules.passes(tasks),
+        np.zeros(len(rows), bool) if passes is None else passes[rows],
         np.diff(tasks.row_task, prepend=-1) > 0,
         tasks.has_none[tasks.row_task],
     ]
