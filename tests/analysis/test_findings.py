@@ -176,6 +176,14 @@ def test_a_claim_says_how_much_of_it_is_screening():
     )
 
 
+def test_where_slips_pull_the_plain_count_down_their_rate_is_given():
+    evaluation = known_evaluation(["screen = color"] * 20)
+    data, mono = evaluation.data, np.flatnonzero(GRID.codes[:, 1] == 0)
+    slipped = replace(data, chosen=data.chosen | np.isin(data.tasks.row_profile, mono[:2]))
+    words = said(Findings(replace(evaluation, data=slipped)))
+    assert f"0% never accepted one. The 100% did accept {2 / len(mono):.0%} of those that they saw." in words
+
+
 def test_style_shares_are_the_samples_estimate_even_where_nobody_can_be_named():
     styles = replace(styles_of(["cannot tell"] * 60), shares=np.array([0.62, 0.35, 0.03]), low=np.full(3, np.nan))
     words = said(Findings(with_results(known_evaluation(), styles=styles)))

@@ -163,7 +163,7 @@ def test_unreadable_files_are_refused_by_name(name, content, cause, saved):
 def test_other_sources_are_refused(tmp_path):
     for source, cause in [
         (tmp_path / "no.csv", "No such file"),
-        (tmp_path, "directory"),
+        (tmp_path, "holds neither"),
         ({}, "dict"),
         ([], "nothing"),
     ]:

@@ -134,6 +134,17 @@ class Findings:
             table["converged"] = [not (self.mark(UNACCEPTABLE, at) or self.mark(MUST_HAVE, at)) for at in grid.labels]
         return table
 
+    def chances(self, figure: str) -> Floats:
+        """That each level is a must-have, or unacceptable, as (respondents, levels)."""
+        assert self.requirements
+        return self.requirements.must_have if figure == MUST_HAVE else self.requirements.unacceptable
+
+    def slip_rate(self, figure: str, level: int) -> float:
+        """Of the products that broke this requirement, the share that those who hold it accepted all the same."""
+        holders = self.weights * self.chances(figure)[:, level]
+        shown, taken = self._counts[0].of_products(having=figure == UNACCEPTABLE)
+        return float(holders @ taken[:, level] / (holders @ shown[:, level] or 1))
+
     @cached_property
     def screening(self) -> Floats:
         """How much each respondent's rule counts: by their chance of screening, and not at all if that is under half.

@@ -137,16 +137,21 @@ def _claim(findings: Findings, figure: str, table: pd.DataFrame) -> Finding:
     headline = (
         f"{percent(top[figure])}{mark(top['label'])} are unlikely to consider any product {having} “{top['label']}”."
     )
-    check = f"In the survey, {percent(top[count])} never accepted one." if pd.notna(top[count]) else ""
-    sentences = _reasons(findings, figure, int(table.index[0])), check, runners_up(table, figure, mark)
+    level, check = int(table.index[0]), ""
+    if pd.notna(top[count]):
+        check = f"In the survey, {percent(top[count])} never accepted one."
+    # Over many answers nearly everyone slips once, and then that count alone would seem to refute the claim.
+    if top[count] < top[figure] - DISAGREEMENT:
+        slips = percent(findings.slip_rate(figure, level))
+        check += f" The {percent(top[figure])} did accept {slips} of those that they saw."
+    sentences = _reasons(findings, figure, level), check, runners_up(table, figure, mark)
     return Finding(headline, " ".join(filter(None, sentences)))
 
 
 def _reasons(findings: Findings, figure: str, level: int) -> str:
     """A level can be ruled out by a screen, or cost more than anything else can repay. Inclusion counts the first."""
-    assert findings.requirements
     name, whole = findings.levels["attribute"][level], findings.levels[figure][level]
-    chances = (findings.requirements.must_have if figure == MUST_HAVE else findings.requirements.unacceptable)[:, level]
+    chances = findings.chances(figure)[:, level]
     if figure == UNACCEPTABLE:
         chances = chances - findings.accepts_nothing
     parts = {"who would consider nothing at all": _floor(findings, figure)}

@@ -41,7 +41,10 @@ def demo(
 @with_reading_flags
 def analyze(
     data: Annotated[
-        list[Path], typer.Argument(help="A table of consideration or choice answers, or one of each for a joint fit.")
+        list[Path],
+        typer.Argument(
+            help="A table of answers, a consideration and a choice table for a joint fit, or a survey's export."
+        ),
     ],
     out: OutFolder,
     reading: ReadOptions,

@@ -21,6 +21,7 @@ _FLAGS: dict[str, tuple[Any, str, str]] = {
     "numeric": (list[str], "COLUMNS", "Attributes that are quantities."),
     "ignore": (list[str], "COLUMNS", "Columns to leave out."),
     "keep": (list[str], "COLUMNS", "Respondent variables to carry along. No other reaches any output."),
+    "respondent_table": (Path, "FILE", "A row per respondent, joined by id: variables for --keep, and sample weights."),
     "yes": (list[str], "CODES", "The answer codes that mean yes."),
     "no": (list[str], "CODES", "The answer codes that mean no, if there are several."),
     "missing": (list[str], "CODES", "The answer codes that mean unanswered."),

@@ -44,7 +44,7 @@ def analyze(
         if len(left_out := answers.left_out):
             write_table(left_out, run / "left_out.csv")
         panels = {category: _usable(model, category, panel, ranks) for category, panel in answers.panels.items()}
-        return write_run(run, model, panels, reading.study.heading if reading.study else "")
+        return write_run(run, model, panels, answers.title)
 
 
 def _usable(model: Model, category: str, panel: Panel, ranks: bool) -> Panel:

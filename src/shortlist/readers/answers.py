@@ -5,11 +5,12 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
+import pyarrow as pa
 
 from shortlist.data.panel import Panel
 from shortlist.data.tasks import TaskKind
 from shortlist.readers.columns import name_key, natural_order
-from shortlist.readers.formats.source import Source
+from shortlist.readers.formats.source import Source, read_table
 from shortlist.readers.layouts.recognition import long_table, source_table
 from shortlist.readers.limits import MAX_CATEGORIES
 from shortlist.readers.log import Log
@@ -18,8 +19,10 @@ from shortlist.readers.prohibitions import prohibitions
 from shortlist.readers.schema.declared import Declared
 from shortlist.readers.schema.panels import build_panel
 from shortlist.readers.schema.privacy import stand_ins
+from shortlist.readers.schema.respondents import with_respondents
 from shortlist.readers.schema.roles import Roles, find_roles, require_answer_roles
 from shortlist.readers.schema.sifting import Answers, sift
+from shortlist.readers.survey_export import with_export
 from shortlist.readers.table import Table
 from shortlist.runtime.errors import ShortlistError, listing, option
 from shortlist.runtime.text import fold
@@ -30,10 +33,11 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False)
 class Reading:
-    """The panel of each category, under "" if there is none, and what was done to get them."""
+    """The panel of each category, under "" if there is none, what was done to get them, and the study's title."""
 
     panels: dict[str, Panel]
     log: Log
+    title: str = ""
 
     def lines(self) -> list[str]:
         """The roles, the counts, each attribute's type and levels, and all that was left out."""
@@ -52,6 +56,7 @@ def read(source: Source | Sequence[Source], **options: Any) -> Panel:
     """Read answers from a file or a pandas or polars frame. The keywords are those of `ReadOptions`.
 
     A list of a consideration and a choice table gives the choices, with the other as their `screening`.
+    A survey's export, as a folder or a zip, brings its own study file and table of respondents.
     """
     panels = read_categories(source, **options)
     if len(panels) > 1:
@@ -71,19 +76,28 @@ def read_categories(source: Source | Sequence[Source], **options: Any) -> dict[s
 
 def load(sources: Source | Sequence[Source], options: ReadOptions | None = None, log: Log | None = None) -> Reading:
     """Read answers, and keep the account of how."""
-    options = opened(options or ReadOptions())
-    log = log or Log()
+    reading = _load(sources, options or ReadOptions(), log or Log())
+    # Arrow would hold on to what it parsed with, which is several times the size of the file.
+    pa.default_memory_pool().release_unused()
+    return reading
+
+
+def _load(sources: Source | Sequence[Source], options: ReadOptions, log: Log) -> Reading:
     listed = sources if isinstance(sources, Sequence) and not isinstance(sources, str) else [sources]
+    listed, options = with_export(listed, options)
+    options = opened(options)
+    people = [] if options.respondent_table is None else [read_table(options.respondent_table, decimal=options.decimal)]
     tables = [source_table(source, options) for source in listed]
     if not tables:
         raise ShortlistError("There is nothing to read. Give a table of answers.")
     as_given = tables
-    _require_columns(tables, "columns", options.columns.values())
+    _require_columns(tables + people, "columns", options.columns.values())
     _require_columns(tables, "respondent_runs", options.respondent_runs)
     tables = [long_table(table, options, log) for table in tables]
-    for keyword in ("attributes", "nominal", "ordered", "numeric", "keep"):
+    for keyword in ("attributes", "nominal", "ordered", "numeric"):
         _require_columns(tables, keyword, getattr(options, keyword))
-    _require_columns(tables + as_given, "ignore", options.ignore)
+    _require_columns(people + tables, "keep", options.keep)
+    _require_columns(tables + as_given + people, "ignore", options.ignore)
 
     parts: dict[str, dict[TaskKind, Answers]] = {}
     spellings: dict[str, str] = {}
@@ -111,8 +125,9 @@ def load(sources: Source | Sequence[Source], options: ReadOptions | None = None,
         kinds = sorted(parts[category].values(), key=lambda part: part.kind == "choice")
         declarations = _declared(options, category, kinds[0].table)
         panel = build_panel(kinds, declarations, options, log)
+        panel = with_respondents(panel, people[0], options, log) if people else panel
         panels[category] = replace(panel, prohibited=prohibitions(declarations.prohibited, panel.attributes, log))
-    return Reading(panels, log)
+    return Reading(panels, log, options.study.heading if options.study else "")
 
 
 def opened(options: ReadOptions) -> ReadOptions:

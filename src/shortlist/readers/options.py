@@ -35,6 +35,7 @@ class ReadOptions:
     repeats: keep or skip a respondent's conflicting answers to one profile.
     bad_tasks: skip tasks with no choice or several, or read no choice as none.
     decimal: the decimal mark, where a column leaves it open. sheet: the sheet of a workbook.
+    respondent_table: a row per respondent, joined by id, with variables for `keep` and perhaps a `sample_weight`.
     design, labels, answers: for exports, the design file, the level labels and the answer columns.
     alternatives: for a row per task, the alternatives as the headers name them, in order.
     picks: the answers that pick the first alternative, the second and so on.
@@ -57,6 +58,7 @@ class ReadOptions:
     bad_tasks: Literal["skip", "none"] | None = None
     decimal: Literal[".", ","] | None = None
     sheet: str | None = None
+    respondent_table: Any = None
     design: Any = None
     labels: Any = None
     answers: Sequence[str] = ()
@@ -67,7 +69,7 @@ class ReadOptions:
     @property
     def files(self) -> list[Path]:
         """The files that these options name, or that their study does once it is opened."""
-        named = [self.study, self.design, self.labels, *getattr(self.study, "files", ())]
+        named = [self.study, self.respondent_table, self.design, self.labels, *getattr(self.study, "files", ())]
         return [Path(file) for file in named if isinstance(file, str | Path)]
 
     def __post_init__(self) -> None:

@@ -28,6 +28,7 @@ class DataSection(Section):
     bad_tasks: Literal["skip", "none"] | None = None
     decimal: Literal[".", ","] | None = None
     sheet: str | None = None
+    respondent_table: Path | None = None
     design: Path | None = None
     labels: Path | None = None
     answers: Labels = ()

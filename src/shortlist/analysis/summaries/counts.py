@@ -55,12 +55,16 @@ class Counts:
 
     def never_taken(self, weights: Floats, *, having: bool) -> Floats:
         """Of those who were shown products with each level, or else without it, the share who took none of them."""
-        shown, taken = (own if having else self._others(own) for own in (self.shown, self.taken))
+        shown, taken = self.of_products(having=having)
         saw = weights @ (shown > 0)
         return np.asarray(weights @ ((shown > 0) & (taken == 0)) / np.where(saw > 0, saw, np.nan))
 
-    def _others(self, counts: Floats) -> Floats:
-        return np.asarray(np.add.reduceat(counts, self.levels.starts[:-1], axis=1)[:, self.levels.columns] - counts)
+    def of_products(self, *, having: bool) -> tuple[Floats, Floats]:
+        """`shown` and `taken`, or else the same of the products with another level of the attribute."""
+        if having:
+            return self.shown, self.taken
+        shown, taken = (np.add.reduceat(own, self.levels.starts[:-1], axis=1) for own in (self.shown, self.taken))
+        return shown[:, self.levels.columns] - self.shown, taken[:, self.levels.columns] - self.taken
 
 
 @kernel

@@ -59,6 +59,10 @@ def respondents(subject: Subject) -> Part | None:
     has_rules = bool(fit.screens or fit.orders)
     what = "Rule" if has_rules else "Most important attributes" if fit.utilities else ""
     lead = f"Search by id{', by words in the rule' * has_rules} or by flag, and open anyone to see their answers."
+    if has_rules and evaluation.fit_saw_holdout:
+        lead += (
+            " Rules learned from every answer. Hit rates and predictions are from a fit that did not see the answer."
+        )
     if count < subject.n_people:
         lead += (
             f" To keep this file small enough to mail, it lists the first {count:,} of {subject.n_people:,} "
