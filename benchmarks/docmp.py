@@ -11,7 +11,7 @@ from scipy.optimize import milp
 
 import shortlist as sl
 from shortlist.data.tasks import Tasks
-from shortlist.models.core.evaluation import evaluate
+from shortlist.models.core.evaluation import validate
 from shortlist.models.doc.search import Search, Setting
 from shortlist.models.shared.objective import TIE_BREAKING, row_costs
 
@@ -55,7 +55,7 @@ def held_out_scores():
     for path in sorted(SHARED.glob("consideration/*.csv")):
         data = sl.read(path)
         for model in sl.DOCMP(), sl.LADDOC():
-            result, seconds = timed(lambda model=model, data=data: evaluate(model, data))
+            result, seconds = timed(lambda model=model, data=data: validate(model, data)[0])
             print(
                 f"| {path.stem} | {model.name} | {result.scores['hit_rate']:.1%} | {peers[path.stem]:.1%} "
                 f"| {result.scores['log_loss']:.3f} | {result.probabilities.mean():.1%} "

@@ -9,7 +9,7 @@ from peers import SHARED
 import shortlist as sl
 from shortlist.models.choice.lexicographic import OrderSearch
 from shortlist.models.choice.logits import NO_FOLD
-from shortlist.models.core.evaluation import evaluate
+from shortlist.models.core.evaluation import validate
 
 
 def quickest(work, repeats=3):
@@ -57,7 +57,7 @@ def held_out_scores():
     }
     print(f"\n| Hit rate and log loss | {' | '.join(models)} |\n" + "|---" * (len(models) + 1) + "|")
     for path in sorted(SHARED.glob("choices/*.csv")):
-        scores = [evaluate(model, sl.read(path)).scores for model in models.values()]
+        scores = [validate(model, sl.read(path))[0].scores for model in models.values()]
         cells = " | ".join(f"{own['hit_rate']:.1%}, {own['log_loss']:.3f}" for own in scores)
         print(f"| {path.stem} | {cells} |", flush=True)
 

@@ -1,10 +1,12 @@
 import numpy as np
 import pandas as pd
 import pytest
+import statsmodels.api as sm
 from scipy.optimize import linprog, minimize
 from scipy.special import logsumexp
 
 from shortlist.models.choice.logit import CodedChoices, Logit
+from shortlist.models.shared.newton import binary_logit
 from shortlist.readers.answers import read
 from shortlist.runtime.errors import ShortlistError
 from shortlist.synthetic.panels import synthesize
@@ -122,3 +124,11 @@ def test_borrowing_from_the_sample_predicts_better_than_standing_alone():
 def test_bad_settings_are_refused(settings):
     with pytest.raises(ShortlistError, match=next(iter(settings))):
         Logit(**settings)
+
+
+def test_the_binary_logit_agrees_with_statsmodels():
+    rng = np.random.default_rng(0)
+    features = sm.add_constant(rng.normal(size=(400, 2)))
+    outcomes = features @ [-1, 2, 0.5] > rng.logistic(size=400)
+    expected = sm.Logit(outcomes, features).fit(disp=0).params
+    assert binary_logit(features, outcomes, np.zeros(3), 1e-8) == pytest.approx(expected, abs=1e-4)

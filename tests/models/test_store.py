@@ -11,6 +11,7 @@ from shortlist.data.panel import Sample
 from shortlist.models.base import Predictor
 from shortlist.models.core.store import VERSION, load_fit, save_fit
 from shortlist.models.doc.given import GivenRule
+from shortlist.rules.parser import parse_rule
 from shortlist.runtime.errors import ShortlistError
 from shortlist.synthetic.panels import synthesize
 
@@ -36,6 +37,7 @@ def fit():
         sample=Sample(np.array(["007", "7", "=ß"], object), np.array([1, 2, 0.5]), pd.DataFrame({"age": list("abc")})),
         predictor=Nested((plain.predictor,), np.arange(6, dtype=np.float32).reshape(2, 3).T),
         settings={"limit": np.inf, "sizes": (1, [2, None]), "array": {"float": np.int64(3)}},
+        prohibited=(parse_rule("x1 = a AND x2 != b"), parse_rule("AT LEAST 2 OF (x1 = a, x2 = a, x3 = b)")),
         notes=("<b>note</b>",),
         posterior={"mean": np.arange(24.0).reshape(2, 4, 3)},
     )
@@ -57,6 +59,7 @@ def test_a_fit_opens_whole_and_saves_to_the_same_bytes(fit, tmp_path):
     save_fit(fit, tmp_path / "a.zip")
     opened = load_fit(tmp_path / "a.zip")
     assert (opened.settings, opened.attributes, opened.notes) == (fit.settings, fit.attributes, fit.notes)
+    assert opened.prohibited == fit.prohibited
     assert opened.sample.ids.tolist() == ["007", "7", "=ß"]
     assert opened.predictor.numbers.dtype == np.float32
     assert np.array_equal(opened.predictor.numbers, fit.predictor.numbers)

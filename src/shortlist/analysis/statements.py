@@ -27,7 +27,8 @@ STYLE_PHRASES = {
 }
 NO_SIGNAL = Finding(
     "The answers show no sign of depending on the products.",
-    "No level was accepted more or less often than chance would explain, so there is nothing to find in them.",
+    "No level was accepted more or less often than chance would explain, so no finding is stated. Either the products "
+    "made no difference to people, or the answers are too few to show it.",
 )
 
 

@@ -15,8 +15,9 @@ import numpy as np
 
 from shortlist.data.tasks import TaskKind, Tasks
 from shortlist.models.base import Fit
-from shortlist.models.choice.logits import WEAK_PRIOR_SD, choice_shares
+from shortlist.models.choice.logits import WEAK_PRIOR_SD
 from shortlist.models.shared.coding import Coding, code
+from shortlist.models.shared.likelihood import choice_shares
 from shortlist.runtime.arrays import Bools, Floats, Ints, centred_within
 from shortlist.runtime.cores import one_blas_thread
 from shortlist.validation.out_of_fold import OutOfFold

@@ -12,10 +12,12 @@ from shortlist.data.tasks import Tasks
 from shortlist.models.base import Fit, Model, Predictor
 from shortlist.models.choice.criteria import level_merits, level_order_note, splits
 from shortlist.models.choice.logit import CodedChoices
-from shortlist.models.choice.logits import NO_FOLD, Prior, choice_shares, pooled_coefficients, top_rows
+from shortlist.models.choice.logits import Prior, pooled_coefficients, top_rows
 from shortlist.models.choice.ordering import apply_orders, fit_orders
 from shortlist.models.choice.pairs import Differences, Pairs
 from shortlist.models.results.rules import WEAK, Orders
+from shortlist.models.shared.likelihood import choice_shares
+from shortlist.models.shared.newton import NO_FOLD
 from shortlist.models.shared.tuning import FOLDS
 from shortlist.rules.orders import merit_of
 from shortlist.rules.screens import Condition

@@ -14,7 +14,6 @@ from shortlist.models.choice.logits import (
     FAINT_PRIOR_SD,
     WEAK_PRIOR_SD,
     Prior,
-    choice_shares,
     pooled_coefficients,
     separated,
     utilities,
@@ -25,6 +24,7 @@ from shortlist.models.results.partworths import Partworths
 from shortlist.models.results.rules import joined_flags
 from shortlist.models.shared.coding import Coding, CodingName, code
 from shortlist.models.shared.levels import LevelGrid
+from shortlist.models.shared.likelihood import choice_shares
 from shortlist.models.shared.tuning import FOLDS
 from shortlist.runtime.arrays import Bools, Floats
 from shortlist.runtime.parallel import run_all

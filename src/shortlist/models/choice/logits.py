@@ -7,12 +7,10 @@ import numpy as np
 
 from shortlist.data.tasks import Tasks
 from shortlist.models.choice.pairs import Differences
-from shortlist.models.shared.error_rates import chance
-from shortlist.models.shared.newton import fit_logits
+from shortlist.models.shared.newton import NO_FOLD, fit_logits
 from shortlist.runtime.arrays import Bools, Floats, group_of
 from shortlist.runtime.parallel import run_all
 
-NO_FOLD = -1
 WEAK_PRIOR_SD = 2.5
 PRIOR_SDS = (0.125, 0.18, 0.25, 0.35, 0.5, 0.7, 1.0, 1.4, 2.0, 2.8)
 # Too faint to move an estimate that exists. Collinear columns need it.
@@ -96,16 +94,6 @@ def utilities(features: Floats, coefficients: Floats, tasks: Tasks) -> Floats:
     for feature, coefficient in zip(features.T, coefficients.T, strict=True):
         utility += feature[tasks.row_profile] * coefficient[tasks.row_person]
     return utility
-
-
-def choice_shares(utility: Floats, tasks: Tasks) -> Floats:
-    """The logit probability of each row, where none has utility 0. Rows run along the last axis."""
-    if tasks.kind == "consideration":
-        return chance(utility)
-    firsts, none = tasks.starts[:-1], np.where(tasks.has_none, 0.0, -np.inf).astype(utility.dtype)
-    top = np.maximum(np.maximum.reduceat(utility, firsts, axis=-1), none)
-    weights = np.exp(utility - top[..., tasks.row_task])
-    return np.asarray(weights / (np.add.reduceat(weights, firsts, axis=-1) + np.exp(none - top))[..., tasks.row_task])
 
 
 def top_rows(utility: Floats, tasks: Tasks) -> Bools:

@@ -15,8 +15,9 @@ from shortlist.models.ml.additive_programme import Programme, level_coding
 from shortlist.models.ml.sample import SHRINKAGES, SampleAnswers, candidates
 from shortlist.models.results.partworths import Partworths
 from shortlist.models.results.tuning import TuningRecord
-from shortlist.models.shared.error_rates import LEAST_PROBABILITY, chance, logistic_slopes
+from shortlist.models.shared.error_rates import LEAST_PROBABILITY, logistic_slopes
 from shortlist.models.shared.levels import LevelGrid
+from shortlist.models.shared.likelihood import chance
 from shortlist.models.shared.reachable import best_with_each_level
 from shortlist.models.shared.tuning import FOLDS, tuning_sample
 from shortlist.rules.screens import Rule

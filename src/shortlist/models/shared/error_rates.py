@@ -6,6 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from shortlist.data.panel import Panel
+from shortlist.models.shared.likelihood import chance
+from shortlist.models.shared.newton import binary_logit
 from shortlist.runtime.arrays import Bools, Floats, Ints
 from shortlist.validation.out_of_fold import OutOfFold
 
@@ -106,19 +108,6 @@ def _evidence(records: Ints, verdict: int) -> Floats:
     return np.column_stack([*odds, np.ones(len(records))])
 
 
-def chance(log_odds: Floats) -> Floats:
-    return 0.5 + 0.5 * np.tanh(log_odds / 2)
-
-
 def logistic_slopes(evidence: Floats, outcomes: Bools) -> Floats:
     """A logistic regression, shrunk a little toward a slope of 1 on the first column and 0 on the rest."""
-    prior = np.eye(evidence.shape[1])[0]
-    slopes: Floats = np.zeros_like(prior)
-    for _ in range(25):
-        fitted = chance(evidence @ slopes)
-        curvature = (evidence.T * (fitted * (1 - fitted))) @ evidence + _PRIOR_PRECISION * np.eye(len(prior))
-        step = np.linalg.solve(curvature, evidence.T @ (outcomes - fitted) - _PRIOR_PRECISION * (slopes - prior))
-        slopes += step
-        if np.abs(step).max() < 1e-7:
-            break
-    return slopes
+    return binary_logit(evidence, outcomes, np.eye(evidence.shape[1])[0], _PRIOR_PRECISION)

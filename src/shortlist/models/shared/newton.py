@@ -4,11 +4,21 @@ from math import exp, log, sqrt
 
 import numpy as np
 
-from shortlist.runtime.arrays import Floats, Ints
+from shortlist.runtime.arrays import Bools, Floats, Ints
 from shortlist.runtime.compiled import inlined, kernel
 
+NO_FOLD = -1
 _MOST_STEPS = 100
 _CONVERGED = 1e-11
+
+
+def binary_logit(features: Floats, outcomes: Bools, centre: Floats, precision: float) -> Floats:
+    """One set of coefficients for all the rows. Each is a choice between its features and none."""
+    differences = np.ascontiguousarray(np.where(outcomes[:, None], features, -features), np.float32)
+    count, width = differences.shape
+    coefficients, layout = np.zeros((1, width)), (np.arange(count + 1), np.array([0, count]), np.zeros(count, np.int64))
+    fit_logits(differences, *layout, NO_FOLD, centre, precision, False, coefficients, np.empty(1), np.eye(width))
+    return np.asarray(coefficients[0])
 
 
 @inlined
