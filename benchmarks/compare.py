@@ -11,7 +11,7 @@ from scipy.optimize import linprog
 
 import shortlist as sl
 from shortlist.analysis.comparison import DEFAULT_MODELS
-from shortlist.models.core.evaluation import evaluate
+from shortlist.models.core.evaluation import validate
 
 
 def timed(work, *arguments, **settings):
@@ -35,7 +35,7 @@ def main(path="../shared/data/consideration/sim_rules.csv"):
     sl.compare(data.take_people(np.arange(data.n_people) < 5), max_sweeps=4)  # Compiles the kernels.
     print("| Model | Seconds | Hit rate | Log loss |\n|---|---:|---:|---:|")
     for name in DEFAULT_MODELS["consideration"]:
-        result, seconds = timed(evaluate, sl.model(name), data)
+        (result, _), seconds = timed(validate, sl.model(name), data)
         print(f"| {name} | {seconds:.1f} | {result.scores['hit_rate']:.1%} | {result.scores['log_loss']:.3f} |")
     print(f"| `compare`, all twelve | {timed(sl.compare, data)[1]:.1f} | | |")
 

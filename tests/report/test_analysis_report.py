@@ -101,7 +101,7 @@ def test_the_client_version_holds_nothing_about_one_respondent():
 def test_the_client_version_hides_a_tiny_latent_segment():
     evaluation = known_evaluation()
     labels = np.repeat([1, 2, 3, 4], [30, 15, 13, 2])
-    evaluation = with_results(evaluation, segments=Segments(labels, (*"abc", "rare-kind")))
+    evaluation = with_results(evaluation, segments=Segments(labels, (*"abc", "rare-kind"), centres=np.eye(4)))
     assert "rare-kind" in everything_in(build_report(evaluation))
     assert "rare-kind" not in everything_in(build_report(evaluation, client=True))
 

@@ -182,9 +182,12 @@ class Findings:
 
     @cached_property
     def segments(self) -> pd.DataFrame:
-        """The model's own segments that may be shown, if it found more than one."""
+        """The model's own segments that may be shown, if it found more than one.
+
+        Those without centres are from version 1 fits, which never checked that segments hold up.
+        """
         found = self.fit.segments
-        if found is None or len(found.descriptions) < 2:
+        if found is None or found.centres is None or len(found.descriptions) < 2:
             return pd.DataFrame(columns=["Segment", "Description", "Share"])
         numbers = [str(number + 1) for number in range(len(found.descriptions))]
         table = pd.DataFrame(
