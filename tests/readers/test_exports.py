@@ -256,3 +256,13 @@ def test_one_table_with_both_kinds_of_answer(choices):
     assert read(table).screening.task_ids[:2].tolist() == ["1-1", "1-2"]
     with pytest.raises(ShortlistError, match="one kind at a time"):
         import_table(table)
+
+
+def test_qualtrics_questions_out_of_order_are_asked_about(follow):
+    slots = {f"K-{task}-{slot}": name for task in (1, 2) for slot, name in ((1, "size"), (2, "view"))}
+    levels = {f"K-{task}-{place}-{slot}": "xy"[place - 1] for task in (1, 2) for place in (1, 2) for slot in (1, 2)}
+    table = pd.DataFrame(
+        {"ResponseId": ["Response ID", "R_1"], "Q2": ["Which?", "B"], "Q1": ["Which?", "A"]} | slots | levels
+    )
+    panel = follow(table, "does not show which columns", fill={"FIRST": "Q1", "SECOND": "Q2"})
+    assert panel.chosen.tolist() == [True, False, False, True]

@@ -80,6 +80,9 @@ def test_groups_with_a_few_faults_or_nones_are_still_choices(choices, follow):
     table = choices.rename(columns={"task": "obsnum", "chosen": "choice"}).drop(columns="alternative")
     table.loc[table["obsnum"] == 2, "choice"] = 0
     assert (follow(table, "the task has no choice").picked < 0).sum() == 30
+    mistyped = choices.drop(columns="alternative").rename(columns={"task": "obsnum"})
+    mistyped.loc[0, "obsnum"] = 99
+    assert len(follow(mistyped, "the task has no choice", 1).attributes) == 4
     with pytest.raises(ShortlistError, match=r"runs of 3 rows, and respondent '30' has some rows over"):
         read(choices.drop(columns=["task", "alternative"])[:-1])
 
@@ -397,7 +400,12 @@ def test_zero_in_level_codes(choices):
     coded = coded.assign(a=choices.index // 3 % 2 + choices["alternative"], chosen=choices["chosen"])
     coded.loc[coded["alternative"] == 3, ["a", "b"]] = 0
     sawtooth = coded.set_axis(["sys_RespNum", "Task", "Concept", "a", "b", "Response"], axis=1)
-    for panel in (read(sawtooth), read(sawtooth, numeric="b"), read(coded, nominal=["a", "b"])):
+    for panel in (
+        read(sawtooth),
+        read(sawtooth.astype(float).astype(str)),
+        read(sawtooth, numeric="b"),
+        read(coded, nominal=["a", "b"]),
+    ):
         assert places(panel) == (number[::3] % 3).tolist() and len(panel.attributes[0].levels) == 3
     dummies = pd.get_dummies(choices.drop(columns="price"), drop_first=True, dtype=int)
     assert not read(dummies).tasks.has_none.any()

@@ -14,8 +14,6 @@ from pathlib import Path
 from tempfile import mkdtemp
 from typing import TYPE_CHECKING, Any
 
-from filelock import FileLock
-
 from shortlist.runtime.errors import ShortlistError, option
 
 if TYPE_CHECKING:
@@ -96,6 +94,8 @@ def new_folder(
 @contextmanager
 def _scratch_in(place: Path, output: Path) -> Iterator[Path]:
     """An empty folder hidden in `place`, so that moving out of it is a rename, and deleting `place` deletes it."""
+    from filelock import FileLock
+
     made = [folder for folder in (place, *place.parents) if not folder.exists()]
     scratch = None
     try:
@@ -120,6 +120,8 @@ def _scratch_in(place: Path, output: Path) -> Iterator[Path]:
 
 def _clear_abandoned(place: Path) -> None:
     """Delete the scratch of killed commands. A live command holds the lock on its own."""
+    from filelock import FileLock
+
     for new in place.glob(f"{UNFINISHED}*/new"):
         with suppress(OSError):
             with FileLock(new.with_name("lock"), blocking=False):

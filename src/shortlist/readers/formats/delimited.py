@@ -79,24 +79,23 @@ def _parse(
     ragged: list[Any] = []
 
     def on_ragged_row(row: Any) -> str:
-        if row.number is not None and not row.text.replace(delimiter, "").strip():
+        if not row.text.replace(delimiter, "").strip():
             blank.append(row.number - lines - 1)
             return "skip"
         ragged.append(row)
         return "error"
 
-    parsing = arrow_csv.ParseOptions(
-        delimiter=delimiter,
-        newlines_in_values=b'"' in data,
-        ignore_empty_lines=False,
-        invalid_row_handler=on_ragged_row,
-    )
     types = arrow_csv.ConvertOptions(
         column_types=dict.fromkeys(names, pa.dictionary(pa.int32(), pa.string())), check_utf8=False
     )
     # Only a single thread knows row numbers, which a ragged row needs.
     for threads in (True, False):
-        ragged.clear()
+        parsing = arrow_csv.ParseOptions(
+            delimiter=delimiter,
+            newlines_in_values=b'"' in data,
+            ignore_empty_lines=False,
+            invalid_row_handler=None if threads else on_ragged_row,
+        )
         reading = arrow_csv.ReadOptions(column_names=names, skip_rows=lines, use_threads=threads, block_size=block)
         try:
             cells = arrow_csv.read_csv(pa.py_buffer(data), reading, parsing, types)

@@ -11,8 +11,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from shortlist.readers.columns import Column
-from shortlist.readers.formats.cells import HEAD_ROWS, assemble, check_size, header_row, opening, text_column
+from shortlist.readers.formats.cells import HEAD_ROWS, assemble, cell_text, check_size, header_row, opening, text_column
 from shortlist.readers.limits import MAX_SHEET_BYTES, MAX_SHEET_CELLS
 from shortlist.readers.table import Table
 from shortlist.runtime.errors import ShortlistError, listing, option
@@ -36,9 +35,11 @@ def read_workbook(name: str, data: bytes, sheet: str | None) -> Table:
         read = max(sheets, key=lambda loaded: (loaded.visible == "visible", loaded.height * loaded.width))
         check_size(name, read.height, read.width)
         columns = _columns(*read.to_arrow_with_errors())
-    head = [[column[row] for column in columns] for row in range(min(read.height, HEAD_ROWS))]
+    head = [
+        list(map(cell_text, row)) for row in zip(*(column[:HEAD_ROWS].to_pylist() for column in columns), strict=True)
+    ]
     header = header_row(name, head)
-    below = [column.take(slice(header + 1, None)) for column in columns]
+    below = [text_column(column[header + 1 :].dictionary_encode()) for column in columns]
     table = assemble(name, head[header], below, np.arange(header + 2, read.height + 1), header)
     if others := [title for title in titles if title != read.name]:
         note = f"Read the largest visible sheet, {read.name!r}. {option('sheet')} picks another: {listing(others)}."
@@ -46,7 +47,7 @@ def read_workbook(name: str, data: bytes, sheet: str | None) -> Table:
     return table
 
 
-def _columns(cells: pa.RecordBatch, failures: Any) -> list[Column]:
+def _columns(cells: pa.RecordBatch, failures: Any) -> list[pa.Array]:
     """With each failed formula as the text that Excel shows and saves to CSV."""
     texts: dict[int, Any] = {}
     for failure in failures.errors if failures else ():
@@ -55,7 +56,7 @@ def _columns(cells: pa.RecordBatch, failures: Any) -> list[Column]:
             texts[position] = cells[position].to_pylist()
         texts[position][row] = _ERRORS.get(failure.detail.rpartition("(")[2].rstrip(")'"), "#ERROR!")
     columns = (pa.array(texts[position]) if position in texts else own for position, own in enumerate(cells.columns))
-    return [text_column(column.fill_null("").dictionary_encode()) for column in columns]
+    return [column.fill_null("") for column in columns]
 
 
 def _check_unzipped_size(name: str, book: zipfile.ZipFile) -> None:

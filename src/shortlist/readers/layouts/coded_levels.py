@@ -30,7 +30,11 @@ def with_named_levels(table: Table, options: ReadOptions, log: Log) -> Table:
     carried = set(map(table.find, [*options.keep, *options.ignore]))
     people = table[table.roles["respondent"]].codes
     names = [name for name in names if name not in carried and not table[name].constant_within(people)]
-    zeros = np.all([table[name].holds(["0"]) for name in names], axis=0) if names else np.zeros(len(table), bool)
+    zeros = (
+        np.all([table[name].holds(["0", "0.0", "0,0"]) for name in names], axis=0)
+        if names
+        else np.zeros(len(table), bool)
+    )
     # Under a numeric type, 0 is an amount.
     coded = {name: table[name] for name in names if declared.kinds.get(name_key(name)) != "numeric"}
     if options.labels is None:

@@ -6,13 +6,13 @@ from itertools import combinations
 import numpy as np
 
 from shortlist.data.quantities import number_label
-from shortlist.data.words import NO, NO_VALUE, YES, code_key
+from shortlist.data.words import NO, NO_VALUE, code_key
 from shortlist.readers.columns import name_key
 from shortlist.readers.layouts.picks import read_picks
 from shortlist.readers.layouts.stacking import offering_none, side_by_side, with_choices, with_task_per_row
 from shortlist.readers.log import Log
 from shortlist.readers.options import ReadOptions
-from shortlist.readers.schema.codes import UNANSWERED, read_answers
+from shortlist.readers.schema.codes import UNANSWERED, missing_codes, read_answers
 from shortlist.readers.schema.declared import Declared
 from shortlist.readers.schema.roles import Roles, named_kind
 from shortlist.readers.table import Table
@@ -78,8 +78,9 @@ def _differences(table: Table, roles: Roles, options: ReadOptions) -> dict[str, 
 
 
 def _picked(table: Table, answer: str, options: ReadOptions) -> Ints:
-    keys = set(map(code_key, table.labelled([answer])[answer].labels)) - NO_VALUE - set(options.missing)
-    if options.picks or not (options.yes or keys <= YES | NO):
+    keys = set(map(code_key, table.labelled([answer])[answer].labels)) - missing_codes(options)
+    is_yes_or_no = options.yes or (keys & NO and "2" not in keys)
+    if options.picks or not is_yes_or_no:
         return read_picks(table, [answer], np.array(2), options)[:, 0]
     first = read_answers(table, answer, "choice", options)
     return np.where(first == UNANSWERED, 0, 2 - first.astype(np.int64))

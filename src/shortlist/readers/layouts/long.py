@@ -23,7 +23,7 @@ from shortlist.readers.table import Table
 from shortlist.runtime.arrays import Bools, Ints
 from shortlist.runtime.errors import ShortlistError, option
 
-_SAMPLE_ROWS = 2_000
+_SAMPLE_ROWS = 1_000
 """The first respondents show the layout as well as all would. Every task is checked later."""
 _LONGEST_RUN = 12
 _TASK_AND_ALTERNATIVE = re.compile(r"(.*[0-9].*?)(?:[\W_]+|(?<=[0-9])(?=[^\W\d]))([^\W\d]*[\W_]?[0-9]+|[^\W\d]+)")
@@ -40,13 +40,16 @@ class _Grouping(NamedTuple):
 
 def read_choice_groups(table: Table, roles: Roles, options: ReadOptions, log: Log) -> Table | None:
     """The table with its tasks and its choices settled, if its rows fall into groups with one yes each."""
+    if roles.task and roles.alternative and named_kind(roles, options) == "choice":
+        return None  # The headers say it all.
     if (sample := _Sample.of(table, roles, options)) is None:
         return None
     groupings = list(_groupings(sample, options))
     fits = [sample.fit(grouping) for grouping in groupings]
     if not any(fits):
         return None
-    best = groupings[int(np.argmax(fits))]
+    # A task column with a faulty cell must not lose to a run of rows, or it would pass for an attribute.
+    best = next(grouping for grouping, fit in zip(groupings, fits, strict=True) if fit >= 0.9 * max(fits))
     if roles.considered and "considered" in options.columns:
         log.note(f"{sample.answer} has one yes {best.said}, as choices do. It is read as yes or no, as you asked.")
         return None
@@ -168,7 +171,7 @@ def _people(table: Table, roles: Roles) -> Ints:
 
 
 def _groupings(sample: _Sample, options: ReadOptions) -> Iterator[_Grouping]:
-    """From the most explicit to the least, since the first wins a tie."""
+    """From the most explicit to the least, since the first that fits well wins."""
     table, roles = sample.table, sample.roles
     taken = {*roles.played.values(), *filter(None, map(table.find, [*options.ignore, *options.keep]))}
     declared = Declared.of(options, None).keys

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from shortlist.data.words import code_key
-from shortlist.readers.columns import Column, name_key, numbers_column
+from shortlist.readers.columns import Column, name_key, natural_order, numbers_column
 from shortlist.readers.layouts.answer_columns import named_columns
 from shortlist.readers.layouts.picks import NO_ANSWER, read_picks
 from shortlist.readers.layouts.stacking import (
@@ -155,7 +155,9 @@ def _answer_columns(sheet: Table, questions: dict[str, str], letter: str, n_task
         by_question.setdefault(fold(questions[name]), []).append(name)
     if set(by_task) == set(range(1, n_tasks + 1)):
         return [by_task[task] for task in sorted(by_task)]
-    if len(repeated := [names for names in by_question.values() if len(names) == n_tasks]) == 1:
+    repeated = [names for names in by_question.values() if len(names) == n_tasks]
+    # Where the questions' numbers and the columns' order disagree, either could be that of the tasks.
+    if len(repeated) == 1 and (np.diff(natural_order(repeated[0])) > 0).all():
         return repeated[0]
     raise ShortlistError(
         f"{sheet.name} does not show which columns answer its {n_tasks} tasks. Name them in order with "

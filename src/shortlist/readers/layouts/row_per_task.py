@@ -22,7 +22,7 @@ from shortlist.runtime.errors import ShortlistError, listing, option
 
 
 def read_row_per_task(table: Table, roles: Roles, options: ReadOptions, log: Log) -> Table | None:
-    if named_kind(roles, options) == "consideration" or options.threshold is not None:
+    if named_kind(roles, options) == "consideration" or options.threshold is not None or roles.alternative:
         return None
     if (found := _find(table, roles, options)) is None:
         if options.alternatives:
@@ -134,7 +134,7 @@ def _could_be_picked(grid: Grid, given: set[str], headers: int, options: ReadOpt
 
 
 def _has_row_per_alternative(table: Table, roles: Roles) -> bool:
-    if roles.respondent is None or not (roles.task or roles.alternative):
+    if roles.respondent is None or not roles.task:
         return False
     task = combine(*(table[name].codes for name in (roles.respondent, roles.category, roles.task) if name))
     return bool(2 * (task.max() + 1) <= len(table))

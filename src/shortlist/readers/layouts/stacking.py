@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from shortlist.data.words import code_key
 from shortlist.readers.columns import Column, combine, first_rows, name_key, numbers_column, places_within
 from shortlist.readers.formats.source import read_table
 from shortlist.readers.layouts.answer_columns import families, span
@@ -134,7 +135,7 @@ def with_choices(
 
 def counts_levels(column: Column, or_zero: bool = False) -> bool:
     """Does the column hold the codes 1, 2, 3 and so on?"""
-    codes = set(column.values) - ({"0"} if or_zero else set())
+    codes = set(map(code_key, column.values)) - ({"0"} if or_zero else set())
     return len(codes) > 1 and codes == {str(code + 1) for code in range(len(codes))}
 
 
@@ -143,6 +144,10 @@ def named_levels(coded: dict[str, Column], options: ReadOptions) -> dict[str, Co
 
     The code 0 means not shown. A column that the user gives a type keeps its codes.
     """
+    coded = {
+        name: column.relabel(map(code_key, column.labels)) if counts_levels(column, or_zero=True) else column
+        for name, column in coded.items()
+    }
     if options.labels is None:
         declared = Declared.of(options, None)
         typed = {key for key, kind in declared.kinds.items() if kind != "nominal"} | set(declared.listed)

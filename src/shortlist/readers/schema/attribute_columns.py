@@ -221,8 +221,7 @@ def _counts(column: Column) -> bool:
 
 def _strays_from_respondent(column: Column, people: Ints) -> Ints | None:
     """The mistyped rows of a column with a value per respondent, on all their rows or on some. None for any other."""
-    # Few people show the share roughly. Many show it well enough to settle it from the first rows.
-    most = 4 * _SLIPS if len(column) > HEAD else 0.5
+    most = 0.5  # What varies for most people is no slip.
     straying = _straying(column, people, most)
     if straying == 0:
         return np.empty(0, np.int64)
@@ -236,8 +235,9 @@ def _strays_from_respondent(column: Column, people: Ints) -> Ints | None:
 
 def _straying(column: Column, groups: Ints, most: float = 0) -> float:
     """Of the groups with several values, the share in which they differ. Past `most`, the first rows' share serves."""
-    if len(column) > HEAD and (early := _straying(column.take(slice(HEAD)), groups[:HEAD])) > most:
-        return early
+    for rows in (HEAD // 100, HEAD):
+        if len(column) > rows and (early := _straying(column.take(slice(rows)), groups[:rows], most)) > most:
+            return early
     codes, filled = _filled(column)
     groups = groups[filled]
     differing = np.bincount(groups, differs_within(codes, groups))

@@ -1,12 +1,13 @@
 """Rows grouped into each respondent's tasks, in an order that does not depend on the file's."""
 
-from collections.abc import Collection
+import re
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from shortlist.data.tasks import TaskKind
-from shortlist.data.words import NO_VALUE, code_key, means_none
+from shortlist.data.words import NO_VALUE, means_none
 from shortlist.readers.columns import Column, combine, first_rows
 from shortlist.readers.limits import MAX_ALTERNATIVES
 from shortlist.readers.schema.roles import Roles
@@ -14,6 +15,9 @@ from shortlist.readers.table import Table
 from shortlist.runtime.arrays import Bools, Ints, Labels, group_of, starts_of
 from shortlist.runtime.errors import option
 from shortlist.runtime.text import fold
+
+_ZERO = re.compile(r"(\W{0,2}0([.,]0+)?\D{0,6})?")
+"""Nothing, or 0 with or without a unit."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +59,7 @@ def none_rows(table: Table, roles: Roles, varying: list[str], tasks: Ints | None
         return table.yes_no(roles.none)
     # One attribute can have a level called NA, but a product does not have it on all of several.
     nothing = NO_VALUE if len(varying) > 1 else NO_VALUE - {"na", "null"}
-    found = _all_hold(table, varying, nothing)
+    found = _all_hold(table, varying, lambda label: fold(label) in nothing)
     if tasks is not None and len(varying) > 1 and not found.any():
         found = _zero_options(table, varying, tasks)
     if roles.alternative:
@@ -64,10 +68,10 @@ def none_rows(table: Table, roles: Roles, varying: list[str], tasks: Ints | None
     return found
 
 
-def _all_hold(table: Table, names: list[str], keys: Collection[str]) -> Bools:
+def _all_hold(table: Table, names: list[str], test: Callable[[str], object]) -> Bools:
     found = np.full(len(table), bool(names))
     for name in names:
-        found &= table[name].holds(label for label in table[name].labels if code_key(label) in keys)
+        found &= table[name].holds(filter(test, table[name].labels))
         if not found.any():
             break
     return found
@@ -75,11 +79,11 @@ def _all_hold(table: Table, names: list[str], keys: Collection[str]) -> Bools:
 
 def _zero_options(table: Table, varying: list[str], tasks: Ints) -> Bools:
     """The rows of zeros that stand for none. Unlike a dummy coding's base product, one is in nearly every task."""
-    zeros = _all_hold(table, varying, {"0", ""})
+    zeros = _all_hold(table, varying, _ZERO.fullmatch)
     per_task = np.bincount(tasks[zeros], minlength=1)
     is_option = per_task.max() == 1 and 2 * per_task.sum() > tasks.max()
     products = (table[name].take(~zeros).values for name in varying)
-    return zeros & (is_option and any(len(shown) > 1 and "0" not in map(code_key, shown) for shown in products))
+    return zeros & (is_option and any(len(shown) > 1 and not any(map(_ZERO.fullmatch, shown)) for shown in products))
 
 
 def lay_out(table: Table, roles: Roles, kind: TaskKind, group: Ints, place: Ints, is_none: Bools) -> Layout:
