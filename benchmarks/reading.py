@@ -73,7 +73,7 @@ def main():
     with TemporaryDirectory() as folder:
         for title, suffix, make in cases:
             table, path = make(), Path(folder, f"answers{suffix}")
-            write_table(table, path)
+            write_table(table, path, overwrite=True)
             (wall, cpu, memory), (peer, _, _) = measure(path, "ours"), measure(path, "peer")
             file = f"{path.stat().st_size / 1e6:.0f} MB {suffix}"
             figures = f"{wall:.3f} | {cpu:.3f} | {memory:.0f} | {peer:.3f} | {peer / wall:.2f}"

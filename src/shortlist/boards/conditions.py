@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from shortlist.readers.columns import natural_order
-from shortlist.runtime.errors import ShortlistError, listing
+from shortlist.runtime.errors import ShortlistError, listing, option
 from shortlist.validation.differences import group_test, margin, paired_test
 
 MOST_CONDITIONS = 12
@@ -51,7 +51,8 @@ def ordered_conditions(trials: pd.DataFrame, baseline: str | None) -> list[str]:
     delays = trials.groupby("condition")["delay_ms"].median()
     if len(delays) > MOST_CONDITIONS:
         raise ShortlistError(
-            f"There are {len(delays):,} conditions, and the limit is {MOST_CONDITIONS}. Name another column with --by."
+            f"There are {len(delays):,} conditions, and the limit is {MOST_CONDITIONS}. Name another column with "
+            f"{option('by')}."
         )
     order = list(delays.iloc[natural_order(list(delays.index))].sort_values(kind="stable").index)
     if baseline is not None and baseline not in order:

@@ -18,7 +18,7 @@ from shortlist.models.base import Fit
 from shortlist.readers.answers import load
 from shortlist.readers.formats.source import Source, read_table
 from shortlist.readers.options import ReadOptions
-from shortlist.runtime.errors import ShortlistError
+from shortlist.runtime.errors import ShortlistError, option
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -75,7 +75,9 @@ def measure_boards(
             choices = _beside(folder, "choices.csv")
         options = replace(options, study=options.study or _beside(folder, "study.toml"))
     if choices is not None and products is None:
-        raise ShortlistError("Choice quality needs the boards' products as well as the choices. Add --products.")
+        raise ShortlistError(
+            f"Choice quality needs the boards' products as well as the choices. Add {option('products')}."
+        )
     if not min_look_ms >= 0:
         raise ShortlistError("The shortest look cannot be negative. Use 0 to keep every look.")
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from shortlist.runtime.errors import ShortlistError
+from shortlist.runtime.errors import ShortlistError, option
 from shortlist.runtime.extras import require_extra
 from shortlist.runtime.files import new_folder
 
@@ -35,7 +35,7 @@ def export_study(
         with Database(database_url(study, database), create=False, only_reading=True) as store:
             tables = export_tables(store, preview=preview, everyone=everyone)
         if not tables:
-            remedy = "" if preview else " For the previews' answers, add --preview."
+            remedy = "" if preview else f" For the previews' answers, add {option('preview', True)}."
             raise ShortlistError(f"Nobody has started {'a preview' if preview else 'the survey'} yet.{remedy}")
         write_export(tables, study, folder)
     return tables
