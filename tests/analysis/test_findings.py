@@ -181,7 +181,14 @@ def test_where_slips_pull_the_plain_count_down_their_rate_is_given():
     data, mono = evaluation.data, np.flatnonzero(GRID.codes[:, 1] == 0)
     slipped = replace(data, chosen=data.chosen | np.isin(data.tasks.row_profile, mono[:2]))
     words = said(Findings(replace(evaluation, data=slipped)))
-    assert f"0% never accepted one. The 100% did accept {2 / len(mono):.0%} of those that they saw." in words
+    assert f"0% never accepted one, but people slip: the 100% accepted {2 / len(mono):.0%} of those" in words
+
+
+def test_a_must_have_of_too_few_people_to_show_is_called_withheld_and_not_rare():
+    few = known_evaluation(["screen = color"] * 9 + ["EVERYTHING"] * 3)
+    assert "75% are unlikely" in said(Findings(few)) and "are withheld" in said(Findings(few, smallest=10))
+    rare = known_evaluation(["(screen = color) OR (case = hard)"] * 12)
+    assert "Few people rule a product out" in said(Findings(rare, smallest=10))
 
 
 def test_style_shares_are_the_samples_estimate_even_where_nobody_can_be_named():

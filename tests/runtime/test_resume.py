@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from shortlist.runtime import resume
-from shortlist.runtime.parallel import run_all
+from shortlist.runtime.parallel import locally, run_all, side_by_side
 from shortlist.runtime.resume import resuming
 from shortlist.synthetic.panels import synthesize
 
@@ -51,6 +51,21 @@ def test_a_job_resumes_with_the_same_results_and_then_cleans_up(saved):
     assert (sorted(RAN), journal.reused) == ([3, 4], 3)
     assert results == panel().chosen.reshape(5, -1).sum(axis=1).tolist()
     assert not saved.exists()
+
+
+def test_two_calls_side_by_side_each_resume_and_local_work_is_not_saved():
+    def work():
+        RAN.clear()
+        side_by_side(*(partial(run_all, partial(considered, panel()), people) for people in ([0, 1], [2, 3])))
+        with locally():
+            run_all(partial(considered, panel()), [4])
+
+    with pytest.raises(KeyboardInterrupt), resuming("job"):
+        work()
+        raise KeyboardInterrupt
+    with resuming("job") as journal:
+        work()
+    assert (RAN, journal.reused) == ([4], 4)
 
 
 def test_one_changed_answer_reuses_nothing(saved):

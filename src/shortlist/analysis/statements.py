@@ -144,7 +144,7 @@ def _claim(findings: Findings, figure: str, table: pd.DataFrame) -> Finding:
     # Over many answers nearly everyone slips once, and then that count alone would seem to refute the claim.
     if top[count] < top[figure] - DISAGREEMENT:
         slips = percent(findings.slip_rate(figure, level))
-        check += f" The {percent(top[figure])} did accept {slips} of those that they saw."
+        check = f"{check[:-1]}, but people slip: the {percent(top[figure])} accepted {slips} of those that they saw."
     sentences = _reasons(findings, figure, level), check, runners_up(table, figure, mark)
     return Finding(headline, " ".join(filter(None, sentences)))
 

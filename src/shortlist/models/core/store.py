@@ -14,6 +14,7 @@ from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile, ZipInfo
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 import shortlist.models
 from shortlist.data.attributes import Attribute
@@ -102,10 +103,24 @@ def read_archive(path: Path, kind: str) -> tuple[Any, int]:
         raise ShortlistError(f"{path} is damaged, or is not a saved Shortlist {kind} ({error}).") from error
 
 
-def _add(archive: ZipFile, name: str, content: bytes | memoryview, compress: bool = True) -> None:
+def _entry(name: str) -> ZipInfo:
     entry = ZipInfo(name)  # Dated 1980, whatever the clock says.
     entry.create_system, entry.external_attr = 3, 0o644 << 16
-    archive.writestr(entry, content, ZIP_DEFLATED if compress else None, compresslevel=1)
+    return entry
+
+
+def _add(archive: ZipFile, name: str, content: bytes | memoryview, compress: bool = True) -> None:
+    archive.writestr(_entry(name), content, ZIP_DEFLATED if compress else None, compresslevel=1)
+
+
+def _add_array(archive: ZipFile, name: str, array: NDArray[Any]) -> None:
+    """Draws of real numbers are large, slow to compress and barely shrink, so they go straight into the file."""
+    if array.dtype == np.float32:
+        with archive.open(_entry(name), "w", force_zip64=True) as member:
+            np.save(member, array, allow_pickle=False)
+    else:
+        np.save(content := io.BytesIO(), array, allow_pickle=False)
+        _add(archive, name, content.getbuffer())
 
 
 def _add_table(archive: ZipFile, table: pd.DataFrame) -> str:
@@ -134,10 +149,8 @@ def _encode(value: Any, archive: ZipFile) -> Any:
         case np.ndarray() if value.dtype == object:
             return {"labels": _add_table(archive, pd.DataFrame({"label": value}))}
         case np.ndarray():
-            name, content = f"{len(archive.filelist)}.npy", io.BytesIO()
-            np.save(content, np.asarray(value, order="C"), allow_pickle=False)
-            # Draws of real numbers are slow to compress and barely shrink.
-            _add(archive, name, content.getbuffer(), compress=value.dtype != np.float32)
+            name = f"{len(archive.filelist)}.npy"
+            _add_array(archive, name, np.asarray(value, order="C"))
             return {"array": name}
         case Predictor():
             return {"predictor": value.tag, "fields": _encode_fields(value, archive)}

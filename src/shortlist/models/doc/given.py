@@ -8,6 +8,7 @@ from shortlist.data.panel import Panel
 from shortlist.models.base import Fit, Model
 from shortlist.models.shared.error_rates import Trials, confusion
 from shortlist.models.shared.rule_predictor import rule_fit
+from shortlist.models.shared.tuning import tuning_sample
 from shortlist.rules.lists import Screens
 from shortlist.rules.parser import parse_rule
 
@@ -26,9 +27,8 @@ class GivenRule(Model):
         person = data.tasks.row_person
         passed = Screens.of(rules).passes(data.tasks)
         # Leaving an answer out changes only the record of a rule that is not fitted.
-        records = confusion(person, passed, data.chosen, data.n_people)[person]
-        records[range(len(person)), passed.astype(int), data.chosen.astype(int)] -= 1
-        predictor, results = rule_fit(
-            data, rules, Trials(np.arange(len(person)), passed, data.chosen, records), fitted=False
-        )
+        rows = np.flatnonzero(tuning_sample(data, self.seed)[0][person])
+        records = confusion(person, passed, data.chosen, data.n_people)[person[rows]]
+        records[range(len(rows)), passed[rows].astype(int), data.chosen[rows].astype(int)] -= 1
+        predictor, results = rule_fit(data, rules, Trials(rows, passed[rows], data.chosen[rows], records), fitted=False)
         return self._result(data, predictor, tuned={"rule": str(rules[0])}, **results)
