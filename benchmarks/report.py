@@ -29,7 +29,7 @@ evaluation = open_evaluation(run)
 evaluation.score_table(), evaluation.fit.screens, evaluation.fit.probabilities(evaluation.scored.tasks)
 wall, cpu = time.perf_counter(), time.process_time()
 from shortlist.report.analysis import write_report
-write_report(evaluation, run / "report.html")
+write_report(evaluation, run / "report.html", overwrite=True)
 print(json.dumps([time.perf_counter() - wall, time.process_time() - cpu]))
 """
 # The slowest of twenty actions, each until the page is laid out again.

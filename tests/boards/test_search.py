@@ -160,7 +160,7 @@ def test_refusals():
         "limit is 12": lambda: measure_boards(many),
         "cannot be negative": lambda: measure_boards(events, min_look_ms=-1),
         "no row for 'B'": lambda: measure_boards(events, pd.DataFrame({"product": ["A"], "price": [1]})),
-        "Add --products": lambda: measure_boards(events, choices=events),
+        "Add products=": lambda: measure_boards(events, choices=events),
     }.items():
         with pytest.raises(ShortlistError, match=message):
             call()
