@@ -23,6 +23,8 @@ Work = Callable[[Connection], Result]
 
 _VERSION_TABLE = "shortlist_version"
 _STUDY_LOCK = 0x53686F72
+# PostgreSQL's transactions under way at once. The rest queue in order, where the pool would let latecomers overtake.
+_WRITERS = 10
 
 
 class Database:
@@ -40,7 +42,7 @@ class Database:
         self._resources = ExitStack()
         self._engine = self._connect(url)
         self._waiting: deque[tuple[Work[Any], Future[Any]]] = deque()
-        self._writer = ThreadPoolExecutor(1, "survey-store")
+        self._writer = ThreadPoolExecutor(1 if self.is_file else _WRITERS, "survey-store")
         try:
             self._migrate(create, only_reading)
         except DBAPIError as error:
@@ -51,7 +53,7 @@ class Database:
             raise
 
     def _connect(self, url: URL) -> Engine:
-        options = {"connect_args": {"timeout": 30}} if self.is_file else {"pool_size": 10, "pool_pre_ping": True}
+        options = {"connect_args": {"timeout": 30}} if self.is_file else {"pool_size": _WRITERS, "pool_pre_ping": True}
         engine = create_engine(url, hide_parameters=True, **options)
         event.listen(engine, "connect", _make_sqlite_durable if self.is_file else _make_postgresql_durable)
         self._resources.callback(engine.dispose)
@@ -117,8 +119,7 @@ class Database:
     def write(self, work: Work[Result]) -> Result:
         """Run `work` in a transaction, and return only once that is on disk. It may be rolled back and run again."""
         if not self.is_file:
-            with self._engine.begin() as connection:
-                return work(connection)
+            return self._writer.submit(self._commit_alone, work).result()
         future: Future[Result] = Future()
         self._waiting.append((work, future))
         self._writer.submit(self._commit_waiting)
@@ -129,6 +130,10 @@ class Database:
         with self._engine.connect() as connection:
             if self.is_file:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
+            return work(connection)
+
+    def _commit_alone(self, work: Work[Result]) -> Result:
+        with self._engine.begin() as connection:
             return work(connection)
 
     def _commit_waiting(self) -> None:
