@@ -199,6 +199,7 @@ def test_the_prize_is_a_considered_product_and_cash_and_all_have_equal_chances(s
 
 def test_a_product_prize_is_always_worth_its_value(serve):
     server = serve("prize = { type = 'product', value = 500, winners = 2 }\n" + CONSIDER)
+    assert server.readiness.notes == ["Products cost up to 800. Those above the prize's value of 500 cannot be won."]
     Visitor(server, id="any").answer({"marks": [True] * 6})
     dear = Visitor(server)
     dear.answer({"marks": [product["levels"][-1] == "800" for product in dear.view["products"]]})

@@ -74,12 +74,10 @@ def _wanted(script: Script, prize: Prize, pages: list[AnsweredPage]) -> list[Jso
     """Each product that the person may win, as the winners' table shows it."""
     wanted = []
     for page in pages:
-        if issubclass(task := TASK_TYPES[page.type], ProductTask) and (page.task in prize.pages or not prize.pages):
+        if issubclass(task := TASK_TYPES[page.type], ProductTask) and prize.counts(page.task):
             for product in task.wanted(page.shown, page.answer):
                 levels = dict(zip(page.shown["attributes"], product["levels"], strict=True))
-                if (price := product["price"]) is None:
-                    spec = script.study.category(page.shown["category"]).spec.attributes[prize.price_attribute]
-                    price = spec.attribute(prize.price_attribute).cell(levels[prize.price_attribute])
+                price = prize.price_of(script.study.category(page.shown["category"]), product)
                 description = "; ".join(f"{attribute}: {level}" for attribute, level in levels.items())
                 wanted.append({"page": page.task, "product": product["id"], "price": price, "description": description})
     return wanted

@@ -70,9 +70,24 @@ class Script:
             category = task.category_in(self.materials)
             spec = category.spec.attributes.get(prize.price_attribute)
             priced = category.spec.price or (spec and spec.kind == "numeric")
-            if not priced and (task.id in prize.pages or not prize.pages):
+            if not priced and prize.counts(task.id):
                 remedy = "Add a [price] section, or name a numeric attribute in `price_attribute`."
                 raise refusal(self.study.path, "survey.prize", f"the products of {task.id!r} have no price. {remedy}")
+
+    def _note_dear_products(self) -> None:
+        """People are promised a product that they want, so the researcher should know of any that cannot be won."""
+        if not ((prize := self.settings.prize) and prize.value):
+            return
+        prices = [
+            prize.price_of(task.category_in(self.materials), product)
+            for task in self.settings.product_pages
+            if prize.counts(task.id)
+            for product in task.on_offer(self.materials)
+        ]
+        if (dearest := max(prices, default=0)) > prize.value:
+            self.notes.append(
+                f"Products cost up to {dearest:g}. Those above the prize's value of {prize.value:g} cannot be won."
+            )
 
     def language_for(self, wanted: list[str]) -> str:
         """The study's language that comes first among these, such as `de` for `de-AT`, or else the study's first."""
@@ -102,6 +117,7 @@ class Script:
         fresh = self._fresh_designs() if None in database.write(self._designs_in_use).values() else {}
         transact = database.rehearse if rehearsal else database.write
         attachment = transact(lambda connection: self._attach(connection, fresh))
+        self._note_dear_products()
         # Otherwise the first rush of respondents would all describe the same products at once.
         for name, design in self.materials.designs.items():
             for language in self.settings.languages:

@@ -6,10 +6,12 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
+from shortlist.study.categories import Category
 from shortlist.study.sections import Label, Labels, Section, suggestion
 from shortlist.study.texts import Text, by_language
 from shortlist.survey.conditions import Condition, Quota
 from shortlist.survey.panels import Address, AnyProvider, Provider
+from shortlist.survey.store.records import Json
 from shortlist.survey.tasks import AnyTask
 from shortlist.survey.tasks.base import ProductTask, Task
 from shortlist.survey.tasks.questions import Question, Questions
@@ -58,6 +60,15 @@ class Prize(Section):
         if self.type == "voucher" and self.value is not None:
             raise ValueError("a voucher is worth a share of the price. Give `share` in place of `value`.")
         return self
+
+    def counts(self, page: str) -> bool:
+        return page in self.pages or not self.pages
+
+    def price_of(self, category: Category, product: Json) -> float:
+        if product["price"] is not None:
+            return float(product["price"])
+        column = [attribute.name for attribute in category.attributes].index(self.price_attribute)
+        return category.attributes[column].cell(product["levels"][column])
 
 
 class Settings(Section):

@@ -130,6 +130,10 @@ class ProductTask(Task):
         named = {f"survey.pages.{self.id}.category": category.name}
         return super().facts(materials) | named | category_facts(category)
 
+    def on_offer(self, materials: Materials) -> list[Json]:
+        """The products among which this task finds those that it shows."""
+        return []
+
     def page_of(self, materials: Materials, products: list[Json], **details: Any) -> Json:
         category = self.category_in(materials)
         attributes = [attribute.name for attribute in category.attributes]
@@ -151,6 +155,9 @@ class DesignedTask(ProductTask):
 
     def design(self, materials: Materials) -> Json:
         return materials.designs[self.category_in(materials).name]
+
+    def on_offer(self, materials: Materials) -> list[Json]:
+        return list(self.design(materials)["products"])
 
     def round_key(self) -> str:
         """The key of `[design]` that gives this task something to ask."""

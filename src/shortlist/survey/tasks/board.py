@@ -42,26 +42,26 @@ class Board(ProductTask):
     form: ClassVar = Search
     effort: ClassVar[int] = 4
 
-    def products(self, materials: Materials) -> list[Json]:
+    def on_offer(self, materials: Materials) -> list[Json]:
         return materials.catalogue(self.category_in(materials), self.catalogue)
 
     def check(self, materials: Materials, earlier: Sequence[Task]) -> None:
         super().check(materials, earlier)
         if any(attribute.name == "board" for attribute in self.category_in(materials).attributes):
             raise ShortlistError("the export has its own column 'board'. Rename that attribute.")
-        products = self.products(materials)
+        products = self.on_offer(materials)
         if not 2 <= len(products) <= 40:
             raise ShortlistError(f"the catalogue has {len(products)} products. A board takes 2 to 40.")
 
     def facts(self, materials: Materials) -> Json:
-        products = {f"survey.pages.{self.id}.catalogue.{p['id']}": p["levels"] for p in self.products(materials)}
-        products[f"survey.pages.{self.id}.catalogue"] = sorted(product["id"] for product in self.products(materials))
+        products = {f"survey.pages.{self.id}.catalogue.{p['id']}": p["levels"] for p in self.on_offer(materials)}
+        products[f"survey.pages.{self.id}.catalogue"] = sorted(product["id"] for product in self.on_offer(materials))
         return super().facts(materials) | self.own_facts("practice", "delay_ms") | products
 
     def show(self, turn: Turn) -> Json | None:
         if turn.part:
             return None
-        category, products = self.category_in(turn.materials), self.products(turn.materials)
+        category, products = self.category_in(turn.materials), self.on_offer(turn.materials)
         rows = [attribute.name for attribute in category.attributes]
         if category.spec.price and (category.spec.price.increment or "price") not in rows:
             rows.append("price")
