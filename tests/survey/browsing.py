@@ -129,6 +129,8 @@ class Person:
 
     def _browse(self):
         self.mark_all()
+        if self.device == "keyboard":
+            self.glance()
         if not self.page.locator(".tile.consider, .tile.reject").count():
             self.press(".button.primary")
             self.glance()

@@ -58,6 +58,7 @@ SCREENER = questions(
     'id = "age", text = "Age?", type = "number", min = 0, max = 120, qualify_min = 18',
 )
 COMMENT = questions("closing", 'id = "comment", text = "Anything else?", type = "text"')
+ATTENTION = questions("attention", 'id = "check", text = "Pick b", options = ["a", "b"], correct = "b"')
 CONSIDER = page("consideration")
 BOARD = page("board", catalogue='"shop"')
 EVERY_TASK = (

@@ -6,6 +6,7 @@ from urllib.parse import parse_qs, urlsplit
 
 import pytest
 from survey.fieldwork import (
+    ATTENTION,
     COMMENT,
     CONSENT,
     ONE_BROWSER,
@@ -14,7 +15,6 @@ from survey.fieldwork import (
     let_time_pass,
     on_both_stores,
     page,
-    questions,
     refusal_of,
     tables_of,
 )
@@ -25,7 +25,6 @@ ENDINGS = ("complete", "screened_out", "over_quota", "poor_quality")
 REDIRECTS = "".join(
     f'redirects.{end} = "https://panel.example/{end}?id={{panel_id}}&n={{respondent}}"\n' for end in ENDINGS
 )
-ATTENTION = questions("attention", 'id = "check", text = "Pick b", options = ["a", "b"], correct = "b"')
 CONDITIONS = "conditions = { a = {}, b = {}, c = { weight = 2 } }\n"
 
 

@@ -57,9 +57,11 @@ def test_reject_only_shows_what_has_been_seen_and_requires_all(serve, visit):
     person.press(".button.primary")
     expect(tab.get_by_role("alert")).to_contain_text("look at every product")
     expect(tab.locator(".product h2")).to_have_text("Bike 4")
-    while tab.locator(".tile.unseen").count():
+    for _ in range(2):
         person.press("text=Next product")
         person.glance()
+    person.press("text=Next product")
+    expect(tab.locator(".button.primary")).to_be_focused()
     person.submit()
     assert tables_of(server)["responses"]["considered"].tolist() == [0, 1, 1, 1, 1, 1]
 

@@ -19,6 +19,7 @@ import pytest
 from cryptography.hazmat.primitives.asymmetric import rsa
 from survey.browsing import Person
 from survey.fieldwork import (
+    ATTENTION,
     COMMENT,
     CONSENT,
     ONE_BROWSER,
@@ -26,7 +27,6 @@ from survey.fieldwork import (
     Visitor,
     let_time_pass,
     on_both_stores,
-    questions,
     refusal_of,
     tables_of,
     write_study,
@@ -45,7 +45,6 @@ LISTED = PUBLIC + "panel.provider = 'list'\n"
 FORGED = (400, "The link's signature is missing, wrong or out of date.")
 # The example key of Cint's documentation.
 KEY = "ZZ6VkORqV25iSWOVb5cwZ03zpns"
-ATTENTION = questions("attention", 'id = "check", text = "Pick b", options = ["a", "b"], correct = "b"')
 
 
 @pytest.fixture(autouse=True)

@@ -23,7 +23,7 @@ export class Draft {
   save(answer) {
     if (this.isOver) return;
     this.latest = { page: this.latest.page, revision: this.latest.revision + 1, answer };
-    remember(this.key, this.latest);
+    this.keepLocally(this.latest);
     this.sendSoon();
   }
 
@@ -50,6 +50,11 @@ export class Draft {
 
   discard() {
     this.isOver = true;
-    if (recall(this.key)?.page <= this.latest.page) remember(this.key, null);
+    this.keepLocally(null);
+  }
+
+  // Another tab may have gone on to a later page, whose work must stay.
+  keepLocally(draft) {
+    if (!(recall(this.key)?.page > this.latest.page)) remember(this.key, draft);
   }
 }

@@ -51,7 +51,8 @@ export function draw(view, page) {
   function closeIfHidden(event) {
     if (!look) return;
     const { x, y, width, height } = look.cell.getBoundingClientRect();
-    if (document.elementFromPoint(x + width / 2, y + height / 2) !== look.cell) close(event);
+    const shows = (across, down) => document.elementFromPoint(x + across * width, y + down * height) === look.cell;
+    if (![0.25, 0.75].some((across) => shows(across, 0.25) || shows(across, 0.75))) close(event);
   }
 
   function cellAt(row, column) {

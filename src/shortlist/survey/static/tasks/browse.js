@@ -106,14 +106,18 @@ export function draw(view, page) {
     if (card.getBoundingClientRect().top < 0) card.scrollIntoView();
   }
 
-  // To the next product that is due, or else to `otherwise`. The buttons fade in, since they wait for a glance.
+  // To the next product that is due. After the last, to Continue, which a phone has out of sight. Later, to `otherwise`.
   function moveOn(otherwise) {
-    const index = nextDue(place.shown) ?? otherwise;
-    if (index !== place.shown) {
+    const due = nextDue(place.shown);
+    const isLast = due === undefined && !place.hasFinished;
+    const index = due ?? (isLast ? place.shown : otherwise);
+    if (isLast || index !== place.shown) {
       turned();
       decide.animate({ opacity: [0.3, 0.3, 1] }, GLANCE_MS);
     }
     bringUp(index);
+    place.hasFinished = due === undefined;
+    if (isLast) onward.focus();
   }
 
   function setMark(mark) {
@@ -121,9 +125,9 @@ export function draw(view, page) {
     seen[place.shown] = true;
     page.save({ marks, seen });
     drawLists();
-    moveOn(place.shown);
-    if (mark === null) decide.firstChild.focus();
-    else if (marksAll && !marks.includes(null)) onward.focus();
+    if (mark !== null) return moveOn(place.shown);
+    show(place.shown);
+    decide.firstChild.focus();
   }
 
   function drawPool() {
@@ -173,9 +177,9 @@ export function draw(view, page) {
   show(place.shown);
   return [
     element("div.browse", {},
-      element("section.card.pool", {}, element("h2", {}, say("pool")), pool),
+      element("section.card.pool", {}, element("h2", {}, say("pool"), " ", status), pool),
       card,
       element("section.card.sets", {}, element("div.tabs", {}, tabs), list)),
-    actions(status, onward),
+    actions(onward),
   ];
 }
