@@ -447,3 +447,61 @@ def test_mouselabs_processed_export(saved):
     for old, new, cause in [("250", "-250", "negative time"), ("900", "", "'boxin': the cell is empty")]:
         with pytest.raises(ShortlistError, match=cause):
             import_table(saved(text.replace(old, new)), design=boxes)
+
+
+@pytest.mark.parametrize(
+    ("negative", "other"), [("({})", "{}"), ("{}-", "{}"), ("–{}", "{}"), ("$-{}", "${}"), ("(${})", "${}")]
+)
+def test_differences_however_a_negative_is_written(negative, other, assert_same):
+    rng = np.random.default_rng(3)
+    numbers = pd.DataFrame(rng.choice([-20, -5, 0, 5, 20], (120, 2)), columns=["fee", "rebate"])
+    typed = numbers.map(lambda number: (negative if number < 0 else other).format(abs(number)))
+    rest = {"id": np.arange(120) // 8, "choice": rng.integers(0, 2, 120)}
+    assert_same(read(typed.assign(**rest)), read(numbers.assign(**rest)))
+
+
+def test_codes_in_brackets_are_no_differences(considered):
+    table = considered[["respondent"]].assign(
+        shape=considered["profile"].map(lambda n: f"({n % 3})"),
+        grade=considered["profile"].map(lambda n: ["1-", "2+"][n % 2]),
+        choice=considered["considered"],
+    )
+    panel = read(table)
+    assert panel.kind == "consideration" and panel.attributes[0].levels == ("(0)", "(1)", "(2)")
+
+
+@pytest.mark.parametrize("case", [str.lower, str.upper])
+def test_headers_in_one_case_without_separators(case, choices):
+    table = row_per_task(choices, "{attribute}{alternative}").rename(columns=case)
+    found, expected = long_table(read(table)), long_table(read(row_per_task(choices)))
+    np.testing.assert_array_equal(found.drop(columns="alternative"), expected.drop(columns="alternative"))
+
+
+@pytest.mark.parametrize(("header", "first"), [("av{}", 1), ("AVAIL_{}", 0)])
+def test_availability_by_number_beside_named_alternatives(header, first, choices):
+    offered = choices[(choices["chosen"] == 1) | (choices["alternative"] != 3) | (choices["task"] % 2 == 0)]
+    has_car = offered.groupby(["respondent", "task"]).size().to_numpy() == 3
+    marks = {header.format(number): mark for number, mark in enumerate([1, 1, 1 * has_car], first)}
+    assert picks(row_per_task(choices, names=MODES).assign(**marks)) == picks(offered)
+
+
+def test_the_advised_order_is_that_of_the_attributes_and_not_of_marks(pairs, follow):
+    table = row_per_task(pairs, names=["ours", "theirs"], answers="12")
+    table = pd.DataFrame({"open_theirs": 1, "open_ours": 1}, table.index).join(
+        table[["respondent", "choice", "memory_ours", "memory_theirs"]]
+    )
+    panel = follow(table, "leave the alternatives open")
+    assert long_table(panel).query("chosen == 1")["alternative"].tolist() == [
+        {"1": "ours", "2": "theirs"}[code] for code in table["choice"]
+    ]
+
+
+def test_alternatives_whose_names_have_two_parts(follow):
+    rng = np.random.default_rng(4)
+    names = [brand + pack for pack in ("Jar", "Tube") for brand in ("Alba", "Bree", "Cora")]
+    prices = pd.DataFrame(rng.integers(10, 40, (90, 6)), columns=[f"price_{name}" for name in names])
+    codes = rng.integers(0, 6, 90)
+    table = prices.assign(id=np.arange(90) // 9, choice=codes + 1)
+    panel = follow(table, "the answers are coded", -1, {'"A", "B"': ", ".join(f'"{name}"' for name in names)})
+    chosen = long_table(panel).query("chosen == 1")
+    assert chosen["price"].astype(int).tolist() == prices.to_numpy()[np.arange(90), codes].tolist()

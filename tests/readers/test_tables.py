@@ -288,3 +288,30 @@ def test_measures_give_types_and_orders(considered, tmp_path):
         found = {attribute.name: attribute for attribute in read(source).attributes}
         assert (found["grade"].kind, found["grade"].levels) == ("ordered", ("Poor", "Decent", "Best"))
     assert (found["maker"].kind, found["price"].kind) == ("nominal", "numeric")
+
+
+@pytest.mark.parametrize("mark", " \t")
+def test_row_names_without_a_header_cell(mark, considered, saved, assert_same):
+    text = considered.to_csv(sep=mark, index_label=False)
+    with pytest.raises(ShortlistError, match='add a first cell, "", to the header'):
+        read(saved(text))
+    assert_same(read(saved(f'""{mark}{text}')), read(considered))
+
+
+def test_a_failed_formula_among_the_answers_is_no_answer_code(considered):
+    answers = considered["considered"].astype(object).where(considered.index != 4, "#VALUE!")
+    with pytest.raises(ShortlistError, match="row 5, column 'considered': '#VALUE!' is a spreadsheet's error"):
+        read(considered.assign(considered=answers))
+
+
+def test_no_thread_of_arrow_holds_pythons_bytes_after_a_read(monkeypatch):
+    """One that let go of them while Python exits would abort the process."""
+    data, read_csv, addresses = b"a,b\n1,2\n", delimited.arrow_csv.read_csv, []
+
+    def watched(buffer, *options):
+        addresses.append(buffer.address)
+        return read_csv(buffer, *options)
+
+    monkeypatch.setattr(delimited.arrow_csv, "read_csv", watched)
+    assert len(delimited.read_delimited("answers.csv", data)) == 1
+    assert addresses and np.frombuffer(data, np.uint8).ctypes.data not in addresses

@@ -17,7 +17,7 @@ _CURRENCY = (
 _MONEY = re.compile(rf"(?<![^\W\d])(?:{_CURRENCY}|TL|lei|(?:euro|dollar|peso)s?|reais)(?![^\W\d])", re.IGNORECASE)
 _FREE = re.compile(r"free( of charge| \w+)?|no (charge|cost|fee)s?|gr[aá]tis|gratuit[eo]?|kostenlos", re.IGNORECASE)
 _QUANTITY = re.compile(
-    rf"(?P<sign>[-+−]?)(?:(?P<currency>{_CURRENCY})\s?)?(?P<inner_sign>[-−]?)"
+    rf"(?P<sign>[-+−–]?)(?:(?P<currency>{_CURRENCY})\s?)?(?P<inner_sign>[-−–]?)"
     r"(?P<digits>[0-9]{1,3}(?:[\s'’][0-9]{3})+(?:[.,][0-9]+)?|[0-9]+(?:[.,][0-9]+)*|[.,][0-9]+)"
     r"(?P<exponent>e[-+]?[0-9]{1,2})?(?:[.,]-+)?\s?(?P<unit>\+|(?!-$)[^0-9+<>]{0,30})",
     re.IGNORECASE,
@@ -101,7 +101,7 @@ def _quantity(match: re.Match[str], mark: str) -> tuple[float, str]:
     first, _, rest = match["unit"].partition(" ")
     magnitude = _MAGNITUDES.get(first if len(first) == 1 else first.casefold())
     unit = " ".join(f"{match['currency'] or ''} {rest if magnitude else match['unit']}".casefold().split())
-    negative = {match["sign"], match["inner_sign"]} & {"-", "−"}
+    negative = {match["sign"], match["inner_sign"]} & {"-", "−", "–"}
     singular = re.sub(r"(?<=[a-z]{2})(?:(?<=ch)es|s)\b", "", unit)
     return round((-number if negative else number) * (magnitude or 1), 12), singular
 

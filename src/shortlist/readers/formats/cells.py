@@ -29,6 +29,13 @@ def cell_text(value: object) -> str:
     return unescape_cell(text)
 
 
+def arrow_copy(data: bytes) -> pa.Buffer:
+    """Arrow's threads may outlive a read, and one that lets go of Python's bytes while Python exits aborts it."""
+    buffer = pa.allocate_buffer(len(data))
+    memoryview(buffer).cast("B")[:] = data
+    return buffer
+
+
 def text_column(cells: pa.DictionaryArray) -> Column:
     codes, labels = cells.indices.to_numpy(), cells.dictionary.to_numpy(zero_copy_only=False)
     # Most labels need no cleaning, and a column of ids or times may have millions.

@@ -13,7 +13,15 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
-from shortlist.readers.formats.cells import HEAD_ROWS, assemble, cell_text, check_size, header_row, text_column
+from shortlist.readers.formats.cells import (
+    HEAD_ROWS,
+    arrow_copy,
+    assemble,
+    cell_text,
+    check_size,
+    header_row,
+    text_column,
+)
 from shortlist.readers.limits import MAX_LINE_CHARACTERS
 from shortlist.readers.table import Table
 from shortlist.runtime.arrays import Ints
@@ -32,7 +40,7 @@ def read_delimited(name: str, data: bytes) -> Table:
     if not any(len(row) > 1 for row in head):
         spaced = _head(name, data, " ")
         count, width = _regularity(spaced)
-        delimiter, head = (" ", spaced) if count == len(spaced) and width > 2 else (delimiter, head)
+        delimiter, head = (" ", spaced) if count >= max(1, len(spaced) - 1) and width > 2 else (delimiter, head)
     above = header_row(name, head)
     check_size(name, data.count(b"\n") or data.count(b"\r"), len(head[above]))
     headers = [cell_text(header) for header in head[above]]
@@ -98,14 +106,17 @@ def _parse(
         )
         reading = arrow_csv.ReadOptions(column_names=names, skip_rows=lines, use_threads=threads, block_size=block)
         try:
-            cells = arrow_csv.read_csv(pa.py_buffer(data), reading, parsing, types)
+            cells = arrow_csv.read_csv(arrow_copy(data), reading, parsing, types)
         except pa.ArrowInvalid:
             continue
         return cells, np.delete(np.arange(len(cells) + len(blank)), np.array(blank, dtype=int)) + header + 1
     if not ragged:
         raise ShortlistError(f"{name} has no rows below its header, or a quotation mark that is never closed.")
+    row, cells = ragged[0].number - lines + header, ragged[0].actual_columns
+    row_names = ' If each row begins with its name, as R writes it, add a first cell, "", to the header.'
     raise ShortlistError(
-        f"{name}, row {ragged[0].number - lines + header}: the header has {width} cells, and this row has "
-        f"{ragged[0].actual_columns}. Complete or delete the row, and put quotation marks around any cell that holds "
-        f"{delimiter!r}."
+        f"{name}, row {row}: the header has {width} cells, and this row has {cells}. Complete or delete the row, and "
+        f"put quotation marks around any cell that holds {delimiter!r}."
+        + row_names
+        * (row == header + 1 and cells == width + 1)
     )

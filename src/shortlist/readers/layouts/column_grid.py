@@ -21,9 +21,18 @@ class Grid:
     possible: list[str]
 
 
-def _splits(header: str) -> list[tuple[str, str]]:
+def _splits(header: str, known: Collection[str] = ()) -> list[tuple[str, str]]:
     gaps = (gap for gap in _GAP.finditer(header) if gap.start() > 0 and gap.end() < len(header) <= _LONGEST)
-    return [(header[: gap.start()], header[gap.end() :].rstrip(")]")) for gap in gaps]
+    splits = [(header[: gap.start()], header[gap.end() :].rstrip(")]")) for gap in gaps]
+    # In one case, as in `pricea`, only a known alternative shows where the attribute ends.
+    if (
+        header[-2:].isalpha()
+        and header[-1].casefold() in known
+        and header[:-1]
+        and (header.islower() or header.isupper())
+    ):
+        splits.append((header[:-1], header[-1]))
+    return splits
 
 
 def header_ends(header: str) -> set[str]:
@@ -33,7 +42,7 @@ def header_ends(header: str) -> set[str]:
 
 def grids(headers: Iterable[str], known: Collection[str] = (), only_known: bool = False) -> Iterator[Grid]:
     """The readings with the alternative last and with it first. `known` holds the keys of some alternatives."""
-    splits = [(header, first, last) for header in headers for first, last in _splits(header)]
+    splits = [(header, first, last) for header in headers for first, last in _splits(header, known)]
     for cells in (splits, [(header, last, first) for header, first, last in splits]):
         if grid := _grid(cells, known, only_known):
             yield grid

@@ -1,5 +1,6 @@
 """A row per pair, whose cells are the first alternative's values minus the second's."""
 
+import re
 from dataclasses import replace
 from itertools import combinations
 
@@ -18,6 +19,10 @@ from shortlist.readers.schema.roles import Roles, named_kind
 from shortlist.readers.table import Table
 from shortlist.runtime.arrays import Floats, Ints
 from shortlist.runtime.errors import ShortlistError, option
+
+_NEGATIVE = re.compile(r"(\S*\W)?[-−–]\D{0,4}[0-9]")
+# As accountants write a negative. Outside differences, (1) and 1- are more often a code and a grade.
+_ACCOUNTING = re.compile(r"^\((.*[0-9].*)\)$|^(.*[0-9])-$")
 
 
 def read_differences(table: Table, roles: Roles, options: ReadOptions, log: Log) -> Table | None:
@@ -53,7 +58,7 @@ def read_differences(table: Table, roles: Roles, options: ReadOptions, log: Log)
 
 def _differences(table: Table, roles: Roles, options: ReadOptions) -> dict[str, Floats]:
     """The number of each label, for the columns of differences. Nothing, unless most columns are such."""
-    if not any(label[:1] in "-−" for name in table.names for label in table[name].values[:50]):
+    if not any(_NEGATIVE.match(_with_minus(label)) for name in table.names for label in table[name].values[:50]):
         return {}
     taken = {*roles.played.values(), *map(table.find, [*options.ignore, *options.keep])}
     people = table[roles.respondent].codes if roles.respondent else np.zeros(len(table), np.int64)
@@ -63,7 +68,7 @@ def _differences(table: Table, roles: Roles, options: ReadOptions) -> dict[str, 
     declared = Declared.of(options, None).keys
     found = {}
     for name in free:
-        numbers = table.quantities(name).numbers
+        numbers = table.quantities(name, list(map(_with_minus, table[name].labels))).numbers
         is_number = ~np.isnan(numbers)
         all_numbers = all(code_key(label) in NO_VALUE for label in table[name].labels[~is_number])
         if all_numbers and is_number.any() and (np.nanmin(numbers) <= 0 or name_key(name) in declared):
@@ -75,6 +80,10 @@ def _differences(table: Table, roles: Roles, options: ReadOptions) -> dict[str, 
     if 2 * len(both_signs) <= len(free) or any((one == other).all() for one, other in combinations(negatives, 2)):
         return {}
     return found
+
+
+def _with_minus(label: str) -> str:
+    return _ACCOUNTING.sub(r"-\1\2", label)
 
 
 def _picked(table: Table, answer: str, options: ReadOptions) -> Ints:

@@ -1,5 +1,6 @@
 """A row per choice task, with a column per alternative and attribute, as mlogit, Apollo and Biogeme have it."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -20,6 +21,8 @@ from shortlist.readers.table import Table
 from shortlist.runtime.arrays import Bools, Ints
 from shortlist.runtime.errors import ShortlistError, listing, option
 
+_NUMBERED_AVAILABILITY = re.compile(f"(?:{AVAILABLE.replace(' ', '|')})([0-9]{{1,4}})")
+
 
 def read_row_per_task(table: Table, roles: Roles, options: ReadOptions, log: Log) -> Table | None:
     if named_kind(roles, options) == "consideration" or options.threshold is not None or roles.alternative:
@@ -38,7 +41,8 @@ def read_row_per_task(table: Table, roles: Roles, options: ReadOptions, log: Log
     marks = columns.pop(answer, {})
     if not columns:
         return None
-    alternatives = _in_order(grid, columns, options)
+    alternatives = _in_order(table, grid, options)
+    available = available or _availability_by_number(table, alternatives, options)
     if len(alternatives) > MAX_ALTERNATIVES or len(columns) > MAX_ATTRIBUTES:
         raise ShortlistError(
             f"{table.name} has {len(columns):,} attributes of {len(alternatives):,} alternatives, and the limits are "
@@ -76,7 +80,7 @@ def read_row_per_task(table: Table, roles: Roles, options: ReadOptions, log: Log
 
     among = listing(alternatives, 20) + ", where available" * (not offered.all())
     log.note(f"Each row is a choice among {among}. The answer is in {answer}.")
-    read = [answer, *headers]
+    read = [answer, *headers, *available.values()]
     tasks = with_task_per_row(_typed_by_stem(labelled, columns), roles, read, options, log).without(read)
     long = side_by_side(tasks, parts, rows, places)
     return with_choices(long, task, places + 1, picked[used], offering_none(picked[used], log), alternatives)
@@ -92,7 +96,7 @@ def _find(table: Table, roles: Roles, options: ReadOptions) -> tuple[str, Grid] 
     found = list(grids(headers, stated, only_known=bool(stated)))
     if stated:
         found = [grid for grid in found if set(map(name_key, grid.alternatives)) == stated]
-    if not found or _has_row_per_alternative(table, roles):
+    if (not found and (stated or answer is None)) or _has_row_per_alternative(table, roles):
         return None
     if answer is None:
         return _unnamed_answer(table, headers, found, options)
@@ -108,7 +112,8 @@ def _find(table: Table, roles: Roles, options: ReadOptions) -> tuple[str, Grid] 
     if len(fitting) > 1 or (
         fitting[0].possible != fitting[0].alternatives and not _are_counted(fitting[0].alternatives)
     ):
-        readings = [names for grid in fitting for names in (grid.possible, grid.alternatives)]
+        doubtful = [grid.possible for grid in fitting if grid.possible != grid.alternatives]
+        readings = [*doubtful, *(_in_order(table, grid, options) for grid in fitting)]
         remedies = " or ".join(dict.fromkeys(option("alternatives", names) for names in readings))
         raise ShortlistError(
             f"{table.name} seems to have a row per task, but its headers leave the alternatives open. Name them in the "
@@ -187,14 +192,28 @@ def _is_availability(table: Table, stem: str, headers: dict[str, str]) -> bool:
     return name_key(stem) in AVAILABLE.split() and all(map(codes.holds_marks, headers.values()))
 
 
-def _in_order(grid: Grid, attributes: dict[str, dict[str, str]], options: ReadOptions) -> list[str]:
+def _availability_by_number(table: Table, alternatives: list[str], options: ReadOptions) -> dict[str, str]:
+    """`av1`, `av2` and so on count named alternatives as the answers do."""
+    ignored = set(map(table.find, options.ignore))
+    headers = {
+        int(match[1]): name
+        for name in table.names
+        if (match := _NUMBERED_AVAILABILITY.fullmatch(name_key(name))) and name not in ignored
+    }
+    numbered = enumerate(alternatives, 0 if 0 in headers else 1)
+    return {one: headers[number] for number, one in numbered if number in headers}
+
+
+def _in_order(table: Table, grid: Grid, options: ReadOptions) -> list[str]:
     """As stated, or as counted, or as the attributes' columns come. Those for availability often come otherwise."""
     if options.alternatives:
         return sorted(grid.alternatives, key=lambda one: list(map(name_key, options.alternatives)).index(name_key(one)))
     if _are_counted(grid.alternatives):
         return sorted(grid.alternatives, key=counters(grid.alternatives, len(grid.alternatives)).__getitem__)
-    complete = [list(own) for own in attributes.values() if len(own) == len(grid.alternatives)]
-    return complete[0] if complete else grid.alternatives
+    codes = replace(table, value_labels={})
+    complete = [own for own in grid.columns.values() if len(own) == len(grid.alternatives)]
+    first = min(complete, key=lambda own: all(map(codes.holds_marks, own.values())), default=grid.alternatives)
+    return list(first)
 
 
 def _marked(table: Table, headers: list[str | None]) -> Ints:

@@ -107,6 +107,7 @@ def _ratings(table: Table, name: str, labels: Ints) -> Floats:
 def _refuse_codes(table: Table, name: str, kind: TaskKind, meanings: Ints, options: ReadOptions) -> None:
     """`meanings` is per row."""
     column, unknown = table[name], meanings == _UNKNOWN
+    table.refuse_errors(name, column.take(unknown).values)
     ratings = f"the lowest yes with {option('threshold')}"
     if kind == "choice" and "chosen" in options.columns:
         ratings = f"{option('columns', {'considered': name})} and {ratings}"
@@ -123,5 +124,6 @@ def _refuse_codes(table: Table, name: str, kind: TaskKind, meanings: Ints, optio
     raise ShortlistError(
         f"{table.where(unknown.argmax(), name)}: the answers are coded {codes}. If they are yes and no, say which is "
         f"yes with {option('yes', ['CODE'])}, and which are unanswered with {option('missing')}. For ratings, give "
-        f"{ratings}. If they pick one of several alternatives on each row, call the columns price_A, price_B and so on."
+        f"{ratings}. If they pick one of several alternatives on each row, call the columns price_A, price_B and so "
+        f"on, and name the alternatives in the order of the codes, as in {option('alternatives', ['A', 'B'])}."
     )
