@@ -15,6 +15,7 @@ from shortlist.analysis.summaries.inclusion import aspect_words, pattern_inclusi
 from shortlist.market.space import grid
 from shortlist.models.core.evaluation import evaluate
 from shortlist.models.core.registry import model
+from shortlist.readers.answers import read
 from shortlist.rules.parser import parse_rule
 from shortlist.synthetic.panels import synthesize
 
@@ -91,6 +92,18 @@ def test_straight_liners_and_refusers_are_doubted_in_choices():
     found = doubts(evaluate(model("logit"), replace(panel, chosen=chosen)))
     assert np.flatnonzero(found["always the same position"]).tolist() == [0]
     assert found["always chooses none"][1]
+
+
+def test_loyalty_to_a_labelled_alternative_is_not_doubted():
+    rng = np.random.default_rng(0)
+    ids = pd.MultiIndex.from_product([range(12), range(12), range(3)], names=["respondent", "task", "alternative"])
+    table = ids.to_frame(index=False).assign(fare=rng.choice([10, 20, 30], len(ids)))
+    picked = np.where(table["respondent"] < 2, 1, np.repeat(rng.integers(0, 3, 144), 3))
+    # Person 0 always takes the bus, which comes second. Person 1 takes whatever comes second.
+    mode = np.array(["rail", "bus", "car"])[(table["alternative"] + table["task"] * (table["respondent"] == 1)) % 3]
+    panel = read(table.assign(mode=mode, chosen=table["alternative"] == picked))
+    found = doubts(evaluate(model("logit"), panel))
+    assert np.flatnonzero(found["always the same position"]).tolist() == [1]
 
 
 @given(st.lists(st.integers(1, 25), min_size=1, max_size=14).filter(lambda sizes: sum(sizes) >= 10))

@@ -138,7 +138,7 @@ def test_refusals(logit_fit):
         "Found 0 permitted": {"prohibited": "EVERYTHING"},
         "no attribute 'colour'": {"prohibited": "colour = red"},
         "No level of 'brand'": {"levels": {"brand": []}},
-        "needs costs": {"max_cost": 5},
+        "needs costs.*costs= or study=": {"max_cost": 5},
         "must be a number": {"base_cost": np.inf},
         "row 1: .*no level 'huge'": {"costs": costs(("size", "huge", 1))},
         "row 2: .*another cost": {"costs": costs(("size", "small", 1), ("size", "small", 2))},

@@ -144,7 +144,7 @@ def test_refusals(logit_fit, products):
         crowded, sample=replace(crowded.sample, variables=pd.DataFrame({"age": [f"age {n}" for n in range(60)]}))
     )
     for message, call in {
-        "no respondent variable 'age'.*'region'": lambda: simulate(fit, products, by="age"),
+        "no respondent variable 'age'.*'region'.* keep=": lambda: simulate(fit, products, by="age"),
         "limit is 50": lambda: simulate(crowded, products, by="age"),
         "no product 'fourth'": lambda: reach(fit, products, {"line": ["fourth"]}),
         "has no products": lambda: reach(fit, products, {"line": []}),

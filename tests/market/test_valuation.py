@@ -7,6 +7,7 @@ import pytest
 from shortlist import ShortlistError, simulate, value
 from shortlist.data.attributes import Attribute
 from shortlist.market.space import grid
+from shortlist.runtime.errors import naming_flags
 
 # Colour is worth exactly 40 to both people, and a long battery 10.
 SAME_WORTH = [[[0, 0, 0.8, 0.2, -0.02, 2], [0.3, 1, 0.4, 0.1, -0.01, 0]]]
@@ -80,12 +81,14 @@ def test_named_price_levels_take_amounts(rule_fit):
     assert (row["change"], row["break_even"]) == pytest.approx((0.25 - 0.5 / 5, 25))
     assert value(fit).loc[0, ["base_share", "change"]].tolist() == [0.25, 0.25]
     for message, options in {
-        "not amounts of money": {"extra_price": 50},
+        'not amounts of money.*level_prices={"premium": "AMOUNT", "base"': {"extra_price": 50},
         "its own price": {"level_prices": {"base": 249}},
         "Stay inside": {"extra_price": 60, "level_prices": amounts},
     }.items():
         with pytest.raises(ShortlistError, match=message):
             value(fit, **options)
+    with naming_flags(), pytest.raises(ShortlistError, match="--level-price premium=AMOUNT --level-price base=AMOUNT"):
+        value(fit, extra_price=50)
 
 
 def test_segments_get_their_own_rows(logit_fit):

@@ -110,7 +110,7 @@ def test_the_client_version_hides_a_tiny_latent_segment():
     ("rules", "options", "message"),
     [
         (RULES[:9], {"client": True}, "at least 10 respondents"),
-        (RULES, {"product": "Ours"}, "--products"),
+        (RULES, {"product": "Ours"}, "products="),
         (RULES, {"products": PRODUCTS, "product": "Theirs"}, "no product 'Theirs'"),
     ],
 )

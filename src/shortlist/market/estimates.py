@@ -12,7 +12,7 @@ from shortlist.data.variables import banded
 from shortlist.market.discrepancy import DISCREPANCY_DRAWS, Discrepancy, discrepancies_of
 from shortlist.models.base import Fit
 from shortlist.runtime.arrays import Bools, Floats, Ints, Labels
-from shortlist.runtime.errors import ShortlistError, listing
+from shortlist.runtime.errors import ShortlistError, listing, option
 from shortlist.runtime.parallel import run_all
 
 # Monte Carlo error averages out over people, so a large sample needs few draws of each.
@@ -116,7 +116,10 @@ def _segments(fit: Fit, by: str) -> dict[str, Bools]:
         variables.setdefault("segment", pd.Series(fit.segments.labels))
     if by not in variables:
         known = f"Use one of {listing(variables)}, or name" if variables else "Name"
-        raise ShortlistError(f"This fit has no respondent variable {by!r}. {known} it with --keep when analyzing.")
+        keep = option("keep", [by])
+        raise ShortlistError(
+            f"This fit has no respondent variable {by!r}. {known} it with {keep} when reading the answers."
+        )
     column = banded(variables[by])
     codes, labels = pd.factorize(column.where(column != ""), sort=True, use_na_sentinel=False)
     if len(labels) > MOST_SEGMENTS:

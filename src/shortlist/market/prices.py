@@ -10,7 +10,7 @@ from shortlist.market.products import located
 from shortlist.market.space import options_of
 from shortlist.rules.text import attribute_named
 from shortlist.runtime.arrays import Floats
-from shortlist.runtime.errors import ShortlistError, listing
+from shortlist.runtime.errors import ShortlistError, listing, option
 from shortlist.runtime.text import fold
 
 
@@ -57,15 +57,14 @@ class PriceScale:
         if self.attribute.kind == "numeric":
             return cells
         if self.amounts is None:
-            example = " ".join(f"--level-price '{level}=AMOUNT'" for level in self.attribute.levels[:3])
+            example = option("level_prices", dict.fromkeys(self.attribute.levels, "AMOUNT"))
             raise ShortlistError(
-                f"The levels of {self.attribute.name!r} are not amounts of money. "
-                f"Say what each stands for: {example} (level_prices in Python)."
+                f"The levels of {self.attribute.name!r} are not amounts of money. Say what each stands for: {example}."
             )
         return np.asarray(np.interp(cells, np.sort(self.cells), self.amounts[np.argsort(self.cells)]))
 
 
 def required(scale: PriceScale | None) -> PriceScale:
     if scale is None:
-        raise ShortlistError("No single attribute is called price. Name the price attribute with --price.")
+        raise ShortlistError(f"No single attribute is called price. Name the price attribute with {option('price')}.")
     return scale

@@ -16,7 +16,7 @@ from shortlist.readers.formats.source import Source, read_table
 from shortlist.rules.parser import parse_rule
 from shortlist.rules.screens import Rule
 from shortlist.runtime.arrays import Bools, Floats
-from shortlist.runtime.errors import ShortlistError
+from shortlist.runtime.errors import ShortlistError, option
 from shortlist.study.categories import Category
 
 Costs = Source | Mapping[str, Mapping[Level, float]]
@@ -65,7 +65,7 @@ class Terms:
         rules = [parse_rule(rule, attributes) if isinstance(rule, str) else rule for rule in prohibited]
         terms = cls(attributes, options, level_costs, base_cost, max_cost, rules, scale, study)
         if max_cost is not None and not terms.has_costs:
-            raise ShortlistError("A limit on cost needs costs. Give them with --costs or --study.")
+            raise ShortlistError(f"A limit on cost needs costs. Give them with {option('costs')} or {option('study')}.")
         return terms
 
     @cached_property

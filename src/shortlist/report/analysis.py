@@ -24,7 +24,7 @@ from shortlist.report.sections.subject import Part, Subject
 from shortlist.report.sections.summary import summary
 from shortlist.report.sections.validation import validation
 from shortlist.report.sections.what_if import what_if
-from shortlist.runtime.errors import ShortlistError
+from shortlist.runtime.errors import ShortlistError, option
 from shortlist.runtime.files import check_output
 
 SMALLEST_GROUP = 10
@@ -58,7 +58,9 @@ def build_report(
             f"and this run has {data.n_people}."
         )
     if product is not None and products is None:
-        raise ShortlistError(f"To report on {product!r}, give the table of products that holds it with --products.")
+        raise ShortlistError(
+            f"To report on {product!r}, give the table of products that holds it with {option('products')}."
+        )
     subject = Subject(evaluation, SMALLEST_GROUP if client else 1, products, product, prohibited)
     return report_page(subject, title, simulated)
 

@@ -36,7 +36,8 @@ def option(keyword: str, value: bool | float | str | list[str] | Mapping[str, st
     if not _at_command_line.get():
         shown = "" if value is None else value if isinstance(value, bool) else json.dumps(value, ensure_ascii=False)
         return f"{keyword}={shown}"
-    flag = "--" + {"columns": "column"}.get(keyword, keyword).replace("_", "-")  # That flag takes a pair at a time.
+    # These flags take a pair at a time.
+    flag = "--" + {"columns": "column", "level_prices": "level_price"}.get(keyword, keyword).replace("_", "-")
     if isinstance(value, Mapping):
         return " ".join(f"{flag} {shlex.quote(f'{key}={item}')}" for key, item in value.items())
     if isinstance(value, list):

@@ -60,8 +60,22 @@ def _from_answers(data: Panel) -> dict[str, Bools]:
     sizes = np.diff(tasks.starts)
     log_accident = np.log(sizes.max(initial=1)) - np.bincount(tasks.person, np.log(sizes), data.n_people)
     stuck = (taken == asked) & (np.bincount(tasks.person[moved], minlength=data.n_people) == 0)
+    stuck &= (asked > 0) & (log_accident < np.log(ACCIDENT))
     return {
         "no answers": asked == 0,
         "always chooses none": nothing,
-        "always the same position": stuck & (log_accident < np.log(ACCIDENT)),
+        "always the same position": stuck & ~_loyal(data, stuck),
     }
+
+
+def _loyal(data: Panel, among: Bools) -> Bools:
+    """Who always took the only alternative with a certain level? The car may well be listed first each time."""
+    tasks = data.tasks
+    rows = np.flatnonzero(among[tasks.row_person])
+    person = tasks.row_person[rows]
+    shown, first_pick = (
+        tasks.profiles.cells[tasks.row_profile[these]] for these in (rows, data.picked[data.task_starts[person]])
+    )
+    exceptions = np.zeros((data.n_people, len(data.attributes)), bool)
+    np.logical_or.at(exceptions, person, (shown == first_pick) != data.chosen[rows, None])
+    return np.asarray(among & ~exceptions.all(axis=1))
