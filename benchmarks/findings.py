@@ -5,6 +5,7 @@ Run `python benchmarks/findings.py [PART ...] [--seed N]`. The parts are named i
 
 import argparse
 import sys
+from dataclasses import replace
 from functools import cache
 from itertools import cycle
 from pathlib import Path
@@ -31,6 +32,8 @@ from shortlist.models.core.registry import MODELS, model_class
 # People, and yes-or-no answers from each. Choices among four take 12.
 SIZES = [(50, 40), (150, 12), (300, 32), (1000, 20)]
 CHOICES = 12
+# Over a hundred fits stop after their first round of sweeps, converged or not, which keeps the whole run to minutes.
+AUTO = sl.Auto(max_sweeps=200)
 SHORT_CHAINS = {"warmup": 100, "sweeps": 100, "max_sweeps": 100, "chains": 2}
 
 
@@ -39,7 +42,7 @@ def fitted(kind, people, answers, seed, choices=False):
     """Each study has a seed of its own, so that no two share their tastes."""
     seed = 1000 * seed + people + answers + sum(kind.encode())
     study = known_study(kind, people, answers, alternatives=4 if choices else None, seed=seed)
-    return study, sl.Auto().fit(study.panel)
+    return study, AUTO.fit(study.panel)
 
 
 def show(title, table):
@@ -84,7 +87,7 @@ def segments(seed):
             labels = fit.segments.labels
             size = f"{people} × {answers}{' choices' * choices}"
             rows.append((kind, size, adjusted_rand_index(labels, study.groups[:people])))
-        again = sl.Auto(seed=1).fit(study.panel).segments.labels
+        again = replace(AUTO, seed=1).fit(study.panel).segments.labels
         rows.append((kind, "between seeds", adjusted_rand_index(labels, again)))
     table = pd.DataFrame(rows, columns=["groups", "size", "index"]).pivot_table("index", "groups", "size", sort=False)
     show("Adjusted Rand index with the planted groups", table)
@@ -121,7 +124,7 @@ def groups(seed):
 def styles(seed):
     kinds = {"doc": 0.4, "additive": 0.3, "screened": 0.2, "random": 0.1}
     simulation = sl.synthesize(kinds, respondents=500, seed=5 + seed)
-    fit = sl.Auto().fit(simulation.panel)
+    fit = AUTO.fit(simulation.panel)
     show("Styles", pd.crosstab(pd.Series(simulation.people.kinds, name="true kind"), fit.rules["style"]))
     show("Their shares", fit.tables["styles"].set_index("style"))
 
@@ -131,7 +134,7 @@ def intervals(seed):
     for name in MODELS:
         choices = "consideration" not in model_class(name).accepts
         kinds = ("trade-offs", "screened", "additive") if choices else ("doc", "trade-offs", "mixed")
-        model = sl.model(name, **SHORT_CHAINS if name.startswith("hb-") else {})
+        model = AUTO if name == "auto" else sl.model(name, **SHORT_CHAINS if name.startswith("hb-") else {})
         # A study of choices gives fewer intervals, and is quicker to fit.
         sizes = [40, 40, 40, 100, 100, 100, 100, 300, 1000] * (3 if choices else 1)
         for number, (people, kind) in enumerate(zip(sizes, cycle(kinds)), 100 * seed):
