@@ -256,6 +256,24 @@ def test_the_end_leads_to_the_panel_but_a_preview_only_says_so(serve, visit):
     assert preview.main.locator("a").count() == 0
 
 
+def test_a_preview_sends_its_secret_in_no_address_and_stays_a_preview(serve, visit):
+    server = serve("languages = ['en', 'de']\nconditions = { a = {}, b = {} }\n" + CONSENT + COMMENT)
+    person, sent = visit(server.dashboard_url), []
+    tab = person.page
+    tab.on("request", lambda request: sent.append(request.url.partition("#")[0] + request.headers.get("referer", "")))
+    tab.get_by_role("link", name="Preview", exact=True).last.click()
+    expect(person.main).to_have_attribute("data-script", "consent")
+    assert person.go_to("questions").reload().script == "questions"
+    assert person.go_to("end").reload().script == "end"
+    tab.goto(f"{server.preview_url}&condition=a&lang=de")
+    expect(person.main).to_have_attribute("data-script", "consent")
+    previews = tables_of(server, preview=True)["respondents"]
+    assert previews[["condition", "language"]].to_numpy().tolist() == [["b", "en"], ["a", "de"]]
+    assert tables_of(server) == {}
+    assert sent
+    assert server.flow.secrets["preview"] not in "".join(sent)
+
+
 @pytest.mark.parametrize("template", ["gps", "electronics"])
 def test_each_page_of_a_template_fits_both_screens(tmp_path, visit, template):
     study = init_study(tmp_path / template, template)

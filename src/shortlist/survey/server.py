@@ -28,7 +28,7 @@ class Server:
 
     @property
     def preview_url(self) -> str:
-        return f"{self.url}?preview={self.flow.secrets['preview']}"
+        return f"{self.url}#preview={self.flow.secrets['preview']}"
 
     @property
     def dashboard_url(self) -> str:

@@ -18,7 +18,11 @@ const REFUSALS = { 409: "in_use", 410: "used_up" };
 
 const main = document.querySelector("main");
 const part = (id) => document.getElementById(id);
-const link = Object.fromEntries(new URLSearchParams(location.search));
+// A preview's parameters stand after the #, so that its secret is in no address that is sent.
+const preview = location.hash.match(/^#(preview=.*?)(&end)?$/)?.[1];
+const query = [preview, location.search.slice(1)].filter(Boolean).join("&");
+const link = Object.fromEntries(new URLSearchParams(query));
+const END = preview ? `#${preview}&end` : "#end";
 let study, nonce, token, view, draft, place, leaving;
 
 function say(key, values = {}) {
@@ -93,7 +97,7 @@ function draw() {
 function finish() {
   if (recall("visit") === nonce) remember("visit", null);
   remember(`draft ${token}`, null);
-  history.replaceState({ nonce, ended: true }, "", "#end");
+  history.replaceState({ nonce, ended: true }, "", END);
 }
 
 // Sends a request that the server answers with the page to show. The old page fades, so that the change is noticed.
@@ -116,7 +120,7 @@ function submit(answer) {
 }
 
 async function start() {
-  const reply = await ask("api/start", { nonce, query: location.search.slice(1), language: study.language });
+  const reply = await ask("api/start", { nonce, query, language: study.language });
   if (reply.body) {
     token = reply.body.token;
     return show(reply.body);
@@ -132,7 +136,7 @@ async function start() {
 // A random name that only this browser knows. With a panel id it shows that the visit is this browser's. Without one
 // it stands for the person, and is kept until they finish.
 async function nameVisit() {
-  if (history.state?.nonce && (!history.state.ended || location.hash === "#end")) return history.state.nonce;
+  if (history.state?.nonce && (!history.state.ended || location.hash === END)) return history.state.nonce;
   const bytes = crypto.getRandomValues(new Uint8Array(16));
   const fresh = Array.from(bytes, (byte) => byte.toString(16).padStart(2, "0")).join("");
   if ("preview" in link) return fresh;
@@ -162,5 +166,5 @@ addEventListener("hashchange", () => location.reload());
 
 await speak([link.lang ?? "", ...navigator.languages]);
 nonce = await nameVisit();
-history.replaceState({ nonce }, "", location.pathname + location.search);
+history.replaceState({ nonce }, "", location.pathname + location.search + (preview ? `#${preview}` : ""));
 await start();
