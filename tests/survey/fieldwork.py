@@ -160,4 +160,4 @@ def serve_until_killed(study, database, pipe):
     """The body of a server process, which sends its link once it listens."""
     with serve_study(study, database=database, port=0) as server:
         pipe.send(server.url)
-        server.thread.join()
+        server.stopped.wait()

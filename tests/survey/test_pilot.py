@@ -1,11 +1,15 @@
 """Both templates, from `init` through a real server to analysis."""
 
+import json
 import signal
 import subprocess
 import sys
+import time
+from contextlib import suppress
 from pathlib import Path
 from types import SimpleNamespace
 
+import httpx
 import pandas as pd
 import pytest
 from survey.fieldwork import CONSIDER, EVERY_TASK, Visitor, from_dashboard, write_study
@@ -71,6 +75,22 @@ def test_the_same_seed_gives_the_same_answers_whatever_the_quotas(tmp_path):
         pilot_study(study, tmp_path / "none", respondents=0)
 
 
+def answer_while_it_stops(process, visitor):
+    """Sends an answer that is still arriving when the server is told to stop."""
+
+    def body():
+        yield b" "
+        visitor.http.get(f"{visitor.url}health")  # The server has taken up the request by now.
+        process.send_signal(signal.SIGTERM)
+        with suppress(httpx.TransportError):
+            while visitor.http.get(f"{visitor.url}health"):
+                time.sleep(0.02)
+        yield json.dumps({"page": 1, "answer": {"marks": [False] * 6}}).encode()
+
+    headers = {"survey-token": visitor.token, "content-type": "application/json"}
+    return visitor.http.post(f"{visitor.url}api/answer", content=body(), headers=headers).json()
+
+
 def test_serve_export_and_prize_from_the_command_line(tmp_path):
     study = write_study(tmp_path, "prize.type = 'voucher'\n" + CONSIDER)
     command = [Path(sys.executable).with_name("shortlist"), "serve", study, "--port", "0"]
@@ -84,9 +104,10 @@ def test_serve_export_and_prize_from_the_command_line(tmp_path):
             assert from_dashboard(server).status_code == 200
             assert process.stdout.readline().startswith("Keep") and "which is empty" in process.stdout.readline()
             assert "responses.csv (6 rows)" in run("export", study, "--out", tmp_path / "out")
+            assert answer_while_it_stops(process, Visitor(server))["status"] == "complete"
+            assert (process.communicate(timeout=120)[1], process.returncode) == ("", 0)
         finally:
-            process.send_signal(signal.SIGTERM)
-        assert (process.communicate(timeout=120)[1], process.returncode) == ("", 0)
+            process.kill()
     assert url.startswith("http://127.0.0.1:")
     assert "lucky" in run("prize", study, "--out", tmp_path / "winner.csv")
     assert pd.read_csv(tmp_path / "winner.csv")["voucher"][0] in (200, 400)

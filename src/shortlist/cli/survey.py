@@ -62,7 +62,7 @@ def serve(
         sys.stdout.flush()
         threadpool_limits(1)  # Requests run side by side already.
         gc.freeze()  # Otherwise each full collection walks every imported library while respondents wait.
-        server.thread.join()
+        server.stopped.wait()
         raise typer.Exit(1)
 
 

@@ -4,7 +4,7 @@ import socket
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
-from threading import Thread
+from threading import Event, Thread
 
 import uvicorn
 from sqlalchemy import URL
@@ -19,11 +19,11 @@ from shortlist.survey.store.database import Database
 
 @dataclass(frozen=True)
 class Server:
-    """A survey that is being served. `url` is the respondents' link."""
+    """A survey that is being served. `url` is the respondents' link, and `stopped` is set once serving has ended."""
 
     url: str
     flow: Flow
-    thread: Thread
+    stopped: Event
     readiness: Readiness
 
     @property
@@ -61,13 +61,21 @@ def serving(script: Script, database_url: URL, host: str, port: int, seed: int) 
             timeout_keep_alive=130,
             timeout_graceful_shutdown=10,
         )
-        server = uvicorn.Server(config)
-        thread = Thread(target=server.run, args=([listener],), name="survey-server", daemon=True)
+        # Callers wait on an event, since a `join` that Ctrl+C interrupts makes the next one return at once.
+        server, stopped = uvicorn.Server(config), Event()
+
+        def run() -> None:
+            try:
+                server.run([listener])
+            finally:
+                stopped.set()
+
+        thread = Thread(target=run, name="survey-server", daemon=True)
         url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}/"
         with closing(flow.interviews):
             thread.start()
             try:
-                yield Server(url, flow, thread, readiness)
+                yield Server(url, flow, stopped, readiness)
             finally:
                 server.should_exit = True
                 thread.join()
