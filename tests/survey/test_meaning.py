@@ -28,7 +28,9 @@ def test_a_button_acts_on_the_product_that_was_being_read(serve, visit):
     tab, heading, tiles = person.page, person.page.locator(".product h2"), person.page.locator(".tile")
     tiles.nth(1).hover()
     expect(heading).to_have_text("Bike 2")
-    # The way to the buttons leads over two other tiles.
+    # The way to the buttons leads over two other tiles, and the hand hesitates on one.
+    tab.mouse.move(*centre(tiles.nth(2)), steps=4)
+    person.glance()
     tab.mouse.move(tiles.nth(3).bounding_box()["x"] + 90, centre(tiles.nth(3))[1], steps=12)
     person.glance()
     person.press(".decide .consider")

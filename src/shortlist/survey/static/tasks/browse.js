@@ -7,6 +7,8 @@ import { GLANCE_MS, turned } from "../haste.js";
 const KINDS = new Map([[true, "consider"], [false, "reject"]]);
 // A mouse that stays within a tremor of one spot for this long is pointing, and not on its way to a button.
 const REST_MS = 200;
+// One that was heading for the product may only be hesitating, so it has to stay longer.
+const REST_ON_THE_WAY_MS = 700;
 const TREMOR_PX = 3;
 
 export const wide = true;
@@ -21,15 +23,16 @@ export function defaults(view, say) {
   return [say(task === "reject" ? "reject_title" : "consider_title"), say(`${task}_text`)];
 }
 
-// The handlers that call `onRest` when the mouse comes to rest on an element.
-function resting(onRest) {
+// The handlers that call `onRest` when the mouse comes to rest on an element beside `card`.
+function resting(card, onRest) {
   let timer, spot;
   return {
     onpointermove(event) {
       if (event.pointerType !== "mouse" || (spot && Math.hypot(event.x - spot.x, event.y - spot.y) <= TREMOR_PX)) return;
       spot = event;
       clearTimeout(timer);
-      timer = setTimeout(onRest, REST_MS);
+      const isOnTheWay = event.movementX * (card.getBoundingClientRect().x - event.x) > 0;
+      timer = setTimeout(onRest, isOnTheWay ? REST_ON_THE_WAY_MS : REST_MS);
     },
     onpointerleave() {
       clearTimeout(timer);
@@ -53,9 +56,10 @@ export function draw(view, page) {
   let wasWarned = false;
   let glance;
 
+  const card = element("section.card.product");
   const pointing = (index) => ({
     type: "button",
-    ...resting(() => show(index)),
+    ...resting(card, () => show(index)),
     onclick: (event) => {
       show(index);
       see();
@@ -73,7 +77,7 @@ export function draw(view, page) {
   const putBack = button("quiet", say("put_back"), () => setMark(null));
   const skip = !marksAll && button("secondary", say("next_product"), () => (see(), moveOn((place.shown + 1) % marks.length)));
   const decide = element("div.decide", {}, skip, deciders.reverse());
-  const card = element("section.card.product", {}, details, decide);
+  card.append(details, decide);
 
   const tabs = offered.map((mark) => element("button", { type: "button", onclick: () => ((place.listed = mark), drawLists()) }));
   const list = element("ul.marked");
