@@ -141,6 +141,11 @@ def test_a_page_that_nobody_has_reached_may_still_change(serve):
     assert visitor.view["questions"][0]["id"] == "remark"
 
 
+def test_a_check_gives_the_notes_that_serving_gives(serve, tmp_path, database):
+    notes = serve("prize = { type = 'product', value = 500 }\n" + CONSIDER).readiness.notes
+    assert check_survey(tmp_path / "study.toml", database=database).notes == notes != []
+
+
 def test_previews_lock_nothing_and_keep_their_labels(serve):
     server = serve(CONSIDER + COMMENT)
     visitor = Visitor(server, preview=server.flow.secrets["preview"]).go_to("closing")

@@ -260,7 +260,7 @@ def test_personal_links_let_in_only_the_listed(serve, tmp_path, database):
     result = CliRunner().invoke(app, ["links", str(study), str(people), "--out", str(out), "--database", database])
     assert "Wrote 2 links" in result.output
     made = pd.read_csv(out, dtype=str)
-    assert made[["town", "panel_id"]].to_numpy().tolist() == [["Bonn", "007"], ["Kiel", "-a b"]]
+    assert made[["id", "town", "panel_id"]].to_numpy().tolist() == [["007", "Bonn", "007"], ["-a b", "Kiel", "-a b"]]
     assert made["link"].tolist() == personal_links(study, people, database=database)["link"].tolist()
     assert made["link"].tolist() != personal_links(study, people, database=tmp_path / "other.db")["link"].tolist()
 

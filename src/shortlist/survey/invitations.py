@@ -36,4 +36,4 @@ def invite(study: Study, people: Table, column: str | None, database_url: URL) -
     # An e-mail address would end up in links, logs and the export, so a code stands in for it.
     ids = [code_for(f"id/{name}", key) if "@" in name else name for name in names]
     links = [OwnList.link_for(settings.address, settings.id_parameter, panel_id, key) for panel_id in ids]
-    return with_ids(people.to_frame().assign(panel_id=ids, link=links), "panel_id")
+    return with_ids(people.to_frame().assign(panel_id=ids, link=links), column, "panel_id")

@@ -32,7 +32,7 @@ def count_respondents(database: Database) -> int:
 
 
 def rehearse(script: Script, url: URL) -> Readiness:
-    notes = list(script.notes)
+    notes = []
     try:
         script.settings.panel.shared_key()
     except ShortlistError as error:  # The server's environment may well have it.
@@ -44,4 +44,4 @@ def rehearse(script: Script, url: URL) -> Readiness:
             reworded = script.attach(database, rehearsal=True).reworded
             with closing(Interviews(script, database, seed=0)):  # It loads any earlier fit.
                 name = str(url.database) if is_new else database.name
-                return Readiness(name, count_respondents(database), reworded, notes)
+                return Readiness(name, count_respondents(database), reworded, script.notes + notes)
