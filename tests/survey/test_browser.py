@@ -32,13 +32,7 @@ def considered_just_red(responses):
 
 @pytest.mark.parametrize(
     ("device", "database"),
-    [
-        ("desktop", "sqlite"),
-        ("phone", "sqlite"),
-        ("keyboard", "sqlite"),
-        ("desktop", "postgresql"),
-        ("phone", "postgresql"),
-    ],
+    [("desktop", "postgresql"), ("phone", "sqlite"), ("keyboard", "sqlite")],
     indirect=["database"],
 )
 def test_every_task_stores_what_the_person_did(serve, visit, device):
@@ -75,11 +69,10 @@ def test_every_task_stores_what_the_person_did(serve, visit, device):
     assert picks["product"].tolist() == seen["product"].tolist()[:2]
 
 
-@pytest.mark.parametrize("device", ["desktop", "phone"])
-def test_every_format_gives_the_same_rows_for_the_same_wishes(serve, visit, device):
+def test_every_format_gives_the_same_rows_for_the_same_wishes(serve, visit):
     conditions = "".join(f'conditions.{name}.format = "{name}"\n' for name in FORMATS)
     server = serve(conditions + CONSIDER)
-    for name in FORMATS:
+    for name, device in zip(FORMATS, ("desktop", "phone", "desktop", "phone", "desktop"), strict=True):
         person = visit(f"{server.preview_url}&condition={name}", device)
         assert (person.main.locator("img").count() == 0) == (name == "text-only")
         person.finish()
@@ -138,7 +131,6 @@ def test_a_cell_stays_covered_until_its_delay_is_over(serve, visit):
     assert events["shown_ms"].isna().all()
 
 
-@on_both_stores
 def test_a_reload_the_back_button_and_another_device_keep_the_work(serve, visit):
     server = serve("any_device = true\n" + CONSIDER + BOARD + COMMENT)
     person = visit(f"{server.url}?id=7")

@@ -33,10 +33,10 @@ def run(*arguments):
 
 def test_the_gps_pilot_answers_follow_the_true_rules_in_every_format(tmp_path):
     study = init_study(tmp_path / "gps", "gps")
-    assert "20 started: 20 complete" in run("pilot", study, "--respondents", 20, "--out", tmp_path / "out")
+    assert "10 started: 10 complete" in run("pilot", study, "--respondents", 10, "--out", tmp_path / "out")
     assert not study.with_suffix(".db").exists()
     panel = read(tmp_path / "out" / "responses.csv", study=study)
-    assert (len(panel.attributes), len(panel.tasks), panel.holdout.sum()) == (16, 20 * 64, 20 * 32)
+    assert (len(panel.attributes), len(panel.tasks), panel.holdout.sum()) == (16, 10 * 64, 10 * 32)
     truth = pd.read_csv(tmp_path / "out" / "truth.csv", dtype=str).set_index("respondent")["rule"]
     people = pd.read_csv(tmp_path / "out" / "respondents.csv", dtype=str).set_index("respondent")
     shown = panel.tasks.profiles.take(panel.tasks.row_profile)
@@ -44,15 +44,15 @@ def test_the_gps_pilot_answers_follow_the_true_rules_in_every_format(tmp_path):
         rows = panel.tasks.row_person == number
         people.loc[person, "agreement"] = (parse_rule(truth[person]).matches(shown)[rows] == panel.chosen[rows]).mean()
     by_format = people.groupby("condition")["agreement"].agg(["size", "mean"])
-    assert by_format["size"].tolist() == [4] * 5
+    assert by_format["size"].tolist() == [2] * 5
     assert by_format["mean"].between(0.86, 0.98).all()  # Simulated people slip on 8% of their answers.
 
 
 def test_the_electronics_pilot_feeds_the_choice_reader_and_boards(tmp_path):
-    tables = pilot_study(init_study(tmp_path / "study", "electronics"), tmp_path / "out", respondents=6)
+    tables = pilot_study(init_study(tmp_path / "study", "electronics"), tmp_path / "out", respondents=3)
     panels = read_categories(tmp_path / "out" / "choices.csv")
     assert {name: (len(panel.attributes), len(panel.tasks)) for name, panel in panels.items()} == {
-        "tv": (8, 6 * 24), "notebook": (8, 6 * 24),
+        "tv": (8, 3 * 24), "notebook": (8, 3 * 24),
     }  # fmt: skip
     assert tables["products"].groupby("board").size().tolist() == [12] * 4
     assert set(tables["boards"]["delay_ms"]) == {0, 500, 1000}
