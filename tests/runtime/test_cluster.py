@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 from distributed import LocalCluster
 
+from shortlist.models.bayes.subset.estimators import HBConjunctive
 from shortlist.models.core.evaluation import evaluate
-from shortlist.models.hb_subset import HBConjunctive
 from shortlist.runtime import cluster as connection
 from shortlist.runtime.errors import ShortlistError
 from shortlist.runtime.parallel import cluster, run_all

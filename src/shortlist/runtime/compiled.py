@@ -16,13 +16,29 @@ def kernel(function: Function) -> Function:
     return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=_REORDER)(function))
 
 
-def inlined(function: Function) -> Function:
-    """Compile a small helper that only kernels call. Without a Python wrapper it compiles sooner."""
+def _helper(function: Function, **options: bool) -> Function:
+    """Only kernels call a helper. Without a Python wrapper it compiles sooner."""
     compile_ = numba.njit(
-        error_model="numpy",
-        fastmath=_REORDER,
-        forceinline=True,
-        no_cpython_wrapper=True,
-        no_cfunc_wrapper=True,
+        error_model="numpy", fastmath=_REORDER, no_cpython_wrapper=True, no_cfunc_wrapper=True, **options
     )
     return cast(Function, compile_(function))
+
+
+def inlined(function: Function) -> Function:
+    """A small helper that becomes part of its caller."""
+    return _helper(function, forceinline=True)
+
+
+def leaf(function: Function) -> Function:
+    """The same, for one that makes no array, and so can skip counting references to those that it is given."""
+    return _helper(function, forceinline=True, _nrt=False)
+
+
+def routine(function: Function) -> Function:
+    """A larger helper that makes no array. It stays a function of its own, which compiles faster."""
+    return _helper(function, _nrt=False)
+
+
+def allocating(function: Function) -> Function:
+    """A larger helper that makes arrays."""
+    return _helper(function, _nrt=True)
