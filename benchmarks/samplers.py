@@ -7,7 +7,6 @@ import os
 import subprocess
 import sys
 from contextlib import contextmanager
-from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from time import perf_counter
@@ -17,10 +16,10 @@ from arviz_stats.base import array_stats
 from peers import SHARED, effects_coding, run_logit_peer
 
 import shortlist as sl
-from shortlist.models.hierarchy.people import Evidence
-from shortlist.models.hierarchy.population import FactorPopulation, Prior, WishartPopulation
-from shortlist.models.hierarchy.sampler import HierarchySampler
-from shortlist.models.hierarchy.structure import Structure
+from shortlist.models.bayes.population import Prior
+from shortlist.models.bayes.sampler import HierarchySampler
+from shortlist.models.bayes.screens.space import screen_space
+from shortlist.models.bayes.structure import Structure
 from shortlist.models.shared.coding import Column
 
 CASES = [("consideration/sim_rules", "numpyro"), ("consideration/sim_rules", "bayesm"), ("choices/camera", "bayesm")]
@@ -38,15 +37,15 @@ def ours(data, peer, warmup=300, sweeps=2000):
     """One chain of our sampler under the peer's coding and priors, warm-up included in the time."""
     coding, rng, start = effects_coding(data), np.random.default_rng(0), perf_counter()
     ones = np.ones(coding.width)
-    prior = Prior(0 * ones, 2 * ones, ones)
-    population = partial(FactorPopulation, prior, 0) if peer == "numpyro" else partial(WishartPopulation, prior)
-    structure = Structure(data.attributes, coding, (Column("", "effect"),) * coding.width)
-    sampler = HierarchySampler(Evidence(structure, data), population)
-    state, means = sampler.start(rng), []
-    for sweep in range(warmup + sweeps):
-        sampler.sweep(state, rng, sweep < warmup)
-        means.append(state.population.mean)
-    return {"means": np.array(means[warmup:]), "seconds": perf_counter() - start}
+    # The peers' priors on the mean are N(0, 2) and about N(0, 10). bayesm's covariance is inverse Wishart.
+    width, freedom = (2, 0.0) if peer == "numpyro" else (10, coding.width + 3.0)
+    prior = Prior(0 * ones, width * ones, ones, np.full(coding.width, -1), 1, freedom)
+    columns = (Column("", "effect"),) * coding.width
+    sampler = HierarchySampler.of(
+        Structure(data.attributes, coding, columns, screen_space(data.attributes, 1)), data, prior
+    )
+    _, kept = sampler.run(sampler.start(rng), rng, warmup, sweeps, sweeps)
+    return {"means": kept["effects"][0].T, "seconds": perf_counter() - start}
 
 
 def rate(run):

@@ -5,7 +5,7 @@ import pytest
 import shortlist as sl
 from shortlist.data.frames import long_table
 from shortlist.jobs.analyze import analyze
-from shortlist.models.mcmc.chains import Sampled
+from shortlist.models.bayes.mcmc import Sampled
 
 STUDY = """
 [attributes]

@@ -11,9 +11,9 @@ from shortlist.data.attributes import Attribute
 from shortlist.data.frames import long_table
 from shortlist.data.profiles import Profiles
 from shortlist.data.tasks import Tasks
+from shortlist.models.bayes.mcmc import Sampled
 from shortlist.models.core.registry import MODELS, model_class
 from shortlist.models.core.store import load_fit
-from shortlist.models.mcmc.chains import Sampled
 from shortlist.runtime.errors import ShortlistError
 from shortlist.synthetic.panels import synthesize
 
@@ -175,9 +175,8 @@ def test_those_who_consider_everything_or_nothing_are_predicted_to_go_on(name):
 def test_a_bayesian_fit_opens_in_arviz_and_learns_newcomers(name, kind):
     fit, data = fitted(name, kind), panel(kind)
     assert dict(fit.to_arviz().posterior.sizes)["chain"] == 2
-    assert name == "auto" or (
-        {"r_hat", "ess_bulk"} <= set(fit.table("diagnostics")) and "budget" in " ".join(fit.notes)
-    )
+    assert {"parameter", "r_hat", "ess_bulk"} <= set(fit.table("diagnostics"))
+    assert not fit.diagnostics.converged.all() and "budget ended" in " ".join(fit.notes)
     few = data.take_people(np.arange(PEOPLE) % 8 == 7)
     assert_valid(fit.update(few).probabilities(few.tasks), few.tasks)
 

@@ -8,8 +8,8 @@ import shortlist as sl
 from shortlist.data.frames import long_table
 from shortlist.models import base
 from shortlist.models.base import Predictor
+from shortlist.models.bayes.estimators import HBAdditive
 from shortlist.models.doc.given import GivenRule
-from shortlist.models.hb_additive import HBAdditive
 from shortlist.runtime.errors import ShortlistError
 from shortlist.synthetic.panels import synthesize
 

@@ -26,7 +26,8 @@ def test_groups_with_different_screens_are_found_and_named():
     assert adjusted_rand_index(fit.rules["segment"], study.groups[:200]) > 0.85
     table = fit.tables["segments"]
     assert table["share"].tolist() == pytest.approx(np.bincount(study.groups[:200]) / 200, abs=0.04)
-    assert table["description"][1].startswith("Most rule out motor: a, rack: a")
+    assert table["description"][0].startswith("Most rule out brand: a, brand: b")
+    assert "motor: a" in table["description"][1] and "rack: " in table["description"][1]
     assert "members" not in table
 
 

@@ -7,8 +7,8 @@ from survey.browsing import DEVICES, Person
 from survey.fieldwork import CONSIDER, PRODUCTS, Visitor, on_both_stores, page, tables_of
 
 from shortlist.design.adaptive import Interviewer
+from shortlist.models.bayes.estimators import HBDOC
 from shortlist.models.core.store import save_fit
-from shortlist.models.hb_doc import HBDOC
 from shortlist.readers.answers import read
 from shortlist.runtime.errors import ShortlistError
 

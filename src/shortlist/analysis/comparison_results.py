@@ -10,8 +10,8 @@ import pandas as pd
 
 from shortlist.data.panel import Panel
 from shortlist.models.base import Family, Model
+from shortlist.models.bayes.mcmc import Sampled
 from shortlist.models.core.evaluation import validate
-from shortlist.models.mcmc.chains import Sampled
 from shortlist.runtime.errors import ShortlistError
 from shortlist.runtime.parallel import run_all
 from shortlist.validation.differences import Difference, paired_test

@@ -17,8 +17,8 @@ from shortlist.design.sizes import sized
 from shortlist.design.space import Space
 from shortlist.market.simulator import simulate
 from shortlist.models.base import Fit, Model
+from shortlist.models.bayes.mcmc import Sampled
 from shortlist.models.core.registry import model as model_named
-from shortlist.models.mcmc.chains import Sampled
 from shortlist.runtime.arrays import Floats, Ints
 from shortlist.runtime.errors import ShortlistError
 from shortlist.runtime.parallel import run_all

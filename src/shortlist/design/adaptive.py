@@ -8,11 +8,12 @@ from shortlist.data.attributes import Attribute
 from shortlist.data.panel import Panel
 from shortlist.data.profiles import Profiles
 from shortlist.models.base import Fit
-from shortlist.models.hb_doc import HBDOC
-from shortlist.models.hierarchy.belief import Belief
+from shortlist.models.bayes.belief import Belief
+from shortlist.models.bayes.estimators import HBDOC
 from shortlist.rules.screens import Rule
 from shortlist.runtime.arrays import Bits, Bools, Floats, Ints
 from shortlist.runtime.errors import ShortlistError
+from shortlist.runtime.lane_math import Masks
 
 _POOL = 20_000
 # Random profiles on which a question's worth is judged. They are also the first candidates.
@@ -89,11 +90,11 @@ class Interviewer:
         """An interviewer whose prior is learned from the people who have finished."""
         model = HBDOC(chains=2, warmup=60, sweeps=40, max_sweeps=40, draws=16, population_sample=500, seed=self.seed)
         renewed = copy(self)
-        renewed.belief = Belief.of(model.sample(model.learners(finished.calibration()))[0], self.attributes)
+        renewed.belief = Belief.from_fit(model.fit_to_score(model.population_part(finished)), self.attributes)
         return renewed
 
     def _search(
-        self, screens: Bits, market: Ints, chances: Floats, asked: Ints, rng: np.random.Generator
+        self, screens: Masks, market: Ints, chances: Floats, asked: Ints, rng: np.random.Generator
     ) -> tuple[Ints, Floats]:
         """Under a narrow screen hardly any random profile passes, so the search also starts from those asked."""
         shown = asked[(asked >= 0).all(axis=1)]

@@ -5,6 +5,7 @@ This is the only code that reads a rule or a flag back from a table.
 
 from dataclasses import replace
 from itertools import pairwise
+from statistics import NormalDist
 from typing import Any
 
 import numpy as np
@@ -42,6 +43,11 @@ def upgraded(name: str, fields: Fields, saved: Any) -> Fields:
             return _rule_predictor(**fields)
         case "lexicographic":
             return fields | {"aspects": tuple(parse_rule(text).conditions[0] for text in fields["aspects"])}
+        case "hierarchy":
+            return _hierarchy(**fields)
+        case "blend":
+            kept = {name: fields[name] for name in ("members", "shares", "weights")}
+            return kept | {"records": np.zeros_like(fields["weights"])}
     return fields
 
 
@@ -76,6 +82,33 @@ def _rule_predictor(
         for first, end in pairwise(rule_starts)
     ]
     return {"screens": Screens.of(rules)} | rates
+
+
+def _hierarchy(saved_structure: Fields, population: Fields, screens: Ints, segment: Ints, **same: Any) -> Fields:
+    """Everyone's draws stay as they are. For newcomers, latent segments merge, and a sign's normal becomes a chance."""
+    columns = saved_structure["columns"]
+    is_sign = np.array([column["role"] == "sign" for column in columns])
+    signed = {column["attribute"] for column in columns if column["role"] == "sign"}
+    kept = [own | {"role": "size"} if own["attribute"] in signed else own for own in columns if own["role"] != "sign"]
+    mean, covariance = np.moveaxis(population["mean"], 0, -1), np.moveaxis(population["covariance"], 0, -1)
+    standardised = mean[is_sign] / np.sqrt(np.einsum("kkd->kd", covariance)[is_sign])
+    plus = np.clip(np.vectorize(NormalDist().cdf, [float])(standardised), 1e-6, 1 - 1e-6)
+    chances = np.zeros((0, mean.shape[1]))
+    if "shares" in population:
+        chances = np.einsum("ds,dsv->vd", population["shares"], population["probabilities"])
+    n_words = saved_structure["space"]["band_starts"][-1] // 32 + 1 if saved_structure["space"] else 0
+    halves = np.ascontiguousarray(np.moveaxis(screens, 2, 3)).view(np.uint32)[..., :n_words]
+    structure = {name: value for name, value in saved_structure.items() if name != "bands"}
+    return same | {
+        "saved_structure": structure | {"columns": tuple(kept), "regressors": ()},
+        "screens": np.ascontiguousarray(np.moveaxis(halves, 3, 2)),
+        "population": {
+            "effects": mean[None, ~is_sign],
+            "covariance": covariance[~is_sign][:, ~is_sign],
+            "screen_chances": chances,
+            "sign_chances": np.stack([1 - plus, plus], axis=1).reshape(-1, mean.shape[1]),
+        },
+    }
 
 
 def _fit(fields: Fields, saved: Any) -> Fields:

@@ -24,6 +24,15 @@ class Partworths:
         return cls(centred, None if constant is None else -(constant + sum(means)))
 
     @cached_property
+    def zero_centred(self) -> Floats:
+        """As (respondents, levels), scaled so that each respondent's attributes have a mean range of 100.
+
+        Averages of these weigh everyone alike. In logits, the most consistent respondents would dominate.
+        """
+        ranges = np.mean([np.ptp(worth, axis=1) for worth in self.worths], axis=0)
+        return np.asarray(100 * np.hstack(self.worths) / np.where(ranges > 0, ranges, 1)[:, None])
+
+    @cached_property
     def importances(self) -> Floats:
         """Each attribute's range as a share of all the respondent's ranges, as (respondents, attributes)."""
         ranges = np.column_stack([np.ptp(worth, axis=1) for worth in self.worths]).astype(np.float64)

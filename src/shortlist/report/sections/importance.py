@@ -1,6 +1,5 @@
 """Which attributes matter most."""
 
-import numpy as np
 import pandas as pd
 
 from shortlist.analysis import statements
@@ -65,8 +64,8 @@ def _additive_charts(subject: Subject) -> list[Block]:
     if len(worths := _mean_partworths(subject)):
         rows = _leading_levels(worths, frame["label"])
         rows = _marked(subject, PARTWORTH, rows, rows["label"])
-        note = "Utilities, centred on zero within each attribute, for the attributes most important to individuals."
-        charts.append(Bars("Average partworths", rows[["label", "value", "quiet"]], note, "+.2f"))
+        note = "Zero-centred, with each person scaled to a mean range of 100, for their most important attributes."
+        charts.append(Bars("Average partworths", rows[["label", "value", "quiet"]], note, "+.0f"))
     return charts
 
 
@@ -75,7 +74,7 @@ def _mean_partworths(subject: Subject) -> pd.DataFrame:
     if utilities is None:
         return pd.DataFrame()
     names = [levels.attributes[column].name for column in levels.columns]
-    means = np.concatenate([subject.weights @ worths for worths in utilities.worths])
+    means = subject.weights @ utilities.zero_centred
     return pd.DataFrame({"attribute": names, "level": levels.levels, "value": means})
 
 
@@ -93,5 +92,5 @@ def _level_table(subject: Subject) -> Table:
         "value": "Average partworth",
     }
     note = f"The plain count is the share of the products shown with that level that were {subject.taken}."
-    specs = {measure: ".1%", "Plain count": ".1%", "Average partworth": "+.2f"}
+    specs = {measure: ".1%", "Plain count": ".1%", "Average partworth": "+.0f"}
     return Table(f"{measure} at every level", table.rename(columns=names), note, specs, [measure], folded=True)

@@ -1,0 +1,133 @@
+"""A weighted mix of hierarchical models, with weights learned from answers that each model left out."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from shortlist.data.panel import Panel
+from shortlist.data.tasks import Tasks
+from shortlist.models.base import Predictor, Results
+from shortlist.models.bayes.loo import left_out
+from shortlist.models.bayes.predictor import HierarchyPredictor
+from shortlist.models.bayes.styles import Contenders
+from shortlist.models.bayes.summaries import Description
+from shortlist.runtime.arrays import Floats
+
+# How far a person's own record may move their weights from the sample's: 0 is not at all, 1 is Bayes' rule.
+# No member is the true model, so Bayes' rule is overconfident. This predicted calibration answers best.
+_TRUST = 0.25
+# Successive multiples of this spread evenly over the unit interval.
+_GOLDEN = (5**0.5 - 1) / 2
+
+
+@dataclass(frozen=True, eq=False)
+class Blend(Predictor):
+    """`weights` is (person, member), and `shares` the same for someone of whom nothing is known.
+
+    `records` is (person, member): the log probability of their answers, each given their others. `style_shares` are
+    the population's shares of the contenders in `styles`, once they are known. Rules are read from the last member.
+    """
+
+    tag = "blend"
+
+    members: dict[str, HierarchyPredictor]
+    shares: Floats
+    weights: Floats
+    records: Floats
+    style_shares: Floats | None = None
+
+    @classmethod
+    def of(cls, members: dict[str, HierarchyPredictor], data: Panel) -> tuple["Blend", Floats]:
+        """The blend, and each answer's Pareto k under each member."""
+        chances, shapes = _left_out(members, data)
+        shares, records = _shares(chances, list(members.values())), _records(chances, data)
+        return cls(members, shares, _personal_weights(shares, records), records), shapes
+
+    @property
+    def n_draws(self) -> int:
+        return min(member.n_draws for member in self.members.values())
+
+    @property
+    def screener(self) -> HierarchyPredictor:
+        return list(self.members.values())[-1]
+
+    def mean(self, tasks: Tasks) -> Floats:
+        weighted = zip(self.members.values(), self.weights.T, strict=True)
+        parts = [own[tasks.row_person] * member.mean(tasks) for member, own in weighted if own.any()]
+        return np.asarray(np.sum(parts, axis=0))
+
+    def draws(self, tasks: Tasks, count: int) -> Floats:
+        """A draw takes one member per person, so that answers are independent given the draw, as reach needs."""
+        bounds = np.cumsum(self.weights[tasks.person], axis=1).astype(np.float32)[tasks.row_task]
+        turns = ((np.arange(count) + 0.5) / count).astype(np.float32)
+        turns = turns + (tasks.row_person * _GOLDEN % 1).astype(np.float32)[:, None]
+        turns -= turns >= 1
+        first, *rest = self.members.values()
+        result = first.draws(tasks, count).T
+        for member, bound in zip(rest, bounds.T, strict=False):
+            np.copyto(result, member.draws(tasks, count).T, where=turns >= bound[:, None])
+        return result.T
+
+    def newcomers(self, panel: Panel) -> "Blend":
+        members = {name: member.newcomers(panel) for name, member in self.members.items()}
+        records = _records(_left_out(members, panel)[0], panel)
+        return replace(self, members=members, weights=_personal_weights(self.shares, records), records=records)
+
+    def described(self, weights: Floats) -> list[Description]:
+        """Each member's figures, whose sums add up to the blend's under these weights of the respondents."""
+        return [
+            member.described(weights * own) for member, own in zip(self.members.values(), self.weights.T, strict=True)
+        ]
+
+    def combined(self, parts: list[Description]) -> Description:
+        personal = sum(
+            (part.personal * own[:, None] for part, own in zip(parts, self.weights.T.astype(np.float32), strict=True)),
+            np.float32(0),
+        )
+        return Description(parts[0].attributes, np.asarray(personal), np.sum([part.sums for part in parts], axis=0))
+
+    def personal_results(self, panel: Panel) -> Results:
+        return self.with_results(panel)[1]
+
+    def with_results(self, panel: Panel) -> tuple["Blend", Results]:
+        """The blend with its `style_shares` known, and what it says of each person."""
+        parts = [member.description_within(panel.prohibited) for member in self.members.values()]
+        contenders = Contenders.of(panel, self.records, parts, self.screener.structure.has_partworths)
+        styles, shares = contenders.styles(panel.sample.weights, self.style_shares)
+        results = self.combined(parts).results(True, self.screener.offers_none(panel)) | Results(styles=styles)
+        return replace(self, style_shares=shares), results | self.screener.rule_results(panel)
+
+
+def stacking_weights(likelihoods: Floats) -> Floats:
+    """The mix of the columns that gives the rows the greatest likelihood, by EM. Each starts with one row's credit."""
+    weights = np.full(likelihoods.shape[1], 1 / likelihoods.shape[1])
+    for _ in range(300):
+        weights = weights * (likelihoods.T @ (1 / (likelihoods @ weights))) + 1
+        weights /= weights.sum()
+    return weights
+
+
+def _shares(chances: Floats, members: list[HierarchyPredictor]) -> Floats:
+    """A member that both screens and trades off can imitate the others, and would then add screens that nobody has.
+
+    So it gets weight only if the blend predicts better with it by more than a standard error.
+    """
+    is_plain = np.array([not (own.structure.conjunctions and own.structure.has_partworths) for own in members])
+    everything, plain = stacking_weights(chances), np.zeros(len(members))
+    plain[is_plain] = stacking_weights(chances[:, is_plain])
+    gains = np.log(chances @ everything / (chances @ plain))
+    return everything if gains.sum() > np.sqrt(gains @ gains) else plain
+
+
+def _left_out(members: dict[str, HierarchyPredictor], data: Panel) -> tuple[Floats, Floats]:
+    chances, shapes = zip(*(left_out(member, data) for member in members.values()), strict=True)
+    return np.column_stack(chances), np.column_stack(shapes)
+
+
+def _records(chances: Floats, data: Panel) -> Floats:
+    return np.column_stack([np.bincount(data.tasks.person, np.log(own), data.n_people) for own in chances.T])
+
+
+def _personal_weights(shares: Floats, records: Floats) -> Floats:
+    weights = shares * np.exp(_TRUST * (records - records.max(axis=1, keepdims=True)))
+    return np.asarray(weights / weights.sum(axis=1, keepdims=True))

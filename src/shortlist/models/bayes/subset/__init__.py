@@ -1,0 +1,1 @@
+"""Hierarchical Bayes disjunctive, conjunctive and subset conjunctive rules."""

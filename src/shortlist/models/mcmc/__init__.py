@@ -1,1 +1,0 @@
-"""Running Markov chains, and judging when they have run enough."""

@@ -1,0 +1,124 @@
+from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
+import pytest
+from geweke import LIMIT, worst_z
+
+from shortlist.data.attributes import Attribute
+from shortlist.data.profiles import Profiles
+from shortlist.models.bayes.subset import sampler as hb_subset_sampler
+from shortlist.models.bayes.subset.estimators import HBConjunctive, HBDisjunctive, HBSubset
+from shortlist.models.bayes.subset.sampler import SubsetSampler
+from shortlist.models.core.evaluation import evaluate
+from shortlist.runtime.errors import ShortlistError
+from shortlist.synthetic.panels import synthesize
+
+SIZE = Attribute("size", ("s", "m", "l"), "ordered")
+SAMPLERS = {"disjunctive": 1, "conjunctive": 4, "subset of 2": 2, "subset of 3": 3, "personal subset": None}
+
+
+def geweke_z(required, steps=3000):
+    """Three people with 0, 3 and 5 answers, one of whose profiles hides an attribute."""
+    data = synthesize("random", respondents=3, attributes=(2, 2, 3, SIZE), answers=5, holdout=0, personal=True).panel
+    cells = data.tasks.profiles.cells.copy()
+    cells[-1, 0] = np.nan
+    data = replace(data, tasks=replace(data.tasks, profiles=Profiles(data.attributes, cells)))
+    data = data.take_tasks(np.arange(15) >= 7)
+    sampler = SubsetSampler(data, required)
+    covers, starts = sampler.marks.covers, sampler.marks.starts
+    hit = covers[:, sampler.levels.codes(data.tasks.profiles)[data.tasks.row_profile]].any(axis=2)
+
+    def draw_prior(rng):
+        state = sampler.start(rng)
+        state.shares = sampler.draw_shares(0, rng)
+        state.rates = np.sort(rng.random(2))[:: -1 if sampler.marks_accept else 1]
+        if required is None:
+            state.allowances = rng.binomial(3, state.shares[-2], 3)
+        for first, end in pairwise(starts):
+            drawn = first + np.searchsorted(np.cumsum(state.shares[first:end]), rng.random(3))
+            for person in np.flatnonzero(drawn < end):
+                state.marks[person, state.counts[person]] = drawn[person]
+                state.counts[person] += 1
+        return state
+
+    def held(state):
+        return np.array(
+            [np.bincount(own[:n], minlength=len(covers)) for own, n in zip(state.marks, state.counts, strict=True)]
+        )
+
+    def within(state):
+        return (held(state) @ hit <= state.allowances[:, None])[data.tasks.person, np.arange(8)]
+
+    def step(state, rng):
+        sampler.observe(rng.random(8) < state.rates[within(state).astype(int)])
+        sampler.sweep(state, rng)
+
+    def statistics(state):
+        shares, marks = state.shares[: len(covers)], held(state)
+        personal = [state.allowances[2], state.allowances[2] * state.shares[-2]] if required is None else []
+        joint = [state.counts[2] ** 2, marks[2] @ shares, within(state).mean(), within(state).mean() * state.rates[0]]
+        return [*shares, *marks[2], *state.rates, *state.rates**2, *joint, *personal]
+
+    return worst_z(draw_prior, step, statistics, steps)
+
+
+@pytest.mark.parametrize("name", SAMPLERS)
+def test_the_sampler_passes_gewekes_test(name):
+    assert geweke_z(SAMPLERS[name]) < LIMIT
+
+
+@pytest.mark.parametrize("name", ["disjunctive", "conjunctive", "personal subset"])
+def test_gewekes_test_catches_a_sampler_that_favours_marks(name, monkeypatch):
+    log_odds = SubsetSampler._log_odds
+    monkeypatch.setattr(SubsetSampler, "_log_odds", lambda *arguments: log_odds(*arguments) + np.float32(0.3))
+    assert geweke_z(SAMPLERS[name], 1500) > LIMIT
+
+
+def test_gewekes_test_catches_a_sampler_that_ignores_the_noes(monkeypatch):
+    evidence = hb_subset_sampler._evidence
+    monkeypatch.setattr(hb_subset_sampler, "_evidence", lambda rates: evidence(rates) * [0, 1])
+    assert geweke_z(4) > LIMIT
+
+
+@pytest.mark.parametrize(
+    ("model", "kind"), [(HBDisjunctive, "disjunctive"), (HBConjunctive, "conjunctive"), (HBSubset, "subset")]
+)
+def test_known_rules_and_error_rates_are_recovered(model, kind):
+    study = synthesize(kind, respondents=40, attributes=(2, 2, 2, 2, 3, SIZE), answers=80, personal=True, noise=0.05)
+    result = evaluate(model(warmup=100, sweeps=200, max_sweeps=200), study.panel)
+    truth = study.truth[study.panel.holdout]
+    assert np.mean(result.rule_passes == truth) > 0.96
+    assert np.mean((result.probabilities > 0.5) == truth) > 0.96
+    observed = [study.panel.chosen[study.truth == passes].mean() for passes in (False, True)]
+    assert result.fit.posterior["yes_rate"].mean(axis=(0, 1)) == pytest.approx(observed, abs=0.02)
+
+
+def test_sampling_goes_on_until_it_has_converged():
+    fit = HBConjunctive().fit(synthesize("conjunctive", respondents=30, attributes=4).panel)
+    assert "converged" in fit.notes[0]
+    assert fit.tables["diagnostics"]["r_hat"].max() < 1.01 and fit.tables["diagnostics"]["ess_bulk"].min() > 400
+
+
+def test_newcomers_are_learned_from_their_own_answers():
+    study = synthesize("conjunctive", respondents=60, attributes=6, personal=True, noise=0.03)
+    old = np.arange(60) < 40
+    fit = HBConjunctive(warmup=50, sweeps=50, max_sweeps=50).fit(study.panel.take_people(old))
+    new = study.panel.take_people(~old)
+    informed = fit.predictor.newcomers(new.calibration()).mean(new.validation().tasks)
+    strangers = fit.predictor.newcomers(new.take_tasks(np.zeros(len(new.tasks), bool))).mean(new.validation().tasks)
+    answers = new.validation().chosen
+    assert np.mean((informed > 0.5) == answers) > 0.93 > np.mean((strangers > 0.5) == answers)
+    assert strangers.mean() == pytest.approx(answers.mean(), abs=0.08)
+
+
+def test_a_large_sample_learns_its_population_from_a_part_and_says_so():
+    study = synthesize("disjunctive", respondents=60, attributes=6, personal=True, noise=0.03)
+    result = evaluate(HBDisjunctive(warmup=50, sweeps=50, max_sweeps=50, population_sample=20), study.panel)
+    assert "20 of the 60" in result.fit.notes[1]
+    assert np.mean(result.rule_passes == study.truth[study.panel.holdout]) > 0.97
+
+
+def test_a_subset_larger_than_the_attributes_is_refused():
+    with pytest.raises(ShortlistError, match="from 1 to the 3 attributes"):
+        HBSubset(min_acceptable=4).fit(synthesize(respondents=3, attributes=3).panel)
