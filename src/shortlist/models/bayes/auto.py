@@ -31,6 +31,8 @@ from shortlist.runtime.arrays import Floats
 
 # A member goes on sampling if it causes at least this part of the chains' disagreement on a figure.
 _TO_BLAME = 0.25
+# With fewer rows than this, a fit that is only scored can afford up to so many times as many sweeps.
+_SMALL_STUDY, _MOST_LENGTHENED = 8000, 3
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -91,7 +93,8 @@ class Auto(Directed):
         """A score averages over thousands of answers, so it settles long before any one figure: one round serves."""
         part = self.population_part(data)
         samplers = {member.name: member.sampler(part) for member in self.members(data)}
-        brief = replace(self, chains=2, sweeps=2 * self.sweeps)
+        longer = np.clip(_SMALL_STUDY / part.tasks.n_rows, 1, _MOST_LENGTHENED)
+        brief = replace(self, chains=2, sweeps=int(longer * self.sweeps))
         runs, _ = run_chains(samplers, brief, self.standard, lambda _: (None, []))
         blend = _Judge(self, samplers, part).blend_of(runs, draws_per_person(self.draws, part.n_people))
         blend = blend if part is data else blend.newcomers(data)

@@ -4,6 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+# Numba would load LAPACK only on first use, too late for the hold on its threads to find it.
+import scipy.linalg.cython_lapack  # noqa: F401
+
 from shortlist.models.bayes.likelihood import Likelihood, evaluate
 from shortlist.models.bayes.linear import inverse_root, product, single, transposed
 from shortlist.runtime.arrays import Floats, Ints

@@ -118,6 +118,8 @@ class HierarchySampler:
             self.prior,
             new_workbench(structure.space, odds, random_state(rng), self.band_rows, most_words),
             len(self.observed),
+            # Without partworths, a person's two error rates settle far sooner than their screen does.
+            0 if not structure.conjunctions else 1 if structure.has_partworths else 2,
             self.seating.in_lanes(self.n_answers / max(self.n_answers.mean(), 1)),
             structure.signed,
             2 * np.arange(signed + 1),

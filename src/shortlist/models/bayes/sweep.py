@@ -43,6 +43,7 @@ class Setup(NamedTuple):
     prior: Prior
     bench: Workbench
     n_people: int
+    screen_moves: int
     relative_answers: Floats
     signed: Ints
     sign_starts: Ints
@@ -67,33 +68,41 @@ class Kept(NamedTuple):
 
 
 @routine
-def _move_people(state: State, setup: Setup, frame: Frame, adapting: bool) -> None:
-    people, screens, likelihood, bench, prior = state.people, state.screens, setup.likelihood, setup.bench, setup.prior
-    answers, passing, random = likelihood.answers, screens.passing, bench.random
+def _move_screens(state: State, setup: Setup) -> None:
+    people, screens, likelihood, bench = state.people, state.screens, setup.likelihood, setup.bench
+    answers = likelihood.answers
+    refresh(bench.odds)
     for block in range(len(people.parameters)):
-        parameters, signs = people.parameters[block], people.signs[block]
-        if screens.active.shape[1]:
-            first, end = answers.word_starts[block], answers.word_starts[block + 1]
-            judge(likelihood, block, parameters, signs)
-            pass_gains(answers, block, likelihood.coefficients, passing[first:], likelihood.values, random)
-            move_screens(screens, bench, block, likelihood.values, first, end)
-            active, picks, rejected = screens.active[block], screens.picks[block], screens.rejected[block]
-            present = people.regressors[block, 0, ALL] > 0
-            tally_screens(bench.space, active, picks, rejected, present, setup.screen_tally)
+        first, end = answers.word_starts[block], answers.word_starts[block + 1]
+        judge(likelihood, block, people.parameters[block], people.signs[block])
+        pass_gains(answers, block, likelihood.coefficients, screens.passing[first:], likelihood.values, bench.random)
+        move_screens(screens, bench, block, likelihood.values, first, end)
+        active, picks, rejected = screens.active[block], screens.picks[block], screens.rejected[block]
+        tally_screens(bench.space, active, picks, rejected, people.regressors[block, 0, ALL] > 0, setup.screen_tally)
+
+
+@routine
+def _move_people(state: State, setup: Setup, frame: Frame, adapting: bool) -> None:
+    people, likelihood, prior = state.people, setup.likelihood, setup.prior
+    passing, random = state.screens.passing, setup.bench.random
+    for block in range(len(people.parameters)):
         expect(prior.centre, state.population.values, prior.observed, people.regressors[block], setup.path.mean)
         relative = setup.relative_answers[block, ALL]
         move_parameters(likelihood, frame, people, block, relative, passing, setup.path, random, adapting)
         if len(setup.signed):
             flip_signs(likelihood, people, block, passing, setup.signed, state.sign_chances, setup.sign_tally, random)
         if adapting:
-            evaluate(likelihood, block, parameters, signs, passing, True)
+            evaluate(likelihood, block, people.parameters[block], people.signs[block], passing, True)
             take(likelihood.gradient, setup.moved[block], words(YES))
 
 
 @allocating
 def _sweep(state: State, setup: Setup, adapting: bool, learning: bool, rng: np.random.Generator) -> None:
     people, population, information, odds = state.people, state.population, state.information, setup.bench.odds
-    refresh(odds)
+    for _ in range(setup.screen_moves):
+        _move_screens(state, setup)
+        if learning:
+            draw_dirichlet(odds.starts, odds.weights, setup.screen_tally, odds.probabilities, rng)
     frame = new_frame(population.covariance, information)
     _move_people(state, setup, frame, adapting)
     if adapting:
@@ -104,8 +113,6 @@ def _sweep(state: State, setup: Setup, adapting: bool, learning: bool, rng: np.r
                 information[i, j] += _FORGETTING * (squares[i, j] / setup.n_people - information[i, j])
     if not learning:
         return
-    if state.screens.active.shape[1]:
-        draw_dirichlet(odds.starts, odds.weights, setup.screen_tally, odds.probabilities, rng)
     draw_dirichlet(setup.sign_starts, setup.sign_weights, setup.sign_tally, state.sign_chances, rng)
     draw_population(
         setup.prior, population, frame.precision, people.regressors, people.parameters, setup.departures,
