@@ -4,6 +4,7 @@
 """
 
 import sys
+from time import process_time
 
 import numpy as np
 import pandas as pd
@@ -11,24 +12,27 @@ from peers import SHARED
 
 import shortlist as sl
 from shortlist.data.tasks import Tasks
-from shortlist.models.core.evaluation import evaluate
+from shortlist.models.core.evaluation import evaluate, validate
 from shortlist.synthetic.panels import synthesize
 
 
 def scores():
     peers = pd.read_csv(SHARED / "peers.csv").groupby("file")
     print("| File | Best peer's log loss | `auto` | Ratio | Peer's hit rate | `auto` | Its rules alone "
-          "| Calibration error | `hb-additive`'s ratio |\n" + "|---" * 9 + "|")  # fmt: skip
+          "| Calibration error | `hb-additive`'s ratio | Worst R-hat | Sweeps | CPU s |\n" + "|---" * 12 + "|")  # fmt: skip
     for path in [*sorted(SHARED.glob("consideration/*.csv")), *sorted(SHARED.glob("choices/*.csv"))]:
         data, peer = sl.read(path), peers.get_group(path.stem)
-        auto = evaluate(sl.Auto(), data)
+        start, auto = process_time(), evaluate(sl.Auto(), data)
+        seconds, sweeps = process_time() - start, auto.fit.tables["blend"]["sweeps"].max()
         best, own = peer["log_loss"].min(), auto.scores
-        additive = "" if data.kind == "choice" else f"{evaluate(sl.HBAdditive(), data).scores['log_loss'] / best:.3f}"
+        additive = (
+            "" if data.kind == "choice" else f"{validate(sl.HBAdditive(), data)[0].scores['log_loss'] / best:.3f}"
+        )
         rules = f"{auto.rule_scores['hit_rate']:.1%}" if auto.rule_scores else ""
         print(
             f"| {path.stem} | {best:.4f} | {own['log_loss']:.4f} | {own['log_loss'] / best:.3f} "
             f"| {peer['hit_rate'].max():.1%} | {own['hit_rate']:.1%} | {rules} | {own['calibration_error']:.3f} "
-            f"| {additive} |",
+            f"| {additive} | {np.nanmax(auto.fit.diagnostics.r_hat):.3f} | {sweeps:,} | {seconds:.0f} |",
             flush=True,
         )
 
@@ -47,8 +51,8 @@ def confidence():
 
 
 def priors():
-    changes = [{"seed": 1}, {"pattern_size": 1}, {"pattern_size": 4}, {"prior_strength": 0.5}, {"prior_strength": 20},
-               {"prior_width": 0.5}, {"prior_width": 2}, {"segments": 1}, {"max_patterns": 2}]  # fmt: skip
+    changes = [{"seed": 1}, {"pattern_size": 1}, {"pattern_size": 4}, {"prior_strength": 4}, {"prior_strength": 64},
+               {"prior_width": 0.5}, {"prior_width": 2}, {"max_patterns": 2}]  # fmt: skip
     names = ("sim_rules", "computers", "pizza")
     columns = []
     for name in names:

@@ -223,6 +223,9 @@ class HBDOC(WithScreen):
     name = "hb-doc"
     family = "rules"
 
+    # Its sweeps are cheap, and the popularity of a condition drifts slowly.
+    max_sweeps: Annotated[int, Range(4)] = 40_000
+
     def structure(self, data: Panel) -> Structure:
         return self._screen(data).with_columns("penalty")
 
@@ -234,6 +237,8 @@ class HBScreened(WithScreen, WithPartworths):
     name = "hb-screened"
     accepts = ("consideration", "choice")
     family = "both"
+    # Screens and partworths trade places slowly, and the stricter standard would take minutes.
+    standard = SUFFICIENT
 
     max_patterns: Small = 2
     robust: bool = True
