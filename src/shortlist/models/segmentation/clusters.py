@@ -12,7 +12,7 @@ SMALLEST_SHARE, FEWEST_PEOPLE = 0.04, 8
 
 # What a `Gap` must reach. Each lies between what simulated single populations reach and what planted groups do.
 LEAST_SIGNIFICANCE = 2.0
-LEAST_BREADTH, LEAST_TURN = 2.25, 0.25
+LEAST_BREADTH, LEAST_TURN = 2.5, 0.25
 # People's tastes for one attribute are often lumpy. That alone makes segments only if they are far apart and opposed.
 LONE_SEPARATION, LONE_TURN = 3.5, 0.65
 
