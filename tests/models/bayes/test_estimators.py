@@ -12,6 +12,7 @@ import shortlist as sl
 from shortlist.data.tasks import Tasks
 from shortlist.models.bayes.blend import stacking_weights
 from shortlist.models.bayes.loo import jackknifed, left_out
+from shortlist.models.results.styles import STYLES, UNKNOWN
 
 QUICK = {"chains": 2, "warmup": 80, "sweeps": 80, "max_sweeps": 80}
 ATTRIBUTES = (
@@ -163,7 +164,7 @@ def test_a_screen_is_found_from_choices_and_better_with_consideration_answers():
 def test_auto_leans_on_the_right_members_and_names_the_style(rules, idle, style):
     fit = sl.Auto(**QUICK).fit(sl.synthesize(rules, respondents=80, attributes=8, answers=64, holdout=0).panel)
     assert fit.tables["blend"].set_index("member")["weight"][idle] < 0.15
-    assert fit.rules["style"].mode()[0] == style
+    assert (fit.rules["style"] == style).mean() > 0.85
 
 
 def test_auto_spots_guessers_and_admits_when_it_cannot_tell():
@@ -175,6 +176,37 @@ def test_auto_spots_guessers_and_admits_when_it_cannot_tell():
     assert rules["style"][4] == "cannot tell"
     assert rules["rule"][4] == "EVERYTHING"
     assert "random" not in set(rules["style"][5:])
+
+
+def test_auto_tells_the_styles_of_a_mixed_sample_and_of_newcomers(tmp_path):
+    kinds = {"doc": 0.5, "additive": 0.35, "random": 0.15}
+    study = sl.synthesize(kinds, respondents=300, attributes=12, answers=48, holdout=0)
+    is_new = np.arange(300) >= 200
+    fit = sl.Auto(**QUICK).fit(study.panel.take_people(~is_new))
+    fit.save(tmp_path / "fit.zip")
+    updated = sl.load_fit(tmp_path / "fit.zip").update(study.panel.take_people(is_new))
+    truth = np.array([STYLES[list(kinds).index(kind)] for kind in study.people.kinds])
+    for styles, own in ((fit.styles, truth[~is_new]), (updated.styles, truth[is_new])):
+        shares = (own[:, None] == np.array(STYLES)).mean(axis=0)
+        assert np.all((styles.low < shares) & (shares < styles.high) & (styles.high - styles.low < 0.35))
+        assert all(np.mean(styles.names[own == style] == style) > 0.55 for style in STYLES)
+        assert np.mean((styles.names != own) & (styles.names != UNKNOWN)) < 0.1
+
+
+@pytest.mark.parametrize("alternatives", [None, 3])
+def test_auto_finds_no_way_of_deciding_in_noise(alternatives):
+    study = sl.synthesize("random", respondents=150, attributes=6, answers=24, holdout=0, alternatives=alternatives)
+    styles = sl.Auto(**QUICK).fit(study.panel).styles
+    # Among many guessers, one or two fit some tastes by luck.
+    assert np.isin(styles.names, STYLES[:2]).sum() <= (2 if alternatives else 0)
+    assert styles.shares[2] > 0.85
+
+
+def test_few_answers_leave_styles_open_rather_than_random():
+    study = sl.synthesize("mixed", respondents=200, attributes=8, answers=8, holdout=0, personal=True)
+    styles = sl.Auto(**QUICK).fit(study.panel).styles
+    assert styles.shares[2] < 0.2
+    assert styles.low[0] < 0.6 < styles.high[0]
 
 
 def test_stacking_recovers_a_known_mixture():

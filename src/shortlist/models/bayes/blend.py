@@ -7,6 +7,8 @@ import numpy as np
 from shortlist.data.panel import Panel
 from shortlist.data.tasks import Tasks
 from shortlist.models.base import Predictor, Results
+from shortlist.models.bayes.accounts import Population
+from shortlist.models.bayes.figures import SCREENING
 from shortlist.models.bayes.loo import left_out
 from shortlist.models.bayes.predictor import HierarchyPredictor
 from shortlist.models.bayes.styles import Contenders
@@ -24,8 +26,8 @@ _GOLDEN = (5**0.5 - 1) / 2
 class Blend(Predictor):
     """`weights` is (person, member), and `shares` the same for someone of whom nothing is known.
 
-    `records` is (person, member): the log probability of their answers, each given their others. `style_shares` are
-    the population's shares of the contenders in `styles`, once they are known. Rules are read from the last member.
+    `records` is (person, member): the log probability of their answers, each given their others. `style_population` is
+    what `styles` has learned, once it has. Rules are read from the last member.
     """
 
     tag = "blend"
@@ -34,7 +36,7 @@ class Blend(Predictor):
     shares: Floats
     weights: Floats
     records: Floats
-    style_shares: Floats | None = None
+    style_population: Population | None = None
 
     @classmethod
     def of(cls, members: dict[str, HierarchyPredictor], data: Panel) -> tuple["Blend", Floats]:
@@ -90,12 +92,13 @@ class Blend(Predictor):
         return self.with_results(panel)[1]
 
     def with_results(self, panel: Panel) -> tuple["Blend", Results]:
-        """The blend with its `style_shares` known, and what it says of each person."""
+        """The blend with its `style_population` known, and what it says of each person."""
         parts = [member.description_within(panel.prohibited) for member in self.members.values()]
-        contenders = Contenders.of(panel, self.records, parts, self.screener.structure.has_partworths)
-        styles, shares = contenders.styles(panel.sample.weights, self.style_shares)
+        trader, gains = next(iter(self.members.values())), self.records[:, -1] - self.records[:, 0]
+        contenders = Contenders(panel, trader, self.screener, gains, parts[-1][SCREENING][:, 0])
+        styles, population = contenders.styles(self.style_population)
         results = self.combined(parts).results(True, self.screener.offers_none(panel)) | Results(styles=styles)
-        return replace(self, style_shares=shares), results | self.screener.rule_results(panel)
+        return replace(self, style_population=population), results | self.screener.rule_results(panel)
 
 
 def stacking_weights(likelihoods: Floats) -> Floats:

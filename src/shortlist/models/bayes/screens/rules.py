@@ -47,10 +47,7 @@ def likeliest_rules(data: Panel, bands: LevelGrid, screens: Masks) -> Results:
 
 def _summarise(bands: LevelGrid, share: tuple[Masks, Masks, Ints]) -> tuple[Masks, Floats]:
     screens, held, row_starts = share
-    fields = pack(
-        np.repeat(np.eye(len(bands.starts) - 1, len(bands.starts), dtype=bool), [*np.diff(bands.starts), 1], axis=1)
-    )
-    draws, sizes = _canonical(screens.transpose(1, 2, 0, 3).copy(), fields)
+    draws, sizes = canonical(screens.transpose(1, 2, 0, 3).copy(), attribute_fields(bands))
     people, count = sizes.shape
 
     person = np.repeat(np.arange(people), np.diff(row_starts))
@@ -64,7 +61,14 @@ def _summarise(bands: LevelGrid, share: tuple[Masks, Masks, Ints]) -> tuple[Mask
     return _likeliest(draws, costs)
 
 
-def _canonical(draws: Masks, fields: Masks) -> tuple[Masks, Ints]:
+def attribute_fields(bands: LevelGrid) -> Masks:
+    """Each attribute's bands, as bits."""
+    return pack(
+        np.repeat(np.eye(len(bands.starts) - 1, len(bands.starts), dtype=bool), [*np.diff(bands.starts), 1], axis=1)
+    )
+
+
+def canonical(draws: Masks, fields: Masks) -> tuple[Masks, Ints]:
     """Blank the conjunctions that pass nothing or add nothing, and count the conditions of the rest.
 
     `draws` is (conjunction, word, person, draw), and `fields` marks each attribute's bands.
