@@ -5,10 +5,11 @@ import numpy as np
 import pytest
 from geweke import LIMIT, worst_z
 
+from shortlist.analysis.summaries.requirements import requirements_of
 from shortlist.data.attributes import Attribute
 from shortlist.data.profiles import Profiles
-from shortlist.models.bayes.subset import sampler as hb_subset_sampler
 from shortlist.models.bayes.subset.estimators import HBConjunctive, HBDisjunctive, HBSubset
+from shortlist.models.bayes.subset.kernels import draw_shares
 from shortlist.models.bayes.subset.sampler import SubsetSampler
 from shortlist.models.core.evaluation import evaluate
 from shortlist.runtime.errors import ShortlistError
@@ -18,7 +19,7 @@ SIZE = Attribute("size", ("s", "m", "l"), "ordered")
 SAMPLERS = {"disjunctive": 1, "conjunctive": 4, "subset of 2": 2, "subset of 3": 3, "personal subset": None}
 
 
-def geweke_z(required, steps=3000):
+def geweke_z(required, steps=3000, broken=lambda setup: setup):
     """Three people with 0, 3 and 5 answers, one of whose profiles hides an attribute."""
     data = synthesize("random", respondents=3, attributes=(2, 2, 3, SIZE), answers=5, holdout=0, personal=True).panel
     cells = data.tasks.profiles.cells.copy()
@@ -26,38 +27,40 @@ def geweke_z(required, steps=3000):
     data = replace(data, tasks=replace(data.tasks, profiles=Profiles(data.attributes, cells)))
     data = data.take_tasks(np.arange(15) >= 7)
     sampler = SubsetSampler(data, required)
+    setup = sampler.setup._replace(tempering=np.full(3, 0.5), heats=np.array([0.5, 0.1, 0.1, 0.5]))
     covers, starts = sampler.marks.covers, sampler.marks.starts
     hit = covers[:, sampler.levels.codes(data.tasks.profiles)[data.tasks.row_profile]].any(axis=2)
 
     def draw_prior(rng):
         state = sampler.start(rng)
-        state.shares = sampler.draw_shares(0, rng)
-        state.rates = np.sort(rng.random(2))[:: -1 if sampler.marks_accept else 1]
+        draw_shares(setup.groups, setup.prior, state.shares, rng)
+        state.rates[:] = np.sort(rng.random(2))[:: -1 if setup.marks_accept else 1]
         if required is None:
-            state.allowances = rng.binomial(3, state.shares[-2], 3)
+            state.rules[:, 1] = rng.binomial(3, state.shares[-2], 3)
         for first, end in pairwise(starts):
             drawn = first + np.searchsorted(np.cumsum(state.shares[first:end]), rng.random(3))
             for person in np.flatnonzero(drawn < end):
-                state.marks[person, state.counts[person]] = drawn[person]
-                state.counts[person] += 1
+                state.rules[person, 2 + state.rules[person, 0]] = drawn[person]
+                state.rules[person, 0] += 1
         return state
 
     def held(state):
-        return np.array(
-            [np.bincount(own[:n], minlength=len(covers)) for own, n in zip(state.marks, state.counts, strict=True)]
-        )
+        return np.array([np.bincount(rule[2 : 2 + rule[0]], minlength=len(covers)) for rule in state.rules])
 
     def within(state):
-        return (held(state) @ hit <= state.allowances[:, None])[data.tasks.person, np.arange(8)]
+        return (held(state) @ hit <= state.rules[:, 1:2])[data.tasks.person, np.arange(8)]
 
     def step(state, rng):
-        sampler.observe(rng.random(8) < state.rates[within(state).astype(int)])
-        sampler.sweep(state, rng)
+        yes = rng.random(8) < state.rates[within(state).astype(int)]
+        sampler.setup = broken(setup._replace(answers=sampler.packed([~yes, yes])))
+        for old, new in zip(state, sampler.run(state, rng, 0, 1, 0)[0], strict=True):
+            old[:] = new
 
     def statistics(state):
         shares, marks = state.shares[: len(covers)], held(state)
-        personal = [state.allowances[2], state.allowances[2] * state.shares[-2]] if required is None else []
-        joint = [state.counts[2] ** 2, marks[2] @ shares, within(state).mean(), within(state).mean() * state.rates[0]]
+        allowed, chance = state.rules[:, 1], state.shares[-2]
+        personal = [allowed[2], allowed[2] * chance, np.var(allowed)] if required is None else []
+        joint = [state.rules[2, 0] ** 2, marks[2] @ shares, within(state).mean(), within(state).mean() * state.rates[0]]
         return [*shares, *marks[2], *state.rates, *state.rates**2, *joint, *personal]
 
     return worst_z(draw_prior, step, statistics, steps)
@@ -69,16 +72,22 @@ def test_the_sampler_passes_gewekes_test(name):
 
 
 @pytest.mark.parametrize("name", ["disjunctive", "conjunctive", "personal subset"])
-def test_gewekes_test_catches_a_sampler_that_favours_marks(name, monkeypatch):
-    log_odds = SubsetSampler._log_odds
-    monkeypatch.setattr(SubsetSampler, "_log_odds", lambda *arguments: log_odds(*arguments) + np.float32(0.3))
-    assert geweke_z(SAMPLERS[name], 1500) > LIMIT
+def test_gewekes_test_catches_a_sampler_that_favours_marks(name):
+    def broken(setup):
+        return setup._replace(prior=setup.prior + 0.5 * (np.arange(len(setup.prior)) < len(setup.rivals)))
+
+    assert geweke_z(SAMPLERS[name], 1500, broken) > LIMIT
 
 
-def test_gewekes_test_catches_a_sampler_that_ignores_the_noes(monkeypatch):
-    evidence = hb_subset_sampler._evidence
-    monkeypatch.setattr(hb_subset_sampler, "_evidence", lambda rates: evidence(rates) * [0, 1])
-    assert geweke_z(4) > LIMIT
+def test_gewekes_test_catches_a_sampler_that_ignores_the_noes():
+    assert geweke_z(4, broken=lambda setup: setup._replace(answers=setup.answers * np.uint64([0, 1]))) > LIMIT
+
+
+def test_gewekes_test_catches_a_sampler_that_miscounts_allowances():
+    def broken(setup):
+        return setup._replace(binomials=np.minimum(setup.binomials, 0))
+
+    assert geweke_z(None, broken=broken) > LIMIT
 
 
 @pytest.mark.parametrize(
@@ -98,6 +107,24 @@ def test_sampling_goes_on_until_it_has_converged():
     fit = HBConjunctive().fit(synthesize("conjunctive", respondents=30, attributes=4).panel)
     assert "converged" in fit.notes[0]
     assert fit.tables["diagnostics"]["r_hat"].max() < 1.01 and fit.tables["diagnostics"]["ess_bulk"].min() > 400
+
+
+def test_a_fit_that_is_only_scored_stops_sooner_and_has_only_its_rules():
+    data = synthesize("conjunctive", respondents=30, attributes=4).panel
+    fit = HBConjunctive().fit_to_score(data)
+    assert fit.diagnostics.converged.all() and "400 sweeps" in fit.notes[0]
+    assert fit.screening_rules and not fit.own_tables
+
+
+@pytest.mark.parametrize(
+    ("model", "kind"), [(HBDisjunctive, "disjunctive"), (HBConjunctive, "conjunctive"), (HBSubset, "subset")]
+)
+def test_the_requirements_that_are_diagnosed_are_those_that_findings_report(model, kind):
+    data = synthesize(kind, respondents=60, attributes=(2, 3, SIZE), personal=True, noise=0.05).panel
+    fit = model(sweeps=200, max_sweeps=200).fit(data)
+    found, figures = requirements_of(fit), np.array(fit.diagnostics.figures)
+    for name in ("unacceptable", "must_have"):
+        assert fit.diagnostics.mean[figures == name] == pytest.approx(getattr(found, name).mean(axis=0), abs=0.02)
 
 
 def test_newcomers_are_learned_from_their_own_answers():

@@ -1,6 +1,7 @@
 """Hierarchical Bayes disjunctive, conjunctive and subset conjunctive rules, after Gilbride and Allenby (2004)."""
 
 from abc import abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -10,24 +11,31 @@ import pandas as pd
 from shortlist.data.panel import Panel
 from shortlist.data.tasks import Tasks
 from shortlist.models.base import Fit, Predictor, Results
-from shortlist.models.bayes.diagnostics import Figures
+from shortlist.models.bayes.diagnostics import Figures, Standard
+from shortlist.models.bayes.figures import figure_spans
 from shortlist.models.bayes.mcmc import (
+    SUFFICIENT,
     Sampled,
     Snapshot,
     draws_per_person,
+    joined,
     run_until_converged,
     spread_evenly,
     subsample_notes,
     thinned,
 )
-from shortlist.models.bayes.subset.kernels import add_probabilities
-from shortlist.models.bayes.subset.sampler import SubsetSampler, marks_accept, stacked
+from shortlist.models.bayes.subset.kernels import add_probabilities, add_requirements
+from shortlist.models.bayes.subset.sampler import SubsetSampler, marks_accept
+from shortlist.models.bayes.summaries import Description
 from shortlist.models.core.settings import Count, Range
+from shortlist.models.results.diagnostics import MUST_HAVE, UNACCEPTABLE
 from shortlist.models.shared.acceptability import checked_size, subset_levels, subset_rules
+from shortlist.models.shared.levels import LevelGrid
 from shortlist.models.shared.rule_predictor import RulePredictor, rule_results
 from shortlist.runtime.arrays import Bools, Floats, Ints
 
-_NEWCOMER_WARMUP = 20
+# Sweeps that take a newcomer from no marks to a likely rule, with a few tempered transitions among them.
+_NEWCOMER_WARMUP = 50
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,31 +82,44 @@ class SubsetPredictor(Predictor):
 
     def newcomers(self, panel: Panel) -> "SubsetPredictor":
         sampler, rng = SubsetSampler(panel, self.required), np.random.default_rng(self.seed)
-        state, snapshots = sampler.start(rng), []
-        draws = spread_evenly(self.n_draws, draws_per_person(self.n_draws, panel.n_people))
-        for step, draw in enumerate([0] * _NEWCOMER_WARMUP + list(draws)):
-            state.shares, state.rates = self.shares[draw], self.rates[draw]
-            sampler.move_people(state, rng)
-            if step >= _NEWCOMER_WARMUP:
-                snapshots.append(sampler.snapshot(state))
-        return self.of(stacked(snapshots), self.required, self.seed)
+        state, kept = sampler.start(rng), list[Snapshot]()
+        for draw in spread_evenly(self.n_draws, draws_per_person(self.n_draws, panel.n_people)):
+            state.shares[:], state.rates[:] = self.shares[draw], self.rates[draw]
+            state, new = sampler.run(state, rng, 0 if kept else _NEWCOMER_WARMUP, 1, 1, learning=False)
+            kept.append(new)
+        return self.of(joined(kept), self.required, self.seed)
 
-    def personal_results(self, panel: Panel) -> Results:
+    def requirement_figures(self, panel: Panel) -> Figures:
+        """The shares of people to whom each level is unacceptable or a must-have, judged as in the hierarchy."""
+        levels, grid = subset_levels(panel.attributes), LevelGrid.reported(panel.attributes)
+        weights, found = panel.sample.weights / panel.sample.weights.sum(), np.zeros((2, self.n_draws, len(levels)))
+        accept = marks_accept(self.required, len(panel.attributes))
+        add_requirements(self.marked, self.allowances, self.rates, levels.starts, accept, weights, *found)
+        bands = np.concatenate([levels.starts[at] + levels.bands[at][named] for at, named in enumerate(grid.named)])
+        spans = figure_spans(grid)
+        sums = np.zeros((spans[MUST_HAVE].stop, self.n_draws))
+        sums[spans[UNACCEPTABLE]], sums[spans[MUST_HAVE]] = found.transpose(0, 2, 1)[:, bands]
+        typical = np.broadcast_to(sums.mean(axis=1), (len(weights), len(sums)))
+        return Description(panel.attributes, typical, sums).for_population(weights).reported(False, True)
+
+    def _accepted(self, panel: Panel, marked: Ints) -> Bools:
+        bits = np.unpackbits(marked.view(np.uint8), axis=1, count=len(subset_levels(panel.attributes)))
+        return np.asarray(bits == marks_accept(self.required, len(panel.attributes)))
+
+    def rule_results(self, panel: Panel) -> Results:
         """Confidence is the chance that the likeliest rule is right about a profile like those that were asked."""
-        levels, people = subset_levels(panel.attributes), np.arange(panel.n_people)
-
-        def accepted(marked: Ints) -> Bools:
-            bits = np.unpackbits(marked.view(np.uint8), axis=1, count=len(levels))
-            return np.asarray(bits == marks_accept(self.required, len(panel.attributes)))
-
-        needed = self.required or len(panel.attributes) - self.allowances[self.likeliest, people]
-        rules = subset_rules(levels, accepted(self.marked[self.likeliest, people]), needed)
+        likeliest = self.likeliest, np.arange(panel.n_people)
+        needed = self.required or len(panel.attributes) - self.allowances[likeliest]
+        rules = subset_rules(subset_levels(panel.attributes), self._accepted(panel, self.marked[likeliest]), needed)
         yes, passed = self.mean(panel.tasks), RulePredictor.of(rules).passes(panel.tasks)
         agreement = np.bincount(panel.tasks.person, np.where(passed, yes, 1 - yes), panel.n_people)
-        acceptable = pd.DataFrame(sum(map(accepted, self.marked), np.zeros(1)) / self.n_draws, columns=levels.labels)
+        return rule_results(panel, rules, agreement / np.maximum(np.diff(panel.task_starts), 1))
+
+    def personal_results(self, panel: Panel) -> Results:
+        accepted = sum((self._accepted(panel, marked) for marked in self.marked), np.zeros(1))
+        acceptable = pd.DataFrame(accepted / self.n_draws, columns=subset_levels(panel.attributes).labels)
         acceptable.insert(0, "respondent", panel.sample.ids)
-        confidence = agreement / np.maximum(np.diff(panel.task_starts), 1)
-        return rule_results(panel, rules, confidence) | Results(own_tables={"acceptabilities": acceptable})
+        return self.rule_results(panel) | Results(own_tables={"acceptabilities": acceptable})
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -107,8 +128,8 @@ class _BayesianSubset(Sampled):
 
     family = "rules"
 
-    sweeps: Annotated[int, Range(4)] = 800
-    max_sweeps: Annotated[int, Range(4)] = 5000
+    # A dozen answers a person can take 15,000.
+    max_sweeps: Annotated[int, Range(4)] = 20_000
     population_sample: Count = 1000
 
     @abstractmethod
@@ -116,24 +137,29 @@ class _BayesianSubset(Sampled):
         """The paper's S, or None if each respondent has their own."""
 
     def _fit(self, data: Panel) -> Fit:
-        required = self._required(len(data.attributes))
-        part = self.population_part(data)
+        return self._sampled(data, self.standard, SubsetPredictor.personal_results)
+
+    def _fit_to_score(self, data: Panel) -> Fit:
+        return self._sampled(data, SUFFICIENT, SubsetPredictor.rule_results)
+
+    def _sampled(self, data: Panel, standard: Standard, results: Callable[[SubsetPredictor, Panel], Results]) -> Fit:
+        required, part = self._required(len(data.attributes)), self.population_part(data)
         sampler = SubsetSampler(part, required)
 
         def figures(kept: Snapshot) -> Figures:
-            return Figures.of({name: (labels, kept[name]) for name, labels in sampler.labels().items() if name in kept})
+            own = SubsetPredictor.of(kept, required, self.seed).requirement_figures(part)
+            rest = Figures.of(sampler.population(kept))
+            return Figures(own.names + rest.names, own.labels + rest.labels, np.vstack([own.draws, rest.draws]))
 
-        chains, diagnostics = run_until_converged(sampler, self, self.standard, figures)
+        chains, diagnostics = run_until_converged(sampler, self, standard, figures)
         kept = chains.draws
         predictor = SubsetPredictor.of(thinned(kept, draws_per_person(self.draws, part.n_people)), required, self.seed)
-        if part is not data:
-            predictor = predictor.newcomers(data)
-        results = predictor.personal_results(data) | Results(diagnostics=diagnostics)
-        notes = (self.standard.note(diagnostics, self.chains, chains.sweeps), *subsample_notes(part, data))
-        population = {
-            name: kept[name].T.reshape(self.chains, -1, len(kept[name])) for name in sampler.labels() if name in kept
-        }
-        return self._result(data, predictor, notes=notes, posterior=population, **results)
+        predictor = predictor if part is data else predictor.newcomers(data)
+        notes = (standard.note(diagnostics, self.chains, chains.sweeps), *subsample_notes(part, data))
+        population = sampler.population(kept).items()
+        posterior = {name: draws.T.reshape(self.chains, -1, len(draws)) for name, (_, draws) in population}
+        found = results(predictor, data) | Results(diagnostics=diagnostics)
+        return self._result(data, predictor, notes=notes, posterior=posterior, **found)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,22 +1,26 @@
-"""The Markov kernel of the Bayesian disjunctive, conjunctive and subset models."""
+"""Lays a panel out for the Bayesian disjunctive, conjunctive and subset models, and collects their draws."""
 
+from collections.abc import Iterable
 from copy import deepcopy
 from dataclasses import dataclass
-from math import comb
+from math import comb, log
+from typing import Any
 
 import numpy as np
 
 from shortlist.data.panel import Panel
 from shortlist.models.bayes.mcmc import Snapshot
-from shortlist.models.bayes.subset.kernels import move_marks
+from shortlist.models.bayes.subset.kernels import BARRED, Setup, State, advance, draw_shares
 from shortlist.models.shared.acceptability import subset_levels
 from shortlist.models.shared.levels import LevelGrid
 from shortlist.runtime.arrays import Bits, Bools, Floats, Ints, group_of, starts_of
 
 # The thresholds of one attribute share this much prior weight at most, so that they do not swamp a small sample.
 _MOST_PRIOR_WEIGHT = 4
-# Gibbs steps per person in a sweep. People mix more slowly than the population does.
-_MOVES = 12
+# The powers of the likelihood on a tempered transition's way down. At a tenth, a few dozen answers trap nobody.
+_HEATS = np.geomspace(1, 0.1, 49)[1:]
+# More answers dig deeper modes, so each adds to the chance of such a transition, until they take most of a sweep.
+_TEMPERING_PER_ANSWER, _MOST_TEMPERING = 0.001, 0.125
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,22 +48,6 @@ class Marks:
         return cls(starts_of(np.array([len(group) for group in groups])), np.concatenate(groups))
 
 
-@dataclass
-class State:
-    """Person h holds `marks[h, :counts[h]]`, and `within[h]` counts their noes and yeses within `allowances[h]`.
-
-    `shares` are the population's chances of each mark, of none in each group, and of having and lacking each unit
-    of a personal allowance. `rates` are the chances of a yes beyond and within the allowance.
-    """
-
-    marks: Ints
-    counts: Ints
-    allowances: Ints
-    within: Ints
-    shares: Floats
-    rates: Floats
-
-
 class SubsetSampler:
     """Subset(S) for S = `required`, or with each person's own S if that is None.
 
@@ -70,131 +58,76 @@ class SubsetSampler:
     def __init__(self, data: Panel, required: int | None) -> None:
         n_attributes, tasks = len(data.attributes), data.tasks
         self.levels = subset_levels(data.attributes)
-        self.marks = Marks.of(self.levels)
-        self.marks_accept = marks_accept(required, n_attributes)
-        self.allowance = None if required is None else required - 1 if self.marks_accept else n_attributes - required
-        self.most_allowed = n_attributes - 1
-        self.binomials = np.log([comb(self.most_allowed, count) for count in range(n_attributes)])
-
-        sizes, self.group = np.diff(self.marks.starts), group_of(self.marks.starts)
-        self.rivals = np.column_stack([self.marks.starts[self.group], self.marks.starts[self.group + 1]])
-        self.share_group = np.concatenate([self.group, np.arange(len(sizes) + 1), [len(sizes)]])
-        self.prior = np.append(np.minimum(1, _MOST_PRIOR_WEIGHT / sizes)[self.group], np.ones(len(sizes) + 2))
-
-        self.word_starts = starts_of(-(-np.diff(data.row_starts) // 64))
-        self.row_bit = (64 * self.word_starts - data.row_starts)[tasks.person] + np.arange(tasks.n_rows)
-        codes = self.levels.codes(tasks.profiles)
-        owners = group_of(self.levels.starts)[self.marks.covers.argmax(axis=1)]
-        hits = (covers[codes[:, owner]] for covers, owner in zip(self.marks.covers, owners, strict=True))
-        self.masks = np.column_stack([self._packed(hit[tasks.row_profile]) for hit in hits])
-        self.observe(data.chosen)
-
-    def observe(self, considered: Bools) -> None:
-        self.answers = np.column_stack([self._packed(~considered), self._packed(considered)])
-        self.totals = np.bincount(considered, minlength=2)
-
-    def _packed(self, rows: Bools) -> Bits:
-        bits = np.zeros(64 * self.word_starts[-1], bool)
-        bits[self.row_bit] = rows
-        return np.packbits(bits, bitorder="little").view(np.uint64)
-
-    def start(self, rng: np.random.Generator) -> State:
-        people = len(self.word_starts) - 1
-        rates = np.array([rng.uniform(0.05, 0.3), rng.uniform(0.7, 0.95)])
-        sparse = np.repeat([0, 5, 0, 5], [len(self.group), len(self.marks.starts) - 1, 1, 1])
-        return State(
-            marks=np.zeros((people, len(self.marks.starts) - 1), np.int16),
-            counts=np.zeros(people, np.int64),
-            allowances=np.full(people, self.allowance or 0),
-            within=np.zeros((people, 2), np.int64),
-            shares=self.draw_shares(sparse, rng),
-            rates=rates[::-1].copy() if self.marks_accept else rates,
+        self.marks = marks = Marks.of(self.levels)
+        accept = marks_accept(required, n_attributes)
+        self.allowance = None if required is None else required - 1 if accept else n_attributes - required
+        word_starts = starts_of(-(-np.diff(data.row_starts) // 64))
+        self.row_bit = (64 * word_starts - data.row_starts)[tasks.person] + np.arange(tasks.n_rows)
+        self.n_words = word_starts[-1]
+        codes, owners = self.levels.codes(tasks.profiles), self.levels.columns[marks.covers.argmax(axis=1)]
+        hits = (covers[codes[:, owner]] for covers, owner in zip(marks.covers, owners, strict=True))
+        sizes, group = np.diff(marks.starts), group_of(marks.starts)
+        self.setup = Setup(
+            word_starts,
+            self.packed(hit[tasks.row_profile] for hit in hits),
+            self.packed([~data.chosen, data.chosen]),
+            np.column_stack([marks.starts[group], marks.starts[group + 1]]),
+            np.packbits(marks.covers, axis=1),
+            np.concatenate([group, np.arange(len(sizes) + 1), [len(sizes)]]),
+            np.append(np.minimum(1, _MOST_PRIOR_WEIGHT / sizes)[group], np.ones(len(sizes) + 2)),
+            np.array([*(log(comb(n_attributes - 1, count)) for count in range(n_attributes)), BARRED]),
+            1 + (required is None),
+            accept,
+            np.r_[_HEATS, _HEATS[::-1]],
+            np.minimum(_TEMPERING_PER_ANSWER * np.diff(data.row_starts), _MOST_TEMPERING),
         )
 
-    def move_people(self, state: State, rng: np.random.Generator) -> Floats:
-        """Move everyone's marks given the population, and count who holds each."""
-        tally = np.zeros(len(self.group))
-        move_marks(
-            self.word_starts, self.masks, self.answers, self.rivals, self._log_odds(state), self._log_allowance(state),
-            1 + (self.allowance is None), _evidence(state.rates), rng.random((len(state.counts), _MOVES, 2)),
-            state.marks, state.counts, state.allowances, state.within, tally,
-        )  # fmt: skip
-        return tally
+    def packed(self, columns: Iterable[Bools]) -> Bits:
+        bits, words = np.zeros(64 * self.n_words, bool), []
+        for rows in columns:
+            bits[self.row_bit] = rows
+            words.append(np.packbits(bits, bitorder="little").view(np.uint64))
+        return np.column_stack(words)
 
     @property
     def draw_size(self) -> int:
-        return len(self.word_starts) * (len(self.levels) // 32 + 2)
+        return len(self.setup.word_starts) * (len(self.levels) // 32 + 2)
+
+    def start(self, rng: np.random.Generator) -> State:
+        """Nobody has a mark, and the population expects few, since they are sooner gained than lost."""
+        setup, groups = self.setup, len(self.marks.starts) - 1
+        rules, shares = np.zeros((len(setup.word_starts) - 1, 2 + groups), np.int64), np.empty(len(setup.prior))
+        rules[:, 1], rates = self.allowance or 0, [rng.uniform(0.05, 0.3), rng.uniform(0.7, 0.95)]
+        draw_shares(setup.groups, setup.prior + np.repeat([0, 5, 0, 5], [len(setup.rivals), groups, 1, 1]), shares, rng)
+        return State(rules, shares, np.array(rates[::-1] if setup.marks_accept else rates))
 
     def run(
-        self, state: State, rng: np.random.Generator, warmup: int, sweeps: int, count: int
+        self, state: State, rng: np.random.Generator, warmup: int, sweeps: int, count: int, learning: bool = True
     ) -> tuple[State, Snapshot]:
-        state, kept = deepcopy(state), []
-        for sweep in range(-warmup, sweeps):
-            self.sweep(state, rng)
-            if sweep >= 0 and (sweep + 1) * count // sweeps > sweep * count // sweeps:
-                kept.append(self.snapshot(state) | self.population(state))
-        return state, stacked(kept)
+        """`density` is the log posterior of each person's rule, up to a constant."""
+        state, people = deepcopy(state), len(state.rules)
+        kept: Snapshot = {
+            "marked": np.zeros((count, people, self.setup.covers.shape[1]), np.uint8),
+            "allowances": np.empty((count, people), np.int16),
+            "density": np.empty((count, people), np.float32),
+            "shares": np.empty((count, len(state.shares))),
+            "rates": np.empty((count, 2)),
+        }
+        room: Any = tuple(kept.values())
+        advance(state, self.setup, room, warmup, sweeps, learning, rng)
+        return state, {name: np.moveaxis(values, 0, -1) for name, values in kept.items()}
 
-    def sweep(self, state: State, rng: np.random.Generator) -> None:
-        people, tally = len(state.counts), self.move_people(state, rng)
-        allowed = state.allowances.sum()
-        unmarked, unallowed = people - np.bincount(self.group, tally), people * self.most_allowed - allowed
-        state.shares = self.draw_shares(np.concatenate([tally, unmarked, [allowed, unallowed]]), rng)
-        within = state.within.sum(axis=0)
-        rates = np.array([rng.beta(1 + yes, 1 + no) for no, yes in (self.totals - within, within)])
-        # Passing must raise the chance of a yes, or a disjunction could pose as a conjunction.
-        if (rates[0] > rates[1]) == self.marks_accept:
-            state.rates = rates
-
-    def draw_shares(self, counts: Floats | Ints, rng: np.random.Generator) -> Floats:
-        weights = rng.standard_gamma(self.prior + counts)
-        return np.asarray(weights / np.bincount(self.share_group, weights)[self.share_group])
-
-    def _log_odds(self, state: State) -> Floats:
-        odds = state.shares[: len(self.group)] / state.shares[len(self.group) + self.group]
-        return np.log(odds + 1e-300).astype(np.float32)
-
-    def _log_allowance(self, state: State) -> Floats:
-        """The log prior of each allowance, up to a constant. The one past the last is ruled out."""
-        steps = np.arange(len(self.binomials)) * np.log(state.shares[-2] / state.shares[-1])
-        return np.append(self.binomials + steps, -1e12)
-
-    def population(self, state: State) -> dict[str, Floats]:
-        marked = state.shares[: len(self.group)] @ self.marks.covers[:, :-1]
-        found = {
-            "acceptable": marked if self.marks_accept else 1 - marked,
-            "yes_rate": np.sort(state.rates),
+    def population(self, kept: Snapshot) -> dict[str, tuple[list[str], Floats]]:
+        """The labels and draws of each parameter."""
+        marked: Floats = self.marks.covers[:, :-1].T @ kept["shares"][: len(self.marks.covers)]
+        found: dict[str, tuple[list[str], Floats]] = {
+            "acceptable": (self.levels.labels, marked if self.setup.marks_accept else 1 - marked),
+            "yes_rate": (["rule fails", "rule passes"], np.sort(kept["rates"], axis=0)),
         }
         if self.allowance is None:
-            found["may_fail"] = np.array([state.shares[-2] * self.most_allowed])
+            found["may_fail"] = [""], kept["shares"][-2:-1] * (len(self.levels.attributes) - 1)
         return found
-
-    def labels(self) -> dict[str, list[str]]:
-        return {"acceptable": self.levels.labels, "yes_rate": ["rule fails", "rule passes"], "may_fail": [""]}
-
-    def snapshot(self, state: State) -> Snapshot:
-        """`density` is the log posterior of each person's rule, up to a constant."""
-        longest = state.counts.max()
-        held, marks = np.arange(longest)[:, None] < state.counts, state.marks[:, :longest].T
-        covers = np.packbits(self.marks.covers, axis=1)
-        prior = (self._log_odds(state)[marks] * held).sum(axis=0) + self._log_allowance(state)[state.allowances]
-        return {
-            "marked": np.bitwise_or.reduce(covers[marks] * held[..., None], axis=0),
-            "allowances": state.allowances.astype(np.int16),
-            "shares": state.shares.copy(),
-            "rates": state.rates.copy(),
-            "density": (prior + state.within @ _evidence(state.rates)).astype(np.float32),
-        }
-
-
-def stacked(snapshots: list[Snapshot]) -> Snapshot:
-    return {name: np.stack([snapshot[name] for snapshot in snapshots], axis=-1) for name in snapshots[0]}
 
 
 def marks_accept(required: int | None, n_attributes: int) -> bool:
     return required is not None and 2 * required <= n_attributes
-
-
-def _evidence(rates: Floats) -> Floats:
-    """What lying within the allowance adds to the log likelihood of a no and of a yes."""
-    return np.log([(1 - rates[1]) / (1 - rates[0]), rates[1] / rates[0]])
