@@ -144,6 +144,22 @@ def test_nothing_is_found_in_a_null_study(kind):
     page = build_report(evaluation)
     assert [part.name for part in page.sections] == ["Findings", "Validation", "Data quality", "Respondents", "Method"]
     assert page.sections[0].headline + "." == NO_SIGNAL.headline
+    assert not {"requirements", "inclusion"} & set(result_tables(Findings(evaluation)))
+
+
+def test_the_terminal_warns_of_a_small_sample():
+    few, many = (Findings(known_evaluation(["screen = color"] * count)) for count in (5, 60))
+    assert "Sampling alone can move a share by up to 44 points" in said(few) and "Sampling alone" not in said(many)
+
+
+def test_a_lone_reason_for_doubt_is_not_called_the_commonest():
+    words = said(Findings(known_evaluation(["screen = color"] * 19 + ["EVERYTHING"])))
+    assert "The reason is “considers everything”" in words
+
+
+def test_a_listing_says_why_its_shares_fall_short_of_its_people():
+    evaluation = with_results(known_evaluation(), styles=styles_of(["screens"] * len(RULES)))
+    assert "chance of screening" in build_report(evaluation).tables["The commonest whole rules"].note
 
 
 def test_the_terminal_the_report_and_the_tables_say_the_same(tmp_path, capsys):
@@ -213,6 +229,7 @@ def test_a_figure_that_has_not_converged_is_marked_where_it_stands(figure, label
     words, page = said(Findings(evaluation)), build_report(evaluation)
     assert marked in words and words.count(UNCONVERGED) == bool(marked)
     assert f"has not converged on 1 of 2 figures. The worst is {figure}[{label}], with an R-hat of 1.40" in words
+    assert "an effective sample size of 1." in words
     charted = [text for chart in page.charts.values() for text in chart.frame.get("label", ()) if UNCONVERGED in text]
     assert len(charted) == bool(marked)
 

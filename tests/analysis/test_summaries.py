@@ -121,6 +121,18 @@ def test_numbers_are_banded_and_variables_that_split_nobody_are_dropped():
     assert [members.sum() for members in splits["age"].values()] == [15, 15, 14, 16]
 
 
+def test_groups_that_are_numbers_come_in_numeric_order():
+    variables = {"lean": ["10", "-1", "2", "-3", "0", ""] * 10}
+    assert list(groupings(known_evaluation(variables=variables).fit, 1)["lean"]) == [
+        "-3",
+        "-1",
+        "0",
+        "2",
+        "10",
+        "(blank)",
+    ]
+
+
 def test_a_split_that_differs_from_another_by_one_person_is_dropped():
     fit = known_evaluation(variables={"region": ["n"] * 30 + ["s"] * 30, "country": ["n"] * 31 + ["s"] * 29}).fit
     assert list(groupings(fit, 1)) == ["region", "country"]

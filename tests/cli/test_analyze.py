@@ -143,6 +143,14 @@ def test_ranks_are_fitted_as_choices_beside_the_consideration_answers(tmp_path):
     assert pd.read_csv(tmp_path / "run" / "scores.csv")["model"].iloc[-1] == "hb-screened on consideration"
 
 
+def test_ranks_of_calibration_profiles_alone_do_not_deny_the_held_out_answers(tmp_path):
+    table = table_of()
+    ranked = (table["considered"] == 1) & (table["holdout"] == 0)
+    data = saved(table.assign(rank=ranked.groupby(table["respondent"]).cumsum().where(ranked)), tmp_path / "ranked.csv")
+    printed = shortlist("analyze", data, "--ranks", "--model", "hb-screened", *BRIEFLY, "--out", tmp_path / "run")
+    assert "No choices were held out" in printed and "On the held-out consideration answers" in printed
+
+
 def test_categories_are_fitted_and_predicted_apart(run, tmp_path):
     both = pd.concat(
         [table_of().assign(category="../tv"), table_of(seed=1, holdout=0).assign(category="phone", holdout=0)]

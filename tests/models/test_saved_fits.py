@@ -45,6 +45,14 @@ def test_a_version_1_fit_shows_the_tables_that_it_was_saved_with_and_saves_again
             pd.testing.assert_frame_equal(fit.tables[name][then.columns], then, check_dtype=False)
 
 
+@pytest.mark.parametrize("name", ["auto-consideration", "auto-choice", "hb-q-compensatory-consideration"])
+def test_a_version_1_fit_learns_about_new_people(name):
+    fit, questions = load_fit(SAVED / f"v1-{name}.zip"), pd.read_csv(SAVED / f"v1-{name}.csv")
+    questions = questions.drop(columns="probability")
+    newcomers = fit.update(questions.drop(columns="holdout", errors="ignore"))
+    assert newcomers.predict(questions)["probability"].between(0, 1).all()
+
+
 def test_a_version_1_run_keeps_its_prohibitions(tmp_path):
     run = shutil.copytree(SAVED / "v1-run", tmp_path / "run")
     attribute = open_run(run).attributes[0]

@@ -64,6 +64,10 @@ class Findings:
         """Half the 95% interval of shares of respondents, widened for unequal weights."""
         return np.asarray(Z_95 * np.sqrt(shares.clip(0, 1) * (1 - shares).clip(0, 1) * (self.weights**2).sum()))
 
+    @property
+    def widest_margin(self) -> float:
+        return float(self.sampling_margin(np.array(0.5)))
+
     def mark(self, figure: str, label: str) -> str:
         """What must follow this figure wherever it stands: nothing, unless its chains disagree."""
         diagnostics = self.fit.diagnostics
@@ -224,9 +228,12 @@ class Findings:
 
     @property
     def tables(self) -> dict[str, pd.DataFrame]:
-        tables = {}
+        tables = requirement_tables(self.fit, self.requirements) if self.requirements else {}
+        # Shares of the sample are findings, and noise has none.
+        if not self.has_signal:
+            return tables
         if self.requirements:
-            tables = requirement_tables(self.fit, self.requirements) | {"requirements": self.levels}
+            tables["requirements"] = self.levels
         if self.aspects and self.attributes:
             parts = {"attribute": self.attributes.first_order, "aspect": self.aspects.first_order}
             tables["inclusion"] = pd.concat(parts, names=["kind"]).reset_index("kind").reset_index(drop=True)

@@ -19,6 +19,8 @@ SLIGHT = 0.03
 DISAGREEMENT = 0.05
 # The rare extremes of a number would top every list, on little evidence.
 LEAST_SHOWN_TO = 0.25
+# The report always gives the sampling margin. Above this, about 40 respondents, the terminal does too.
+WIDE_MARGIN = 0.15
 
 STYLE_PHRASES = {
     SCREENS: "screen products by a rule",
@@ -40,7 +42,8 @@ def statements(findings: Findings) -> list[Finding]:
 
 
 def cautions(findings: Findings) -> list[Finding]:
-    return [*unproven(findings), *convergence(findings), *doubts(findings)]
+    few = [sampling(findings)] * (findings.widest_margin > WIDE_MARGIN)
+    return [*unproven(findings), *convergence(findings), *doubts(findings), *few]
 
 
 def importance(findings: Findings) -> list[Finding]:
@@ -220,6 +223,14 @@ def unproven(findings: Findings) -> list[Finding]:
     return [doubt] if findings.has_signal and not findings.beats_guessing else []
 
 
+def sampling(findings: Findings) -> Finding:
+    margin = 100 * findings.widest_margin
+    return Finding(
+        f"Sampling alone can move a share by up to {margin:.{int(margin < 2)}f} points.",
+        f"That holds if the {counted(findings.n_people, 'respondent')} stand for your market.",
+    )
+
+
 def convergence(findings: Findings) -> list[Finding]:
     if not (diagnostics := findings.fit.diagnostics) or diagnostics.converged.all():
         return []
@@ -229,7 +240,8 @@ def convergence(findings: Findings) -> list[Finding]:
         Finding(
             f"The sampler has not converged on {len(failed):,} of {counted(len(diagnostics.converged), 'figure')}.",
             f"The worst is {diagnostics.parameters[worst]}, with an R-hat of {diagnostics.r_hat[worst]:.2f} where 1 "
-            "is ideal. Another seed could move them. Raise max_sweeps to sample for longer.",
+            f"is ideal, and an effective sample size of {diagnostics.ess_bulk[worst]:,.0f}. "
+            "Another seed could move them. Raise max_sweeps to sample for longer.",
         )
     ]
 
@@ -238,7 +250,8 @@ def doubts(findings: Findings) -> list[Finding]:
     if (count := int(findings.doubts.any(axis=1).sum())) < findings.smallest:
         return []
     headline = f"Results are doubtful for {counted(count, 'respondent')} ({percent(count / findings.n_people)})."
-    return [Finding(headline, f"The commonest reason is “{findings.doubts.sum().idxmax()}”. Nobody was dropped.")]
+    reason = "commonest reason" if len(findings.doubts.columns) > 1 else "reason"
+    return [Finding(headline, f"The {reason} is “{findings.doubts.sum().idxmax()}”. Nobody was dropped.")]
 
 
 def runners_up(table: pd.DataFrame, column: str, mark: Callable[[str], str] = lambda _: "") -> str:

@@ -87,7 +87,8 @@ class Validation:
             return f"Scored on {answers} that were held out of fitting and tuning."
         unit = "tasks" if self.data.kind == "choice" else "profiles"
         sample = "" if self.is_scored.all() else f" from a random {self.scores.n_people:,} of the respondents"
-        return f"Nothing was held out, so {answers}{sample} were scored by {FOLDS}-fold cross-validation over {unit}."
+        nothing = "Nothing was" if self.screening_probabilities is None else "No choices were"
+        return f"{nothing} held out, so {answers}{sample} were scored by {FOLDS}-fold cross-validation over {unit}."
 
     def score_table(self) -> pd.DataFrame:
         """One row each for the model, its readable rules and the nulls."""

@@ -96,8 +96,10 @@ def _hierarchy(saved_structure: Fields, population: Fields, screens: Ints, segme
     chances = np.zeros((0, mean.shape[1]))
     if "shares" in population:
         chances = np.einsum("ds,dsv->vd", population["shares"], population["probabilities"])
-    n_words = saved_structure["space"]["band_starts"][-1] // 32 + 1 if saved_structure["space"] else 0
+    # Newcomers get this many words even where there is no screen. Version 1 cut an attribute into at most 16 bands.
+    n_words = len(LevelGrid.banded(saved_structure["attributes"], 16)) // 32 + 1
     halves = np.ascontiguousarray(np.moveaxis(screens, 2, 3)).view(np.uint32)[..., :n_words]
+    halves = halves.reshape(*halves.shape[:3], n_words)
     structure = {name: value for name, value in saved_structure.items() if name != "bands"}
     return same | {
         "saved_structure": structure | {"columns": tuple(kept), "regressors": ()},

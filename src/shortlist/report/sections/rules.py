@@ -42,15 +42,18 @@ def inclusion(subject: Subject) -> Part | None:
     blocks += _matrix(aspects, by_aspect, "Second-order inclusion: aspects that go together", folded=False)
     blocks += _matrix(attributes, by_attribute, "Second-order inclusion by attribute", folded=len(by_aspect) > 1)
     if len(by_aspect) > MOST_BARS:
-        blocks.append(_listing("First-order inclusion in full", "Aspect", by_aspect.head(MOST_LISTED), folded=True))
+        blocks.append(
+            _listing(subject, "First-order inclusion in full", "Aspect", by_aspect.head(MOST_LISTED), folded=True)
+        )
     lead = (
         "An aspect is a level, or a range of levels, that a rule asks for. It need not be a must-have: many rules "
         "offer more than one way in. Shares overlap, since most rules hold several aspects."
     )
     if subject.fit.styles:
         lead += (
-            " Only people who probably screen are counted, each by their likeliest rule. Someone who trades off can "
-            "still find a level unacceptable, so a must-have can be commoner than any rule that names it."
+            " Only people who probably screen are counted, each by their likeliest rule and in proportion to their "
+            "chance of screening. Someone who trades off can still find a level unacceptable, so a must-have can be "
+            "commoner than any rule that names it."
         )
     findings = [*said, *_strongest_pair(subject, aspects, by_aspect)]
     return Part(Section("Inclusion", said[0].headline.removesuffix("."), blocks, lead), findings)
@@ -99,7 +102,9 @@ def common_rules(subject: Subject) -> Part | None:
         spread = "the commonest covers " + percent(top) if len(shared) else "none is widely shared"
         who = counted(people, "respondent") + " who probably screen" * bool(subject.fit.styles)
         headline = f"{who} have {len(rules.first_order):,} different rules, and {spread}"
-    blocks: list[Block] = [_listing("The commonest whole rules", "Rule", shared.head(MOST_BARS))] if len(shared) else []
+    blocks: list[Block] = (
+        [_listing(subject, "The commonest whole rules", "Rule", shared.head(MOST_BARS))] if len(shared) else []
+    )
     findings: list[Finding] = []
     if screens is None:
         lead = "Each rule is an order of priority. The first thing on which two products differ decides between them."
@@ -114,7 +119,7 @@ def common_rules(subject: Subject) -> Part | None:
         )
         several = float(subject.weights * subject.screening @ (screens.n_patterns > 1))
         if len(ways_in) and several:
-            blocks.insert(0, _listing("The commonest ways in", "A product passes if", ways_in))
+            blocks.insert(0, _listing(subject, "The commonest ways in", "A product passes if", ways_in))
         if len(ways_in) and (best := ways_in.iloc[0])["share"] >= 2 * NOTABLE:
             detail = f"It is enough for {percent(best['share'])} of people."
             detail += f" {percent(several)} have more than one way in." if several >= NOTABLE else ""
@@ -148,6 +153,7 @@ def _shapes(subject: Subject, screens: Screens, with_ways_in: bool) -> Iterator[
             yield Bars(title, frame[shown], "Share of respondents.")
 
 
-def _listing(title: str, heading: str, items: pd.DataFrame, folded: bool = False) -> Table:
+def _listing(subject: Subject, title: str, heading: str, items: pd.DataFrame, folded: bool = False) -> Table:
     frame = pd.DataFrame({heading: items["label"], "People": items["respondents"], "Share": items["share"]})
-    return Table(title, frame, specs={"Share": ".1%", "People": ",.0f"}, bars=["Share"], half=not folded, folded=folded)
+    note = "In the share, each of these people counts by their chance of screening." * bool(subject.fit.styles)
+    return Table(title, frame, note, {"Share": ".1%", "People": ",.0f"}, bars=["Share"], half=not folded, folded=folded)

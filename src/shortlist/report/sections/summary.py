@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from shortlist.analysis.statements import STYLE_PHRASES, statements, unproven
-from shortlist.analysis.wording import Finding, counted, percent
+from shortlist.analysis.statements import STYLE_PHRASES, sampling, statements, unproven
+from shortlist.analysis.wording import Finding, percent
 from shortlist.models.results.diagnostics import IMPORTANCE, STYLE
 from shortlist.models.results.styles import SCREENS, STYLES
 from shortlist.report.blocks import Findings, Text, Tile, Tiles
@@ -44,12 +44,9 @@ def _headline(subject: Subject, findings: Sequence[Finding]) -> str:
 
 
 def _sampling(subject: Subject, simulated: bool) -> Finding:
-    margin = 100 * subject.sampling_margin(np.array([0.5]))[0]
+    headline, detail = sampling(subject)
     source = "These respondents are simulated." if simulated else "These are survey answers, not sales."
-    return Finding(
-        f"Sampling alone can move a share by up to {margin:.{int(margin < 2)}f} points.",
-        f"That holds if the {counted(subject.n_people, 'respondent')} stand for your market. {source}",
-    )
+    return Finding(headline, f"{detail} {source}")
 
 
 def _tiles(subject: Subject) -> Tiles:
