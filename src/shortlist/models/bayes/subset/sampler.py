@@ -119,7 +119,7 @@ class SubsetSampler:
 
     def population(self, kept: Snapshot) -> dict[str, tuple[list[str], Floats]]:
         """The labels and draws of each parameter."""
-        marked: Floats = self.marks.covers[:, :-1].T @ kept["shares"][: len(self.marks.covers)]
+        marked = self.marks.covers[:, :-1].T.astype(np.float64) @ kept["shares"][: len(self.marks.covers)]
         found: dict[str, tuple[list[str], Floats]] = {
             "acceptable": (self.levels.labels, marked if self.setup.marks_accept else 1 - marked),
             "yes_rate": (["rule fails", "rule passes"], np.sort(kept["rates"], axis=0)),
