@@ -19,7 +19,8 @@ from shortlist.synthetic.panels import synthesize
 def scores():
     peers = pd.read_csv(SHARED / "peers.csv").groupby("file")
     print("| File | Best peer's log loss | `auto` | Ratio | Peer's hit rate | `auto` | Its rules alone "
-          "| Calibration error | `hb-additive`'s ratio | Worst R-hat | Sweeps | CPU s |\n" + "|---" * 12 + "|")  # fmt: skip
+          "| Calibration error | `hb-additive`'s ratio | Worst R-hat | Sweeps | CPU s |")  # fmt: skip
+    print("|---" * 12 + "|")
     for path in [*sorted(SHARED.glob("consideration/*.csv")), *sorted(SHARED.glob("choices/*.csv"))]:
         data, peer = sl.read(path), peers.get_group(path.stem)
         start, auto = process_time(), evaluate(sl.Auto(), data)

@@ -71,6 +71,19 @@ def test_auto_samples_on_until_it_has_converged_and_says_when_it_could_not():
     assert "budget ended" in sl.Auto(sweeps=20, max_sweeps=20).fit(mixed()).notes[1]
 
 
+def test_people_who_guess_rule_nothing_out():
+    noise = sl.synthesize("random", respondents=60, attributes=ATTRIBUTES, answers=20, holdout=0, personal=True).panel
+    assert sl.Auto(**QUICK).fit(noise).requirements.unacceptable.mean(axis=0).max() < 0.03
+
+
+def test_a_screen_beside_trade_offs_gets_weight_only_where_it_helps():
+    weights = {}
+    for rules in ("screened", "q-compensatory"):
+        data = sl.synthesize(rules, respondents=150, attributes=ATTRIBUTES, answers=40, holdout=0, personal=True).panel
+        weights[rules] = sl.Auto(**QUICK | {"draws": 160}).fit(data).predictor.shares[1]
+    assert weights["screened"] > 0.2 and weights["q-compensatory"] == 0
+
+
 def test_r_hat_and_ess_match_arviz():
     rng = np.random.default_rng(0)
     draws = np.array([lfilter([1], [1, -memory], rng.normal(size=(4, 300))) for memory in (0, 0.5, 0.9, 0.5, 0.5)])

@@ -13,11 +13,14 @@ from shortlist.models.bayes.loo import left_out
 from shortlist.models.bayes.predictor import HierarchyPredictor
 from shortlist.models.bayes.styles import Contenders
 from shortlist.models.bayes.summaries import Description
+from shortlist.models.results.styles import RANDOM, STYLES
 from shortlist.runtime.arrays import Floats
 
 # How far a person's own record may move their weights from the sample's: 0 is not at all, 1 is Bayes' rule.
 # No member is the true model, so Bayes' rule is overconfident. This predicted calibration answers best.
 _TRUST = 0.25
+# Standard errors, for a one-sided test at 5%.
+_BEYOND_CHANCE = 1.645
 # Successive multiples of this spread evenly over the unit interval.
 _GOLDEN = (5**0.5 - 1) / 2
 
@@ -97,7 +100,10 @@ class Blend(Predictor):
         trader, gains = next(iter(self.members.values())), self.records[:, -1] - self.records[:, 0]
         contenders = Contenders(panel, trader, self.screener, gains, parts[-1][SCREENING][:, 0])
         styles, population = contenders.styles(self.style_population)
-        results = self.combined(parts).results(True, self.screener.offers_none(panel)) | Results(styles=styles)
+        # A guesser gives everything about an even chance, which is the very border of unacceptable.
+        attentive = 1 - np.nan_to_num(styles.probabilities[:, STYLES.index(RANDOM)])
+        description = self.combined(parts).with_requirements_times(attentive)
+        results = description.results(True, self.screener.offers_none(panel)) | Results(styles=styles)
         return replace(self, style_population=population), results | self.screener.rule_results(panel)
 
 
@@ -113,13 +119,13 @@ def stacking_weights(likelihoods: Floats) -> Floats:
 def _shares(chances: Floats, members: list[HierarchyPredictor]) -> Floats:
     """A member that both screens and trades off can imitate the others, and would then add screens that nobody has.
 
-    So it gets weight only if the blend predicts better with it by more than a standard error.
+    So it gets weight only if the blend predicts better with it beyond chance.
     """
     is_plain = np.array([not (own.structure.conjunctions and own.structure.has_partworths) for own in members])
     everything, plain = stacking_weights(chances), np.zeros(len(members))
     plain[is_plain] = stacking_weights(chances[:, is_plain])
     gains = np.log(chances @ everything / (chances @ plain))
-    return everything if gains.sum() > np.sqrt(gains @ gains) else plain
+    return everything if gains.sum() > _BEYOND_CHANCE * np.sqrt(gains @ gains) else plain
 
 
 def _left_out(members: dict[str, HierarchyPredictor], data: Panel) -> tuple[Floats, Floats]:

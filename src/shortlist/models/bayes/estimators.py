@@ -147,7 +147,7 @@ class WithPartworths(Hierarchical):
     """`covariance` is "shrunk" toward the diagonal by a learned amount, "diagonal" or "full".
 
     Under `coding="linear"` an attribute with an order has one slope; under "partworth" it may bend.
-    With `robust`, some answers are guesses, at a rate that is learned. With `heavy_tails`, people may ignore many
+    With `robust`, each person has their own scale, and some answers are guesses. With `heavy_tails`, people may ignore many
     attributes and care very much about a few, as far as the answers bear that out.
     """
 
@@ -167,7 +167,7 @@ class WithPartworths(Hierarchical):
         second = tuple(replace(column, label=f"consideration {column.label}") for column in columns if joint)
         structure = replace(blank, coding=coding, columns=columns + second, joint=joint)
         structure = structure.with_columns("tail") if self.heavy_tails else structure
-        return structure.with_columns("lapse") if self.robust else structure
+        return structure.with_columns("scale", "lapse") if self.robust else structure
 
 
 @dataclass(frozen=True, kw_only=True)

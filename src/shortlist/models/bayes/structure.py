@@ -43,8 +43,7 @@ _PARTS: dict[Role, _Part] = {
     "step": _Part(POSITIVE, -0.5, 1.5, 1),
     "size": _Part(POSITIVE, -0.5, 1.5, 1),
     "penalty": _Part(POSITIVE, 6, 1, 0.7, PENALTY),
-    # The typical scale would only repeat the size of the partworths, so it is held at 1.
-    "scale": _Part(UNUSED, 0, 0.01, 0.25, 0),
+    "scale": _Part(UNUSED, 0, 0.3, 0.4, 0),
     # A few dozen answers cannot tell one person's tails or rate of lapses, so people hardly differ in these two.
     "tail": _Part(UNUSED, 0, 2, 0.02, 0),
     "lapse": _Part(PROBABILITY, -4.5, 1, 0.02, LAPSE),

@@ -44,6 +44,13 @@ class Description:
     def __getitem__(self, figure: str) -> Floats:
         return self.personal[:, self.spans[figure]]
 
+    def with_requirements_times(self, chances: Floats) -> "Description":
+        """Each person's unacceptables and must-haves, if they hold only with this chance."""
+        personal = self.personal.copy()
+        for name in (UNACCEPTABLE, MUST_HAVE):
+            personal[:, self.spans[name]] *= chances[:, None]
+        return replace(self, personal=personal)
+
     def results(self, has_partworths: bool, offers_none: bool) -> Results:
         worths = np.split(self[UTILITY].astype(np.float64), self.grid.starts[1:-1], axis=1)
         utilities = Partworths(tuple(worths), self[NONE][:, 0].astype(np.float64) if offers_none else None)
@@ -87,10 +94,9 @@ def requirements_within(
         reached = _reached(products, coefficients[people][..., picked], screens[people][..., picked], grid, prohibited)
         acceptable = (reached >= 0).reshape(-1, len(picked), len(grid))
         alone = np.add.reduceat(acceptable, grid.starts[:-1], axis=2, dtype=np.int64)[..., grid.columns] == 1
-        cares = 1 - description[INDIFFERENT][people]
-        personal[people, description.spans[UNACCEPTABLE]] = cares * (possible & ~acceptable).mean(axis=1)
-        personal[people, description.spans[MUST_HAVE]] = cares * (acceptable & alone & (choices > 1)).mean(axis=1)
-    return replace(description, personal=personal)
+        personal[people, description.spans[UNACCEPTABLE]] = (possible & ~acceptable).mean(axis=1)
+        personal[people, description.spans[MUST_HAVE]] = (acceptable & alone & (choices > 1)).mean(axis=1)
+    return replace(description, personal=personal).with_requirements_times(1 - description[INDIFFERENT][:, 0])
 
 
 def _reached(
