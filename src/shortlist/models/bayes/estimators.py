@@ -147,8 +147,8 @@ class WithPartworths(Hierarchical):
     """`covariance` is "shrunk" toward the diagonal by a learned amount, "diagonal" or "full".
 
     Under `coding="linear"` an attribute with an order has one slope; under "partworth" it may bend.
-    With `robust`, each person has their own scale, and some answers are guesses. With `heavy_tails`, people may ignore many
-    attributes and care very much about a few, as far as the answers bear that out.
+    With `robust`, each person has their own scale, and some answers are guesses. With `heavy_tails`, people may
+    ignore many attributes and care very much about a few, as far as the answers bear that out.
     """
 
     covariance: Literal["shrunk", "diagonal", "full"] = "shrunk"
