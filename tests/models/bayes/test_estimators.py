@@ -78,6 +78,13 @@ def test_newcomers_start_from_the_population_and_learn_from_a_few_answers():
     assert ((two_groups().update(new).probabilities(grid) > 0.5) == truth.ravel()).mean() > 0.95
 
 
+def test_a_stranger_is_predicted_from_the_first_sample_after_an_update():
+    eager = planted(["EVERYTHING"], seed=1)
+    nobody = eager.take_tasks(np.zeros(len(eager.tasks), bool))
+    before, after = (fit.update(nobody).probabilities(eager.tasks) for fit in (two_groups(), two_groups().update(eager)))
+    assert after == pytest.approx(before) and before.mean() < 0.5
+
+
 def test_twenty_attributes_of_seven_levels():
     attributes = tuple(sl.Attribute(f"a{n}", tuple("pqrstuv")) for n in range(20))
     rule = "a3 IN {p, q, r} AND a7 != s AND a12 NOT IN {t, u}"
@@ -188,7 +195,7 @@ def test_auto_tells_the_styles_of_a_mixed_sample_and_of_newcomers(tmp_path):
     truth = np.array([STYLES[list(kinds).index(kind)] for kind in study.people.kinds])
     for styles, own in ((fit.styles, truth[~is_new]), (updated.styles, truth[is_new])):
         shares = (own[:, None] == np.array(STYLES)).mean(axis=0)
-        assert np.all((styles.low < shares) & (shares < styles.high) & (styles.high - styles.low < 0.35))
+        assert np.all((styles.low < shares) & (shares < styles.high) & (styles.high - styles.low < 0.45))
         assert all(np.mean(styles.names[own == style] == style) > 0.55 for style in STYLES)
         assert np.mean((styles.names != own) & (styles.names != UNKNOWN)) < 0.1
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from shortlist.data.panel import Panel
 from shortlist.models.bayes.mcmc import Snapshot, draws_per_person, joined
-from shortlist.models.bayes.sampler import HierarchySampler
+from shortlist.models.bayes.sampler import PERSONAL, HierarchySampler
 from shortlist.models.bayes.structure import Structure
 from shortlist.runtime.parallel import run_all
 
@@ -21,7 +21,7 @@ def sample_people(structure: Structure, population: Snapshot, data: Panel, draws
     shards = [(number, data.take_people(shard == number)) for number in range(shard[-1] + 1)]
     work = partial(_sample_shard, structure, population, draws_per_person(draws, data.n_people), seed)
     parts = run_all(work, shards, "Updating respondents" if len(shards) > 1 else None)
-    return {name: np.concatenate([part.pop(name) for part in parts]) for name in ("coefficients", "screens")}
+    return {name: np.concatenate([part.pop(name) for part in parts]) for name in PERSONAL}
 
 
 def _sample_shard(
@@ -36,5 +36,5 @@ def _sample_shard(
     for turn, count in zip(turns.tolist(), counts.tolist(), strict=True):
         state = sampler.under(state, population, turn)
         state, own = sampler.run(state, rng, 0 if kept else _WARMUP, _SPACING * count, count, learning=False)
-        kept.append({name: own[name] for name in ("coefficients", "screens")})
+        kept.append({name: own[name] for name in PERSONAL})
     return joined(kept)

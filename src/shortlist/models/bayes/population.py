@@ -33,6 +33,7 @@ SCALE_SHAPE = 1.5
 VARIABLE_SCALE = 0.1
 # Keeps the covariance invertible when a spread is drawn next to nothing.
 _NUGGET = 1e-10
+_ROUNDING = 1e-5
 
 
 class Prior(NamedTuple):
@@ -196,7 +197,8 @@ def _draw_loadings(
             drawn[i] = moments[i, k] / variance
             for j in range(count):
                 own[i, j] = gram[i, observed + j] / variance
-            own[i, i] += population.scales[observed + i, k] ** -2
+            # With fewer people than factors, rounding in single precision could leave the matrix indefinite.
+            own[i, i] += _ROUNDING * own[i, i] + population.scales[observed + i, k] ** -2
         draw_normal(own, drawn, rng)
         for i in range(count):
             population.values[observed + i, k] = drawn[i]

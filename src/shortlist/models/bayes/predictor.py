@@ -13,6 +13,7 @@ from shortlist.models.bayes.draws import Shown, cut_places, new_draws, predict_r
 from shortlist.models.bayes.figures import describe, new_products
 from shortlist.models.bayes.mcmc import Snapshot, spread_evenly, thinned
 from shortlist.models.bayes.newcomers import sample_people
+from shortlist.models.bayes.sampler import PERSONAL
 from shortlist.models.bayes.screens.rules import likeliest_rules
 from shortlist.models.bayes.screens.space import held_bands, pack
 from shortlist.models.bayes.structure import Structure
@@ -34,8 +35,8 @@ _POPULATION_DRAWS = 16
 class HierarchyPredictor(Predictor):
     """`coefficients` is (person, coefficient, draw) and `screens` is (person, conjunction, word, draw).
 
-    `population` holds a few draws of the population, for people who were not in the fit. With `lacks_none`,
-    no answer set a product against none.
+    `population` holds a few draws of the population, and of any one respondent, for people who were not in the
+    fit. With `lacks_none`, no answer set a product against none.
     """
 
     tag = "hierarchy"
@@ -49,10 +50,12 @@ class HierarchyPredictor(Predictor):
 
     @classmethod
     def of(cls, structure: Structure, kept: Snapshot, data: Panel, seed: int) -> "HierarchyPredictor":
-        population = {name: kept[name] for name in kept if name not in ("coefficients", "screens")}
+        population = {name: kept[name] for name in kept if name not in PERSONAL}
         lacks_none = not (structure.joint or data.tasks.has_none.any())
-        few = thinned(population, _POPULATION_DRAWS)
-        return cls(structure.saved(), few, kept["coefficients"], kept["screens"], lacks_none, seed)
+        few, count = thinned(population, _POPULATION_DRAWS), kept["coefficients"].shape[-1]
+        people = spread_evenly(data.n_people, count)
+        anyone = {f"any {name}": np.moveaxis(kept[name][people, ..., np.arange(count)], 0, -1) for name in PERSONAL}
+        return cls(structure.saved(), few | anyone, kept["coefficients"], kept["screens"], lacks_none, seed)
 
     @cached_property
     def structure(self) -> Structure:
@@ -93,16 +96,14 @@ class HierarchyPredictor(Predictor):
 
     def newcomers(self, panel: Panel) -> "HierarchyPredictor":
         kept = sample_people(self.structure, self.population, panel, self.n_draws, self.seed)
-        coefficients, screens = kept["coefficients"], kept["screens"]
         # Someone of whom nothing is known is like any respondent, whose tastes go together more closely than a prior's.
         is_unknown = ~design_matrix(self.structure.regressors, panel.sample.variables)[:, 1:].any(axis=1)
         for answers in filter(None, (panel, panel.screening)):
             is_unknown &= np.diff(answers.task_starts) == 0
-        count = coefficients.shape[-1]
-        people, draws = spread_evenly(len(self.coefficients), count), spread_evenly(self.n_draws, count)
-        coefficients[is_unknown] = np.moveaxis(self.coefficients[people, ..., draws], 0, -1)
-        screens[is_unknown] = np.moveaxis(self.screens[people, ..., draws], 0, -1)
-        return replace(self, coefficients=coefficients, screens=screens)
+        for name, draws in kept.items():
+            if (anyone := self.population.get(f"any {name}")) is not None:
+                draws[is_unknown] = anyone.take(spread_evenly(anyone.shape[-1], draws.shape[-1]), -1)
+        return replace(self, coefficients=kept["coefficients"], screens=kept["screens"])
 
     def described(self, weights: Floats) -> Description:
         """Everyone's figures, and each draw's sum of them under these weights."""

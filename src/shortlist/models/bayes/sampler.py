@@ -20,6 +20,8 @@ from shortlist.models.bayes.variables import design_matrix
 from shortlist.runtime.arrays import Floats
 from shortlist.runtime.lane_math import Masks, lane_array, lane_copy, random_state
 
+# The draws that have a row for each person.
+PERSONAL = ("coefficients", "screens")
 # Where warm-up starts: the information in one answer with odds of about four to one, and cautious steps.
 _INFORMATION_PER_ANSWER, _FIRST_STEP = 0.15, 0.4
 
@@ -97,8 +99,8 @@ class HierarchySampler:
         )
         advance(state, self._setup(state, rng), kept, warmup, sweeps, learning, rng)
         kept.effects[:, 0] += self.prior.centre
-        personal = {name: self.seating.by_person(getattr(kept, name)) for name in Kept._fields[:2]}
-        return state, personal | {name: np.moveaxis(getattr(kept, name), 0, -1) for name in Kept._fields[2:]}
+        personal = {name: self.seating.by_person(getattr(kept, name)) for name in PERSONAL}
+        return state, personal | {name: np.moveaxis(getattr(kept, name), 0, -1) for name in Kept._fields[len(PERSONAL) :]}
 
     def under(self, state: State, population: Snapshot, draw: int) -> State:
         """The same people, in one kept draw of a population."""
