@@ -81,7 +81,9 @@ def test_newcomers_start_from_the_population_and_learn_from_a_few_answers():
 def test_a_stranger_is_predicted_from_the_first_sample_after_an_update():
     eager = planted(["EVERYTHING"], seed=1)
     nobody = eager.take_tasks(np.zeros(len(eager.tasks), bool))
-    before, after = (fit.update(nobody).probabilities(eager.tasks) for fit in (two_groups(), two_groups().update(eager)))
+    before, after = (
+        fit.update(nobody).probabilities(eager.tasks) for fit in (two_groups(), two_groups().update(eager))
+    )
     assert after == pytest.approx(before) and before.mean() < 0.5
 
 

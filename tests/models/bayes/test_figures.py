@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from arviz_stats.base import array_stats
+from known_findings import known_study
 from scipy.signal import lfilter
 from scipy.special import expit
 
@@ -77,11 +78,11 @@ def test_people_who_guess_rule_nothing_out():
 
 
 def test_a_screen_beside_trade_offs_gets_weight_only_where_it_helps():
-    weights = {}
-    for rules in ("screened", "q-compensatory"):
-        data = sl.synthesize(rules, respondents=150, attributes=ATTRIBUTES, answers=40, holdout=0, personal=True).panel
-        weights[rules] = sl.Auto(**QUICK | {"draws": 160}).fit(data).predictor.shares[1]
-    assert weights["screened"] > 0.2 and weights["q-compensatory"] == 0
+    model = sl.Auto(**QUICK | {"draws": 160})
+    weights = [
+        model.fit(known_study(kind, 150, 40).panel).predictor.shares[1] for kind in ("half screen", "trade-offs")
+    ]
+    assert weights[0] > 0.2 and weights[1] == 0
 
 
 def test_r_hat_and_ess_match_arviz():

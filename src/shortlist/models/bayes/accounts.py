@@ -74,6 +74,9 @@ class Trading:
         self.differences = padded[shown[data.picked[task[order]]]] - padded[shown[rivals[order]]]
         self.starts = starts_of(np.bincount(task, minlength=len(tasks)))
         draws = member.coefficients[people, : features.shape[1]]
+        # The member gives each person a scale. This account has none, so the largest must not speak for everyone.
+        sizes = np.sqrt(np.einsum("k,hkd,hkd->hd", self._feature_covariance.diagonal(), draws, draws)) + 1e-6
+        draws = draws * np.minimum(np.median(sizes) / sizes, 1)[:, None].astype(np.float32)
         self.means, self.variances = draws.mean(axis=2, dtype=np.float64), draws.var(axis=2)
         self.modes = self.means
 

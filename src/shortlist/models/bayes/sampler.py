@@ -100,7 +100,9 @@ class HierarchySampler:
         advance(state, self._setup(state, rng), kept, warmup, sweeps, learning, rng)
         kept.effects[:, 0] += self.prior.centre
         personal = {name: self.seating.by_person(getattr(kept, name)) for name in PERSONAL}
-        return state, personal | {name: np.moveaxis(getattr(kept, name), 0, -1) for name in Kept._fields[len(PERSONAL) :]}
+        return state, personal | {
+            name: np.moveaxis(getattr(kept, name), 0, -1) for name in Kept._fields[len(PERSONAL) :]
+        }
 
     def under(self, state: State, population: Snapshot, draw: int) -> State:
         """The same people, in one kept draw of a population."""

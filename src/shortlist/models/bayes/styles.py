@@ -25,7 +25,7 @@ _STEPS = 48
 _ROUNDS = 5
 # The log evidence for screening is an approximation. An error common to all people does not average out, and would
 # decide the shares where each person tells little. So results are averaged over errors that cover simulated truths.
-_ERRORS = np.outer([-0.8, -0.4, 0, 0.4], [1, 0, 0])
+_ERRORS = np.outer([-0.4, 0, 0.4], [1, 0, 0])
 # A style is named at odds of three to one.
 _NAMED_ABOVE = 0.75
 
