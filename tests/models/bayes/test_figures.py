@@ -79,10 +79,9 @@ def test_people_who_guess_rule_nothing_out():
 
 def test_a_screen_beside_trade_offs_gets_weight_only_where_it_helps():
     model = sl.Auto(**QUICK | {"draws": 160})
-    weights = [
-        model.fit(known_study(kind, 150, 40).panel).predictor.shares[1] for kind in ("half screen", "trade-offs")
-    ]
-    assert weights[0] > 0.2 and weights[1] == 0
+    screened = sl.synthesize("screened", respondents=150, attributes=ATTRIBUTES, answers=40, holdout=0, personal=True)
+    assert model.fit(screened.panel).predictor.shares[1] > 0.2
+    assert model.fit(known_study("trade-offs", 150, 40).panel).predictor.shares[1] == 0
 
 
 def test_r_hat_and_ess_match_arviz():
