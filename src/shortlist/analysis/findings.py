@@ -58,7 +58,7 @@ class Findings:
 
     @cached_property
     def weights(self) -> Floats:
-        return np.asarray(self.fit.sample.weights / self.fit.sample.weights.sum())
+        return self.fit.sample.shares
 
     def sampling_margin(self, shares: Floats) -> Floats:
         """Half the 95% interval of shares of respondents, widened for unequal weights."""

@@ -31,6 +31,11 @@ class Sample:
     def __len__(self) -> int:
         return len(self.ids)
 
+    @property
+    def shares(self) -> Floats:
+        """The weights, scaled to sum to 1."""
+        return np.asarray(self.weights / self.weights.sum())
+
     def take(self, people: Ints) -> "Sample":
         return Sample(self.ids[people], self.weights[people], self.variables.iloc[people].reset_index(drop=True))
 

@@ -38,7 +38,7 @@ def best_reach(fit: Fit, rules: RulePredictor, terms: Terms, line: Floats) -> tu
     passing = np.arange(len(line) + 1)
     missed = (1 - rules.if_passed[:, None]) ** passing * (1 - rules.if_failed[:, None]) ** passing[::-1]
     curves = np.zeros((len(first), len(passing)))
-    np.add.at(curves, rule, (1 - missed) * (fit.sample.weights / fit.sample.weights.sum())[:, None])
+    np.add.at(curves, rule, (1 - missed) * fit.sample.shares[:, None])
     proof = _Proof(rules, first, curves, terms, line)
     try:
         proof.run()

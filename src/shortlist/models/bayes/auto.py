@@ -122,7 +122,7 @@ class _Judge:
         return replace(self.weighed, members=members)
 
     def __call__(self, runs: dict[str, Chains]) -> tuple[Diagnostics, list[str]]:
-        chains, weights = self.model.chains, self.data.sample.weights / self.data.sample.weights.sum()
+        chains, weights = self.model.chains, self.data.sample.shares
         blend = self.blend_of(runs, chains * -(-self.model.standard.draws // chains))
         parts, judged = blend.described(weights), (True, not blend.screener.lacks_none)
         diagnostics = self.model.standard.diagnose(

@@ -106,7 +106,7 @@ class Hierarchical(Directed):
 
     def _sampled(self, data: Panel, standard: Standard) -> Fit:
         part = self.population_part(data)
-        sampler, weights = self.sampler(part), part.sample.weights / part.sample.weights.sum()
+        sampler, weights = self.sampler(part), part.sample.shares
 
         def figures(kept: Snapshot) -> Figures:
             own = HierarchyPredictor.of(sampler.structure, kept, part, self.seed)

@@ -92,7 +92,7 @@ class SubsetPredictor(Predictor):
     def requirement_figures(self, panel: Panel) -> Figures:
         """The shares of people to whom each level is unacceptable or a must-have, judged as in the hierarchy."""
         levels, grid = subset_levels(panel.attributes), LevelGrid.reported(panel.attributes)
-        weights, found = panel.sample.weights / panel.sample.weights.sum(), np.zeros((2, self.n_draws, len(levels)))
+        weights, found = panel.sample.shares, np.zeros((2, self.n_draws, len(levels)))
         accept = marks_accept(self.required, len(panel.attributes))
         add_requirements(self.marked, self.allowances, self.rates, levels.starts, accept, weights, *found)
         bands = np.concatenate([levels.starts[at] + levels.bands[at][named] for at, named in enumerate(grid.named)])
