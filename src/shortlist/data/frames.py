@@ -45,6 +45,22 @@ def long_table(panel: Panel, categorical: bool = False) -> pd.DataFrame:
     return marked_simulated(pd.DataFrame(table)) if panel.sample.simulated else pd.DataFrame(table)
 
 
+def with_numbers(panel: Panel, table: pd.DataFrame) -> pd.DataFrame:
+    """The panel's table, with numbers for the levels that are bare numbers. Those with a unit keep it."""
+    numbers = {}
+    for attribute in panel.attributes:
+        if attribute.values and np.array_equal(pd.to_numeric(attribute.levels, errors="coerce"), attribute.values):
+            numbers[attribute.name] = pd.to_numeric(table[attribute.name].astype(object))
+    return table.assign(**numbers)
+
+
+def as_given(panel: Panel, table: pd.DataFrame) -> pd.DataFrame:
+    """A table with the panel's lines, set out as the frame that it was read from, if it was."""
+    if (origin := panel.origin) is None:
+        return table
+    return origin.restored(table, lines(panel.tasks, origin.rows, origin.nones))
+
+
 def marked_simulated(table: pd.DataFrame) -> pd.DataFrame:
     column, word = SIMULATED_MARK
     return table.assign(**{column: pd.Categorical.from_codes(np.zeros(len(table), np.int8), pd.Index([word]))})

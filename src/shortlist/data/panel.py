@@ -1,14 +1,15 @@
 """A sample's answers."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from shortlist.data.attributes import Attribute, attribute_table
 from shortlist.data.interactions import Pair
+from shortlist.data.origin import Origin, typed
 from shortlist.data.pricing import UnitCosts
 from shortlist.data.profiles import Profiles
 from shortlist.data.tasks import TaskKind, Tasks
@@ -27,12 +28,16 @@ SIMULATED = "These respondents are simulated: they are not real people."
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """The respondents: their ids, their weights, and a row each of the variables that the user named."""
+    """The respondents: their ids, their weights, and a row each of the variables that the user named.
+
+    Ids are text. Where a frame gave them as numbers, `id_type` names their type.
+    """
 
     ids: Labels
     weights: Floats
     variables: pd.DataFrame
     simulated: bool = False
+    id_type: str = ""
 
     @classmethod
     def of(cls, ids: Labels, simulated: bool = False) -> "Sample":
@@ -42,13 +47,18 @@ class Sample:
         return len(self.ids)
 
     @property
+    def given_ids(self) -> Any:
+        """The ids for a table of results: as the caller had them, so that it joins to their own."""
+        return typed(self.ids, self.id_type)
+
+    @property
     def shares(self) -> Floats:
         """The weights, scaled to sum to 1."""
         return np.asarray(self.weights / self.weights.sum())
 
     def take(self, people: Ints) -> "Sample":
         variables = self.variables.iloc[people].reset_index(drop=True)
-        return Sample(self.ids[people], self.weights[people], variables, self.simulated)
+        return replace(self, ids=self.ids[people], weights=self.weights[people], variables=variables)
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,6 +74,7 @@ class Panel:
     It also names the `interactions` that are to be fitted.
     A choice may have second answers, which are held out with it. `worst` is per row, and marks at most one of a task.
     `would_buy` is per task without a none option: 1 if the chosen product would be bought, 0, or `NOT_ASKED`.
+    Answers that were read from a frame have their `origin` in it.
 
     Attributes
     ----------
@@ -97,6 +108,7 @@ class Panel:
     worst: Bools | None = None
     would_buy: Ints | None = None
     costs: UnitCosts | None = None
+    origin: Origin | None = field(default=None, metadata={"saved": False})
 
     @classmethod
     def from_grid(cls, profiles: Profiles, considered: Bools, holdout: Bools | None = None) -> "Panel":
@@ -184,6 +196,7 @@ class Panel:
             ranks=None if self.ranks is None else self.ranks[rows],
             worst=None if self.worst is None else self.worst[rows],
             would_buy=None if self.would_buy is None else self.would_buy[tasks],
+            origin=self.origin and self.origin.take(tasks, rows),
         )
 
     def random_people(self, most: int, seed: int) -> Bools:
@@ -223,16 +236,17 @@ class Panel:
         Returns
         -------
         DataFrame
-            The long layout that `read` takes, with ids and levels as text. `screening` has a table of its own.
+            The long layout that `read` takes. Answers that came from a frame keep its order, index and types of id.
+            Levels that are bare numbers are numbers. `screening` has a table of its own.
 
         Examples
         --------
         >>> list(sl.read(sl.example("choices")).to_frame())
         ['respondent', 'task', 'alternative', 'brand', 'zoom', 'wifi', 'price', 'chosen', 'holdout', 'data_source']
         """
-        from shortlist.data.frames import long_table
+        from shortlist.data.frames import as_given, long_table, with_numbers
 
-        return long_table(self)
+        return as_given(self, with_numbers(self, long_table(self)))
 
     def __repr__(self) -> str:
         return (

@@ -67,7 +67,7 @@ def score_catalogue(
         product = pd.Index(catalogue.ids).get_indexer(pd.Index(table[what].text))
         table.refuse(person < 0, who, "{} is not among the fitted respondents", "Correct the id or delete the row.")
         table.refuse(product < 0, what, "{} is not in the catalogue", "Correct the id, or add the product.")
-    ids = {"respondent": fit.sample.ids[person], "product": catalogue.ids[product]}
+    ids = {"respondent": fit.sample.given_ids[person], "product": catalogue.ids[product]}
     return pd.DataFrame(ids | ranked.of(person, product)).astype({"rank": int, "best": bool})
 
 

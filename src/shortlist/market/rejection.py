@@ -139,7 +139,7 @@ def why_not(
     )
     chances = personal(diagnosis.against_rivals, audience, len(market))
     people = pd.DataFrame(chances, columns=["consideration", *(f"{rival} not us" for rival in ids[1:])])
-    people.insert(0, "respondent", fit.sample.ids)
+    people.insert(0, "respondent", fit.sample.given_ids)
     consideration, winnable, distant, passing = parts.mean[0].tolist()
     rejection = Rejection(
         findings=(),

@@ -91,11 +91,6 @@ def read_questions(
     profiles, row_profile = distinct_profiles(attributes, [products[name] for name in names], cells)
     refuse_blanks(products, profiles, row_profile, sometimes_hidden)
     person = people.codes[layout.first_rows].astype(np.int64)
-    none_numbers = np.zeros(len(person), np.int64)
-    none_numbers[group[is_none]] = table.rows[is_none]
-    given = {"task": roles.task, "alternative": id_name} if kind == "choice" else {}
-    # A profile's id is made up of two columns where the table has tasks.
-    given |= {"respondent": roles.respondent, "profile": None if roles.task else id_name}
     questions = Questions(
         people.labels,
         Tasks(kind, profiles, row_profile, layout.starts, person, layout.has_none),
@@ -103,8 +98,8 @@ def read_questions(
         layout.row_ids,
         layout.none_ids,
         table.rows[layout.rows],
-        none_numbers,
-        {role: name for role, name in given.items() if name},
+        layout.none_numbers,
+        roles.id_columns(kind),
     )
 
     if roles.respondent is None:

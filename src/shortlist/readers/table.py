@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -30,7 +31,8 @@ class Table:
     `measures` holds the types that the file states, and `orders` the order of a column's labels where it has one.
     `roles` and `attributes` name the columns whose part the layout has settled, and `decoded` says that it has
     turned the file's codes for choices into yes and no.
-    `notes` tells what was passed over on the way in.
+    `notes` tells what was passed over on the way in. A table from a frame has its `index`, and the `number_types`
+    of the columns that held numbers.
     """
 
     name: str
@@ -47,6 +49,8 @@ class Table:
     attributes: frozenset[str] = frozenset()
     decoded: bool = False
     notes: tuple[str, ...] = ()
+    index: "pd.Index[Any] | None" = None
+    number_types: dict[str, str] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.rows)

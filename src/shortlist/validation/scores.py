@@ -146,7 +146,7 @@ def score(panel: Panel, probabilities: ArrayLike, calibration: Panel | None = No
     for name, rows in (("predicted_size", predicted), ("observed_size", panel.chosen)):
         personal[name] = np.where(answers > 0, np.bincount(tasks.row_person[rows], minlength=panel.n_people), np.nan)
     table = pd.DataFrame(list(measures.values()), index=pd.Index(list(measures), name="measure"), dtype=float)
-    return Scores(table, pd.DataFrame({"respondent": panel.sample.ids} | personal), reliability)
+    return Scores(table, pd.DataFrame({"respondent": panel.sample.given_ids} | personal), reliability)
 
 
 def _hits(panel: Panel, probability: Floats) -> Floats:

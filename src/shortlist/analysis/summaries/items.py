@@ -93,7 +93,7 @@ def item_scores(fit: Fit, data: Panel) -> ItemScores:
             table[name] = picked / np.where(shown > 0, shown, np.nan)
     table["shown"] = np.bincount(item + 1, minlength=len(means) + 1)[1:]
     per_respondent = pd.DataFrame(personal, columns=attribute.levels)
-    per_respondent.insert(0, "respondent", fit.sample.ids, allow_duplicates=True)
+    per_respondent.insert(0, "respondent", fit.sample.given_ids, allow_duplicates=True)
     return ItemScores(table.sort_values("score", ascending=False, kind="stable", ignore_index=True), per_respondent)
 
 

@@ -170,7 +170,7 @@ class Logit(Model):
         names, terms = coded.terms()
         flags = {"no answers": np.diff(data.task_starts) == 0, "separation": perfect}
         personal = pd.DataFrame(coefficients @ terms.T, columns=names)
-        personal.insert(0, "respondent", data.sample.ids, allow_duplicates=True)
+        personal.insert(0, "respondent", data.sample.given_ids, allow_duplicates=True)
         personal.insert(len(names) + 1, "flags", joined_flags(flags, data.n_people), allow_duplicates=True)
         pooled, notes = _pooled_table(coded, names, terms)
         if perfect.any():

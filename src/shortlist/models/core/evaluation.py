@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from shortlist.data.frames import prediction_table
+from shortlist.data.frames import as_given, prediction_table
 from shortlist.data.panel import Panel
 from shortlist.models.base import Model
 from shortlist.models.core.fit import Fit
@@ -87,7 +87,7 @@ class Validation:
 
     @cached_property
     def predictions(self) -> pd.DataFrame:
-        return prediction_table(self.scored, self.probabilities)
+        return as_given(self.scored, prediction_table(self.scored, self.probabilities))
 
     @property
     def description(self) -> str:
@@ -127,7 +127,7 @@ class Evaluation(Validation):
     scores
         The measures, their intervals and the nulls.
     predictions
-        The scored rows' ids, `probability` and `predicted`.
+        The scored rows' ids, `probability` and `predicted`. Answers from a frame keep its order, index and types of id.
 
     Examples
     --------

@@ -198,7 +198,8 @@ def _encode(value: Any, archive: ZipFile) -> Any:
 
 def _encode_fields(record: Any, archive: ZipFile) -> dict[str, Any]:
     assert is_dataclass(record)
-    return {field.name: _encode(getattr(record, field.name), archive) for field in fields(record)}
+    saved = (field.name for field in fields(record) if field.metadata.get("saved", True))
+    return {name: _encode(getattr(record, name), archive) for name in saved}
 
 
 @dataclass(frozen=True)

@@ -96,7 +96,7 @@ def diagnostics_table(diagnostics: Diagnostics) -> pd.DataFrame:
 
 
 def _personal(fit: "Fit", columns: dict[str, Any]) -> pd.DataFrame:
-    return pd.DataFrame({"respondent": fit.sample.ids} | columns)
+    return pd.DataFrame({"respondent": fit.sample.given_ids} | columns)
 
 
 def _rule_columns(fit: "Fit") -> dict[str, Any]:

@@ -13,7 +13,7 @@ from shortlist.readers.table import Table
 
 def read_frame(name: str, frame: pd.DataFrame) -> Table:
     check_size(name, *frame.shape)
-    frame = with_index_columns(frame)
+    index, frame = frame.index, with_index_columns(frame)
     with opening(name, "a table of text and numbers", TypeError):
         columns = [series_column(cells) for _, cells in frame.items()]
     table = assemble(name, [cell_text(header) for header in frame.columns], columns, np.arange(1, len(frame) + 1))
@@ -23,7 +23,19 @@ def read_frame(name: str, frame: pd.DataFrame) -> Table:
         if isinstance(kind, pd.CategoricalDtype) and kind.ordered
     }
     typed = frozenset(cell_text(header) for header in frame.select_dtypes("number"))
-    return replace(table, typed=typed, orders=orders, measures=dict.fromkeys(orders, "ordered"))
+    kinds = {
+        cell_text(header): kind.categories.dtype if isinstance(kind, pd.CategoricalDtype) else kind
+        for header, kind in frame.dtypes.items()
+    }
+    number_types = {name: str(kind) for name, kind in kinds.items() if kind.kind in "iuf"}
+    return replace(
+        table,
+        typed=typed,
+        orders=orders,
+        measures=dict.fromkeys(orders, "ordered"),
+        index=index,
+        number_types=number_types,
+    )
 
 
 def with_index_columns(frame: pd.DataFrame) -> pd.DataFrame:

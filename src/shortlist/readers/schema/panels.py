@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from shortlist.data.attributes import Attribute, AttributeKind
+from shortlist.data.origin import Origin
 from shortlist.data.panel import Panel, Sample
 from shortlist.data.profiles import Profiles
 from shortlist.data.tasks import Tasks
@@ -41,6 +42,7 @@ def build_panel(parts: list[Answers], declared: Declared, options: ReadOptions, 
         people.labels,
         _weights(parts, persons, len(people.labels)),
         _variables(parts, persons, len(people.labels), options),
+        id_type=_shared_id_type(parts),
     )
     panels = [
         _panel(part, sample, person, attributes, part_cells, options, log)
@@ -152,7 +154,23 @@ def _panel(
         _ranks(part, log),
         worst=worst_marks(part, options, log),
         would_buy=would_buy_answers(part, options, log),
+        origin=_origin(part),
     )
+
+
+def _origin(part: Answers) -> Origin | None:
+    index = part.table.index
+    return None if index is None else Origin(index, part.table.rows - 1, part.layout.none_numbers - 1, _id_types(part))
+
+
+def _id_types(part: Answers) -> dict[str, str]:
+    types = part.table.number_types
+    return {role: types[name] for role, name in part.roles.id_columns(part.kind).items() if name in types}
+
+
+def _shared_id_type(parts: list[Answers]) -> str:
+    first, *others = (_id_types(part).get("respondent", "") for part in parts)
+    return first if all(other == first for other in others) else ""
 
 
 def _ranks(part: Answers, log: Log) -> Ints | None:

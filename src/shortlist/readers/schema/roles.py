@@ -82,6 +82,12 @@ class Roles:
         """The column that tells a respondent's profiles apart, or a task's alternatives."""
         return self.alternative if kind == "choice" else self.profile or self.alternative
 
+    def id_columns(self, kind: TaskKind) -> dict[str, str]:
+        """The column behind each id of a result. Where consideration has tasks, a profile's is made up of two."""
+        given = {"task": self.task, "alternative": self.alternative} if kind == "choice" else {}
+        given |= {"respondent": self.respondent, "profile": None if self.task else self.row_id(kind)}
+        return {role: name for role, name in given.items() if name}
+
     def __str__(self) -> str:
         return ", ".join(role if role == column else f"{role} = {column}" for role, column in self.played.items())
 

@@ -22,12 +22,16 @@ _ZERO = re.compile(r"(\W{0,2}0([.,]0+)?\D{0,6})?")
 
 @dataclass(frozen=True, eq=False)
 class Layout:
-    """The table's product rows in canonical order: task t holds `rows[starts[t]:starts[t + 1]]`."""
+    """The table's product rows in canonical order: task t holds `rows[starts[t]:starts[t + 1]]`.
+
+    `none_numbers` holds the number of each task's none row as the user sees it or, without one, of its last product.
+    """
 
     rows: Ints
     starts: Ints
     has_none: Bools
     task_ids: Labels
+    none_numbers: Ints
     row_ids: Labels | None = None
     none_ids: Labels | None = None
 
@@ -99,7 +103,7 @@ def lay_out(table: Table, roles: Roles, kind: TaskKind, group: Ints, place: Ints
             task_ids = table[names[0]].labels[table[names[0]].codes[order]]
         else:
             task_ids = _running_numbers(group[order])
-        return Layout(order, np.arange(len(order) + 1), np.ones(len(order), bool), task_ids)
+        return Layout(order, np.arange(len(order) + 1), np.ones(len(order), bool), task_ids, table.rows[order])
 
     assert roles.task
     sizes, nones = np.bincount(group), np.bincount(group, is_none).astype(np.int64)
@@ -113,13 +117,15 @@ def lay_out(table: Table, roles: Roles, kind: TaskKind, group: Ints, place: Ints
     )
     row_ids = table[roles.alternative].text[order] if roles.alternative else _running_numbers(group[order])
     rows, starts = order[~is_none[order]], starts_of(sizes - nones)
-    none_ids = None
+    none_ids, none_numbers = None, table.rows[rows[starts[1:] - 1]]
     if nones.any():
+        none_numbers[group[is_none]] = table.rows[is_none]
         none_ids = np.full(len(sizes), "", dtype=object)
         none_ids[nones > 0] = row_ids[is_none[order]]
         row_ids = row_ids[~is_none[order]]
     tasks = table[roles.task]
-    return Layout(rows, starts, nones > 0, tasks.labels[tasks.codes[rows[starts[:-1]]]], row_ids, none_ids)
+    task_ids = tasks.labels[tasks.codes[rows[starts[:-1]]]]
+    return Layout(rows, starts, nones > 0, task_ids, none_numbers, row_ids, none_ids)
 
 
 def _running_numbers(groups: Ints) -> Labels:

@@ -142,7 +142,7 @@ class SubsetPredictor(Predictor):
     def personal_results(self, panel: Panel) -> Results:
         accepted = sum((self._accepted(panel, marked) for marked in self.marked), np.zeros(1))
         acceptable = pd.DataFrame(accepted / self.n_draws, columns=subset_levels(panel.attributes).labels)
-        acceptable.insert(0, "respondent", panel.sample.ids)
+        acceptable.insert(0, "respondent", panel.sample.given_ids)
         return self.rule_results(panel) | Results(own_tables={"acceptabilities": acceptable})
 
 

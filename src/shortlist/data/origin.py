@@ -1,0 +1,40 @@
+"""The caller's frame behind a panel, so that results line up with it."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from shortlist.runtime.arrays import Ints, Labels
+
+
+@dataclass(frozen=True, eq=False)
+class Origin:
+    """Where in the frame each of a panel's `rows` stood, and the none option of each task.
+
+    `id_types` holds the type of each column of ids that the frame had as numbers.
+    """
+
+    index: "pd.Index[Any]"
+    rows: Ints
+    nones: Ints
+    id_types: dict[str, str]
+
+    def take(self, tasks: Ints, rows: Ints) -> "Origin":
+        return replace(self, rows=self.rows[rows], nones=self.nones[tasks])
+
+    def restored(self, table: pd.DataFrame, positions: Ints) -> pd.DataFrame:
+        """A table whose lines stood at these positions, in the frame's order and with its index and types of id."""
+        ids = {name: typed(table[name].to_numpy(), kind) for name, kind in self.id_types.items() if name in table}
+        order = np.argsort(positions, kind="stable")
+        return table.assign(**ids).iloc[order].set_axis(self.index[positions[order]])
+
+
+def typed(ids: Labels, id_type: str) -> Any:
+    """Ids are held as text. These are the numbers that they were, if `id_type` names their type."""
+    if not id_type:
+        return ids
+    codes, labels = pd.factorize(ids)
+    numbers = pd.to_numeric(pd.Series(labels, dtype=object).replace("", None), dtype_backend="numpy_nullable")
+    return numbers.astype(pd.api.types.pandas_dtype(id_type)).array.take(codes)

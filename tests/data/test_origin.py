@@ -1,0 +1,86 @@
+"""Results line up with the frame that the answers came from."""
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+
+import shortlist as sl
+from shortlist.data.frames import long_table
+
+
+def shuffled(id_type="int64", holdout=4, **study):
+    panel = sl.synthesize("additive", respondents=14, attributes=(2, 3, 2), answers=8, holdout=holdout, **study).panel
+    frame = long_table(panel).sample(frac=1, random_state=1)
+    ids = [name for name in ("respondent", "profile", "task", "alternative") if name in frame]
+    return frame.astype(dict.fromkeys(ids, "int64")).astype({"respondent": id_type}).set_axis(frame.index * 3 + 7)
+
+
+@pytest.mark.parametrize("holdout", [0, 4])
+@pytest.mark.parametrize("study", [{}, {"alternatives": 3}, {"alternatives": 2, "none": True}])
+def test_scored_predictions_line_up_and_equal_those_from_a_file(study, holdout, tmp_path):
+    frame = shuffled(holdout=holdout, **study)
+    frame.to_csv(tmp_path / "answers.csv", index=False)
+    model = sl.Logit() if study else sl.DOCMP()
+    ours, from_file = (sl.evaluate(model, source).predictions for source in (frame, tmp_path / "answers.csv"))
+
+    ids = list(ours.columns[:-2])
+    scored = frame.query("holdout == 1") if holdout else frame
+    pd.testing.assert_frame_equal(ours[ids], scored[ids])
+    expected = scored[ids].merge(from_file.astype(dict.fromkeys(ids, "int64")), how="left")
+    assert ours["probability"].tolist() == expected["probability"].tolist()
+
+
+def test_rows_without_ids_and_rows_left_out_do_not_shift_the_rest():
+    frame = shuffled(holdout=0).drop(columns="profile").astype({"considered": float})
+    frame.iloc[::5, frame.columns.get_loc("considered")] = np.nan
+    frame["predicted"] = sl.evaluate(sl.GivenRule("x1 = a"), frame).predictions["predicted"]
+    assert frame["predicted"].isna().equals(frame["considered"].isna())
+    assert frame.dropna().eval("predicted == (x1 == 'a')").all()
+
+
+@pytest.mark.parametrize("id_type", ["int64", "int32", "Int64", "float64", "category", "int64[pyarrow]"])
+def test_every_table_of_respondents_joins_to_the_frame(id_type, tmp_path):
+    frame = shuffled(id_type)
+    result = sl.evaluate(sl.MLAdditive(), frame)
+    result.fit.save(tmp_path / "fit.zip")
+    products = frame[["x1", "x2", "x3"]].drop_duplicates().head(2).assign(product=["a", "b"])
+    tables = [
+        *(table for table in result.fit.tables.values() if "respondent" in table),
+        sl.load_fit(tmp_path / "fit.zip").partworths,
+        result.scores.per_respondent,
+        sl.Logit().fit(shuffled(id_type, alternatives=2)).tables["coefficients"],
+        sl.why_not(result.fit, products, "a").respondents,
+        sl.score_catalogue(result.fit, products),
+    ]
+    for table in tables:
+        assert frame["respondent"].isin(table["respondent"]).all()
+        assert table["respondent"].dtype == (id_type if id_type != "category" else "int64")
+
+
+def test_text_ids_stay_text_and_large_ones_stay_exact():
+    frame = shuffled()
+    for ids in (frame["respondent"].map("{:03}".format), frame["respondent"] + 2**62):
+        rules = sl.DOCMP().fit(frame.assign(respondent=ids)).rules
+        assert rules["respondent"].tolist() == sorted(set(ids))
+
+
+def test_a_panel_goes_back_to_the_frame_that_it_came_from():
+    frame = shuffled().assign(x2=lambda own: own["x2"].map({"a": 99, "b": 149, "c": 1299}))
+    frame["x3"] = frame["x3"].map({"a": "8 MB", "b": "16 MB"})
+    back = sl.read(frame).to_frame()
+    columns = ["respondent", "profile", "x2"]
+    pd.testing.assert_frame_equal(back[columns], frame[columns])
+    assert back["x3"].tolist() == frame["x3"].tolist()
+    assert sl.read(pl.from_pandas(frame)).to_frame()["profile"].tolist() == frame["profile"].tolist()
+
+
+def test_a_row_per_task_repeats_its_index_for_each_alternative():
+    frame = pd.DataFrame(
+        {"id": [20, 10, 20, 10], "choice": ["bus", "car", "car", "bus"], "time_bus": [40, 55, 35, 45]},
+        index=list("wxyz"),
+    ).assign(time_car=[25, 20, 15, 50])
+    back = sl.read(frame).to_frame()
+    assert back.index.tolist() == list("wwxxyyzz")
+    assert back["respondent"].tolist() == [20, 20, 10, 10] * 2
+    assert back.query("chosen == 1")["alternative"].tolist() == frame["choice"].tolist()
