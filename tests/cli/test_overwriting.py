@@ -1,5 +1,6 @@
 """One rule for every command and function: nothing is replaced unless asked, and an input never."""
 
+import re
 import shutil
 from pathlib import Path
 
@@ -78,6 +79,14 @@ def test_a_command_replaces_when_asked(command):
     [
         ("simulate run products.csv", "products.csv"),
         ("simulate run products.csv", "run/scores.csv"),
+        ("simulate run/fit.zip products.csv", "run/scores.csv"),
+        ("simulate run products.csv", "answers.csv"),
+        ("simulate run/fit.zip products.csv", "answers.csv"),
+        ("predict run products.csv", "answers.csv"),
+        ("catalogue run products.csv", "answers.csv"),
+        ("curve run products.csv", "answers.csv"),
+        ("optimize run", "answers.csv"),
+        ("value run", "answers.csv"),
         ("value run --rivals products.csv", "gps/../products.csv"),
         ("import answers.csv --design products.csv", "products.csv"),
         ("import answers.csv --study named.toml", "products.csv"),
@@ -89,6 +98,26 @@ def test_an_input_is_never_replaced(command, target):
     with pytest.raises(sl.ShortlistError, match="is an input"):
         shortlist(f"{command} --out {target} --overwrite")
     assert Path(target).read_bytes() == before
+
+
+def test_a_run_knows_all_that_it_was_made_from_wherever_either_has_moved():
+    Path("export").mkdir()
+    Path("export/responses.csv").write_text(Path("answers.csv").read_text() + "\n")
+    Path("people.csv").write_text("respondent,age\n" + "".join(f"{person},{20 + person}\n" for person in range(8)))
+    Path("named.toml").write_text('[data]\nrespondent_table = "people.csv"\n')
+    shortlist(f"analyze {Path('export').resolve()} --study named.toml --rule price<=200 --out second")
+    assert not re.search("export|people|named", Path("second/run.json").read_text())
+    Path("second").rename("gps/moved")
+    for source, target in (("export/responses.csv", "a.csv"), ("people.csv", "b.csv"), ("named.toml", "c.txt")):
+        before = Path(source).rename(target).read_bytes()
+        with pytest.raises(sl.ShortlistError, match="is an input"):
+            shortlist(f"value run gps/moved --out {target} --overwrite")
+        assert Path(target).read_bytes() == before
+    with pytest.raises(sl.ShortlistError, match="is an input"):
+        shortlist(f"report gps/moved --out {Path('a.csv').rename('a.html')} --overwrite")
+    Path("b.csv").write_text(Path("b.csv").read_text().replace("20", "99"))
+    shortlist("simulate gps/moved products.csv --out b.csv --overwrite")
+    assert Path("b.csv").read_text().startswith("product,")
 
 
 def test_functions_follow_the_same_rule():

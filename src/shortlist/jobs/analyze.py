@@ -16,6 +16,7 @@ from shortlist.models.base import Model
 from shortlist.models.core.evaluation import evaluate
 from shortlist.readers.answers import load, opened
 from shortlist.readers.options import ReadOptions
+from shortlist.readers.survey_export import files_of
 from shortlist.report.analysis import report_page
 from shortlist.report.sections.subject import Subject
 from shortlist.runtime.errors import ShortlistError
@@ -36,7 +37,8 @@ def analyze(
 ) -> dict[str, Findings]:
     """Fit and score each category, and write the run. `announce` hears how the files were read, before the fitting."""
     reading = opened(reading)
-    with new_folder(out, overwrite, "run", inputs=[*sources, *reading.files]) as run:
+    inputs = [*files_of(sources), *reading.files]
+    with new_folder(out, overwrite, "run", inputs) as run:
         with _step("Reading"):
             answers = load(list(sources), reading)
         for line in answers.lines():
@@ -44,7 +46,7 @@ def analyze(
         if len(left_out := answers.left_out):
             write_table(left_out, run / "left_out.csv")
         panels = {category: _usable(model, category, panel, ranks) for category, panel in answers.panels.items()}
-        return write_run(run, model, panels, answers.title)
+        return write_run(run, model, panels, answers.title, inputs)
 
 
 def _usable(model: Model, category: str, panel: Panel, ranks: bool) -> Panel:
@@ -55,10 +57,12 @@ def _usable(model: Model, category: str, panel: Panel, ranks: bool) -> Panel:
         raise ShortlistError(f"Category {category!r}: {refusal}" if category else str(refusal)) from None
 
 
-def write_run(run: Path, model: Model, panels: dict[str, Panel], title: str) -> dict[str, Findings]:
+def write_run(
+    run: Path, model: Model, panels: dict[str, Panel], title: str, inputs: Sequence[Path] = ()
+) -> dict[str, Findings]:
     """Fill an empty folder. Each category is fitted apart."""
     titles = {category: ": ".join(filter(None, (title, category))) for category in panels}
-    write_index(run, titles, any(panel.sample.simulated for panel in panels.values()))
+    write_index(run, titles, any(panel.sample.simulated for panel in panels.values()), inputs)
     found: dict[str, Findings] = {}
     for category, name in category_folders(panels).items():
         with _step(f"Fitting {model.name}" + (f" to {category}" if category else "")):

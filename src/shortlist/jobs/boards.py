@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from shortlist.boards.measures import BoardMeasures, measure_boards
-from shortlist.jobs.run_folder import REPORT, category_folders, open_run
+from shortlist.jobs.run_folder import REPORT, category_folders, open_run, run_inputs
 from shortlist.market.catalogue import Scale, score_catalogue
 from shortlist.report.boards import boards_page
 from shortlist.runtime.files import check_table_path, new_folder, write_table
@@ -34,7 +34,7 @@ def boards_job(events: Path, out: Path, overwrite: bool, **options: Any) -> Boar
 def catalogue_job(
     run: Path, products: Path, out: Path, chosen: Path | None, scale: Scale, category: str | None, overwrite: bool
 ) -> pd.DataFrame:
-    check_table_path(out, overwrite, [run, products, chosen])
+    check_table_path(out, overwrite, [*run_inputs(run), products, chosen])
     table = score_catalogue(open_run(run, category), products, chosen=chosen, scale=scale)
     write_table(table, out, overwrite)
     return table

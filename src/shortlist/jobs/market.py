@@ -8,7 +8,7 @@ from typing import Any, Generic, TypeVar
 import pandas as pd
 
 from shortlist.data.panel import SIMULATED
-from shortlist.jobs.run_folder import open_run
+from shortlist.jobs.run_folder import open_run, run_inputs
 from shortlist.market.curves import Curve, curve
 from shortlist.market.market import Market
 from shortlist.market.optimizer import BestLine, optimize
@@ -18,7 +18,7 @@ from shortlist.market.simulator import reach_in, shares_in
 from shortlist.market.valuation import value
 from shortlist.models.core.fit import Fit
 from shortlist.runtime.errors import ShortlistError
-from shortlist.runtime.files import check_table_path, new_folder, write_table
+from shortlist.runtime.files import Fingerprint, check_table_path, new_folder, write_table
 
 # Among more products than this, someone considers one by chance alone.
 MOST_IN_DEFAULT_LINE = 12
@@ -43,11 +43,11 @@ class Request:
     market: Market
     out: Path | None
     overwrite: bool
-    inputs: tuple[Path | None, ...] = ()
+    inputs: tuple[Path | Fingerprint | None, ...] = ()
 
     @property
-    def files(self) -> list[Path]:
-        return [self.run, *self.market.files, *filter(None, self.inputs)]
+    def files(self) -> list[Path | Fingerprint]:
+        return [*run_inputs(self.run), *self.market.files, *filter(None, self.inputs)]
 
     def opened(self) -> Fit:
         """The fit, once it is clear that the table can be written."""
@@ -100,7 +100,7 @@ def curve_job(request: Request, **options: Any) -> Answer[Curve]:
 
 
 def value_job(request: Request, other_runs: Sequence[Path], **options: Any) -> Answer[pd.DataFrame]:
-    request = replace(request, inputs=(*request.inputs, *other_runs))
+    request = replace(request, inputs=(*request.inputs, *(own for run in other_runs for own in run_inputs(run))))
     fits = [request.opened(), *(open_run(run, request.market.category) for run in other_runs)]
     table = value(fits, market=request.market, **options)
     market, notes = request.market.under(fits[0]), []
@@ -113,7 +113,7 @@ def why_not_job(request: Request, **options: Any) -> Answer[Rejection]:
     fit = open_run(request.run, request.market.category)
     if request.out is None:
         return Answer(why_not(fit, request.market, **options), _origin(fit), [])
-    with new_folder(request.out, request.overwrite, kind="why-not", inputs=request.market.files) as folder:
+    with new_folder(request.out, request.overwrite, kind="why-not", inputs=request.files) as folder:
         found = why_not(fit, request.market, **options)
         for name, table in (found.tables | {"respondents": found.respondents}).items():
             write_table(table, folder / f"{name}.csv")

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from shortlist.jobs.run_folder import open_run, run_categories
+from shortlist.jobs.run_folder import open_run, run_categories, run_inputs
 from shortlist.models.core.prediction import by_row_number
 from shortlist.readers.formats.source import read_table
 from shortlist.readers.table import Table
@@ -23,7 +23,7 @@ def predict(
     overwrite: bool = False,
 ) -> pd.DataFrame:
     """Write and return the predictions. With `answers`, they are for the new people who gave those."""
-    check_table_path(out, overwrite, [run, profiles, answers])
+    check_table_path(out, overwrite, [*run_inputs(run), profiles, answers])
     known = run_categories(run)
     questions = read_table(profiles)
     new_answers = read_table(answers) if answers else None

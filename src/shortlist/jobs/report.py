@@ -7,7 +7,7 @@ import pandas as pd
 
 from shortlist.analysis.findings import Findings
 from shortlist.data.panel import SIMULATED
-from shortlist.jobs.run_folder import open_evaluation, result_tables, run_title
+from shortlist.jobs.run_folder import open_evaluation, result_tables, run_sources, run_title
 from shortlist.market.market import Market
 from shortlist.models.core.evaluation import Evaluation
 from shortlist.report.analysis import build_report
@@ -27,12 +27,14 @@ def report_run(
     overwrite: bool = False,
 ) -> None:
     """Write the page to `out`, and its tables and charts to the folder `export`."""
+    # The run's own report is never read, so it may be written again.
+    inputs = [*run_sources(run), *market.files]
     if out is not None:
         if out.suffix.lower() not in (".html", ".htm"):
             raise ShortlistError(f"Cannot write a report to {out}. Give a file name that ends in .html.")
-        check_output(out, overwrite, market.files)
+        check_output(out, overwrite, inputs)
     with ExitStack() as stack:
-        folder = stack.enter_context(new_folder(export, overwrite, "report export", market.files)) if export else None
+        folder = stack.enter_context(new_folder(export, overwrite, "report export", inputs)) if export else None
         evaluation = open_evaluation(run, market.category)
         page = build_report(
             evaluation,

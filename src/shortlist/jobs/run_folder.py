@@ -15,6 +15,7 @@ from shortlist.models.core.evaluation import Evaluation
 from shortlist.models.core.fit import Fit
 from shortlist.models.core.store import load_fit, read_archive, save_fit, write_archive
 from shortlist.runtime.errors import ShortlistError, listing
+from shortlist.runtime.files import Fingerprint
 from shortlist.runtime.text import fold
 
 VERSION = 2
@@ -36,9 +37,10 @@ def category_folders(categories: Iterable[str]) -> dict[str, str]:
     return folders
 
 
-def write_index(run: Path, titles: dict[str, str], simulated: bool) -> None:
-    """Each category has a title for its report."""
-    index = {"version": VERSION, "simulated": simulated, "categories": titles}
+def write_index(run: Path, titles: dict[str, str], simulated: bool, inputs: Iterable[Path] = ()) -> None:
+    """Each category has a title for its report. The `inputs` are the files that the run is made from."""
+    known = [own._asdict() for own in sorted({Fingerprint.of(path) for path in inputs if path.is_file()})]
+    index = {"version": VERSION, "simulated": simulated, "categories": titles, "inputs": known}
     (run / INDEX).write_text(json.dumps(index, indent=1, ensure_ascii=False) + "\n", encoding="utf-8")
 
 
@@ -64,6 +66,23 @@ def result_tables(findings: Findings) -> dict[str, pd.DataFrame]:
 def run_categories(path: Path) -> list[str]:
     """The run's product categories; one empty name if it has none."""
     return list(_index(path)["categories"])
+
+
+def run_sources(path: Path) -> list[Fingerprint]:
+    """The files that a run was made from, which no command that opens it may replace."""
+    return [Fingerprint(**own) for own in _index(_whole_run(path)).get("inputs", ())]
+
+
+def run_inputs(path: Path) -> list[Path | Fingerprint]:
+    """The same, with the run's own files."""
+    return [path, _whole_run(path), *run_sources(path)]
+
+
+def _whole_run(path: Path) -> Path:
+    """A run is also opened through its saved fit, or through the folder of one category."""
+    folder = path.resolve().parent if path.name == FIT else path.resolve()
+    holders = (folder, folder.parent) if (folder / FIT).exists() and not (path / INDEX).exists() else ()
+    return next((own for own in holders if (own / INDEX).exists()), path)
 
 
 def run_title(path: Path, category: str | None = None) -> str:

@@ -34,6 +34,11 @@ def with_export(sources: Sequence[Source], options: ReadOptions) -> tuple[Sequen
             raise ShortlistError(str(refusal).replace(scratch, str(export))) from None
 
 
+def files_of(sources: Sequence[Path]) -> list[Path]:
+    """The files that reading these sources may open."""
+    return [*sources, *(path / name for path in sources if path.is_dir() for name in (*ANSWERS, RESPONDENTS, STUDY))]
+
+
 def _members(path: Path) -> dict[str, str]:
     """An export's files in a zip, by name. They may lie in a folder, as when someone zips one."""
     if not (path.is_file() and is_zipfile(path)):

@@ -6,13 +6,14 @@ import shutil
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from datetime import datetime
+from hashlib import file_digest
 from io import BytesIO
 from math import isfinite
 from numbers import Real
 from os import PathLike
 from pathlib import Path
 from tempfile import mkdtemp
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from shortlist.runtime.errors import ShortlistError, option
 
@@ -34,10 +35,23 @@ _FORMULA = re.compile(r"'*(?![+-]\d+(?:\.\d+)?\Z)(?:[\t\r]|\s*[=+\-@])")
 _INERT_ID = re.compile(r"[+\-@][\w*.+\-/= ]*")
 
 
+class Fingerprint(NamedTuple):
+    """Tells a file by its content, wherever it has moved, and says nothing of where it was."""
+
+    size: int
+    sha256: str
+
+    @classmethod
+    def of(cls, path: Path) -> "Fingerprint":
+        with path.open("rb") as file:
+            return cls(path.stat().st_size, file_digest(file, "sha256").hexdigest())
+
+
 def check_output(path: Path, overwrite: bool, inputs: Iterable[object] = ()) -> None:
     """Refuse a file that may not be written. Call it before the slow work.
 
-    `inputs` are the command's arguments. Those that are paths count, and a result folder stands for its files.
+    `inputs` are the command's arguments. Those that are paths count, a result folder stands for its files, and a
+    `Fingerprint` for any file that has it.
     """
     if path.is_dir():
         raise ShortlistError(f"{path} is a folder. Give the name of a file to write.")
@@ -50,6 +64,10 @@ def check_output(path: Path, overwrite: bool, inputs: Iterable[object] = ()) -> 
 def _is_input(path: Path, inputs: Iterable[object]) -> bool:
     if not path.exists():
         return False
+    inputs = list(inputs)
+    alike = [own for own in inputs if isinstance(own, Fingerprint) and own.size == path.stat().st_size]
+    if alike and path.is_file() and Fingerprint.of(path) in alike:
+        return True
     sources = [Path(source) for source in inputs if isinstance(source, PathLike)]
     files = [source / name for source in sources for name in _written_files(source) or ()]
     return any(source.exists() and source.samefile(path) for source in (*sources, *files))
@@ -75,7 +93,7 @@ def new_folder(
     user has added to it stay, and so do the command's own `inputs`.
     """
     _replaceable_files(path, overwrite, kind)
-    sources = [source for source in inputs if isinstance(source, PathLike)]
+    sources = list(inputs)
     with _scratch_in(path.resolve(), path) as new:
         yield new
         names = _files_in(new)
