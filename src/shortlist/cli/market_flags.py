@@ -17,7 +17,7 @@ _FLAGS: Flags = {
     "costs": (Path, "FILE", "A table of attribute, level and cost, in place of the study's costs."),
     "base_cost": (str, "AMOUNT", "A product's cost before its features."),
     "max_cost": (str, "AMOUNT", "The most that an advised product may cost."),
-    "price": (str, "ATTRIBUTE", "The price attribute, if it is not called price."),
+    "price": (str, "ATTRIBUTE", "The price attribute, if no name or currency shows which it is."),
     "level_price": (list[str], "LEVEL=AMOUNT", "The money that a named price level stands for."),
     "study": (Path, "FILE", "Take prohibitions, costs and prices from this study file."),
     "prohibit": (list[str], "RULE", "What cannot be made: 'size = small AND battery = long'."),

@@ -90,6 +90,15 @@ def plain_amount(text: str) -> float | None:
     return float(found.numbers[0]) if is_amount else None
 
 
+def names_currency(text: str) -> bool:
+    return bool(_MONEY.search(text))
+
+
+def is_other_measure(unit: str) -> bool:
+    """Whether a unit is known to measure something that is not money."""
+    return unit.startswith("%") or any(unit in scale for scale in _SCALES)
+
+
 def decimal_mark_of(labels: Sequence[str], values: Sequence[float]) -> str | None:
     """The decimal mark that an attribute's labels were read with, if they show it."""
     if not values:

@@ -142,13 +142,16 @@ class Market:
         rules += [prohibition(rule, attributes, formula) if isinstance(rule, str) else rule for rule in typed]
         rules += _study_rules(category, attributes, formula) if category else []
         carrier = next((own.name for own in attributes if own.formula), None)
+        # A formula that no attribute carries gives the whole price, so a fee among the features is not it.
+        price = carrier or self.price
+        scale = PriceScale.of(attributes, price, self.level_prices) if price or not formula else None
         return Terms(
             attributes,
             offered(attributes, formula),
             unit,
             self.max_cost,
             tuple(dict.fromkeys(rules)),
-            PriceScale.of(attributes, carrier or self.price, self.level_prices),
+            scale,
             formula,
             TestedRange(fit.untested, formula),
             self._fixed(attributes),

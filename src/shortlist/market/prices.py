@@ -1,4 +1,4 @@
-"""Which attribute is the price, and the money that its levels stand for."""
+"""The price attribute, and the money that its levels stand for."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from shortlist.data.attributes import Attribute
+from shortlist.data.which_price import the_price
 from shortlist.market.products import located
 from shortlist.market.space import options_of
 from shortlist.rules.text import attribute_named
 from shortlist.runtime.arrays import Floats
 from shortlist.runtime.errors import ShortlistError, listing, option
-from shortlist.runtime.text import fold
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,14 +30,9 @@ class PriceScale:
     def of(
         cls, attributes: tuple[Attribute, ...], name: str | None, amounts: Mapping[str, float] | None
     ) -> "PriceScale | None":
-        """The attribute called `name`, or else the one with "price" in its name, if there is one."""
-        if name is None:
-            names = [attribute.name for attribute in attributes if "price" in fold(attribute.name)]
-            names = [name for name in names if fold(name) == "price"] or names
-            if len(names) != 1:
-                return None
-            name = names[0]
-        attribute = attribute_named(name, attributes)
+        """The attribute called `name`, or else the one that is plainly the price, if there is one."""
+        if (attribute := the_price(attributes) if name is None else attribute_named(name, attributes)) is None:
+            return None
         column = attributes.index(attribute)
         if attribute.kind == "numeric":
             if amounts:
@@ -47,7 +42,7 @@ class PriceScale:
             return cls(attribute, column, attribute.cells, None)
         money = np.full(len(attribute.levels), np.nan)
         for level, amount in amounts.items():
-            money[int(located(attributes, name, level)[1])] = amount
+            money[int(located(attributes, attribute.name, level)[1])] = amount
         if not np.isfinite(money).all() or len(set(money)) < len(money):
             raise ShortlistError(f"Give each level of {attribute.name!r} its own price: {listing(attribute.levels)}.")
         return cls(attribute, column, attribute.cells[np.argsort(money)], np.sort(money))
@@ -66,5 +61,7 @@ class PriceScale:
 
 def required(scale: PriceScale | None) -> PriceScale:
     if scale is None:
-        raise ShortlistError(f"No single attribute is called price. Name the price attribute with {option('price')}.")
+        raise ShortlistError(
+            f"No single attribute is plainly the price. Name the price attribute with {option('price')}."
+        )
     return scale

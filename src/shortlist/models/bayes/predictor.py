@@ -107,7 +107,8 @@ class HierarchyPredictor(Predictor):
         for answers in filter(None, (panel, panel.screening)):
             is_unknown &= np.diff(answers.task_starts) == 0
         for name, draws in kept.items():
-            if (anyone := self.population.get(f"any {name}")) is not None:
+            # Without screens there is nothing to copy, however many bands the price had when the fit was saved.
+            if draws.size and (anyone := self.population.get(f"any {name}")) is not None:
                 draws[is_unknown] = anyone.take(spread_evenly(anyone.shape[-1], draws.shape[-1]), -1)
         return replace(self, coefficients=kept["coefficients"], screens=kept["screens"])
 

@@ -9,12 +9,11 @@ from typing import NamedTuple
 import numpy as np
 
 from shortlist.data.attributes import Attribute
-from shortlist.data.pricing import PRICE
+from shortlist.data.which_price import may_be_price
 from shortlist.models.bayes.answers import WORD
 from shortlist.models.shared.levels import FINER, LevelGrid
 from shortlist.runtime.arrays import Bools, Floats, Ints, starts_of
 from shortlist.runtime.lane_math import Masks
-from shortlist.runtime.text import fold
 
 UNUSED, ACCEPT, REJECT, FREE = range(4)
 
@@ -26,8 +25,7 @@ _MOST_SINGLED = 7
 
 def screen_bands(attributes: tuple[Attribute, ...]) -> LevelGrid:
     """A budget between two prices that share a band cannot be learned, so any price is cut as finely as a built one."""
-    is_price = (own.formula or PRICE in fold(own.name) for own in attributes)
-    return LevelGrid.cut(attributes, [MOST_BANDS * (FINER if own else 1) for own in is_price])
+    return LevelGrid.cut(attributes, [MOST_BANDS * (FINER if may_be_price(own) else 1) for own in attributes])
 
 
 def held_bands(codes: Ints, count: int) -> Bools:
