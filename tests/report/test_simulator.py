@@ -101,7 +101,7 @@ def as_file(products):
     return {"format": "shortlist-scenarios", "version": 1, "scenarios": [{"name": "Test", "products": listed}]}
 
 
-def random_markets(count, prices=(60, 340)):
+def random_markets(count, prices=(60, 400)):
     rng = np.random.default_rng(1)
     for size in np.resize([2, 20, 5], count):
         products = pd.DataFrame({own.name: rng.choice(own.levels, size) for own in ATTRIBUTES})

@@ -1,7 +1,7 @@
 """Averages over respondents and draws, with their uncertainty."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -10,7 +10,9 @@ import pandas as pd
 from shortlist.data.panel import Sample
 from shortlist.data.tasks import TaskKind, Tasks
 from shortlist.data.variables import banded
+from shortlist.data.which_price import the_price
 from shortlist.market.discrepancy import DISCREPANCY_DRAWS, Discrepancy, discrepancies_of
+from shortlist.market.high_prices import at_any_price
 from shortlist.market.respondents import described, variable_named
 from shortlist.models.core.fit import Fit
 from shortlist.runtime.arrays import Bools, Floats, Ints, Labels
@@ -33,9 +35,13 @@ PROBED_VALUES = 4_000_000
 
 @dataclass(frozen=True, eq=False)
 class Draws:
-    """What to ask a fit for: `count` draws or, given `discrepancies`, their mean and what it may really be."""
+    """What to ask a fit for: `count` draws or, given `discrepancies`, their mean and what it may really be.
+
+    `price` is the column of the price, if that is known.
+    """
 
     count: int
+    price: int | None = None
     discrepancies: Mapping[TaskKind, Discrepancy] | None = None
 
     def __len__(self) -> int:
@@ -43,6 +49,9 @@ class Draws:
 
     def of(self, fit: Fit, tasks: Tasks) -> Floats:
         """Each row's probability, as (draws, rows)."""
+        return at_any_price(fit, self.price, tasks, partial(self._asked, fit))
+
+    def _asked(self, fit: Fit, tasks: Tasks) -> Floats:
         draws = fit.probability_draws(tasks, self.count)
         if self.discrepancies is None:
             return draws
@@ -67,14 +76,16 @@ class Audience:
     segments: tuple[str, ...] = ("all",)
 
     @classmethod
-    def of(cls, fit: Fit, by: str | None = None, sample: Sample | None = None) -> "Audience":
+    def of(cls, fit: Fit, by: str | None = None, sample: Sample | None = None, price: int | None = None) -> "Audience":
         """The whole sample, then each segment of the variable `by`. `sample` has other weights or variables."""
+        if price is None and (plain := the_price(fit.attributes)):
+            price = fit.attributes.index(plain)
         count, sample = len(fit.sample), sample or described(fit)
         draws = min(fit.predictor.n_draws, int(np.clip(PERSON_DRAWS // count, FEWEST_DRAWS, MOST_DRAWS)))
         members = {"all": np.ones(count, bool)} | ({} if by is None else _segments(sample, by))
         weights = {name: sample.weights * member for name, member in members.items()}
         shares = {name: weight / weight.sum() for name, weight in weights.items() if weight.any()}
-        return cls(fit, np.arange(count), Draws(draws), np.array(list(shares.values())), tuple(shares))
+        return cls(fit, np.arange(count), Draws(draws, price), np.array(list(shares.values())), tuple(shares))
 
     @property
     def size(self) -> int:
@@ -94,14 +105,16 @@ class Audience:
         if size >= self.size:
             return self
         if size >= len(self.people):
-            return Audience(self.fit, self.people, Draws(size // len(self.people)), self.weights[:1])
-        return self._spread(self.weights[0], size, Draws(1))
+            return Audience(
+                self.fit, self.people, replace(self.draws, count=size // len(self.people)), self.weights[:1]
+            )
+        return self._spread(self.weights[0], size, replace(self.draws, count=1))
 
     def probes(self, size: int) -> list["Audience"]:
         """About `size` people of each segment, under draws of the fit's discrepancy in that segment."""
         count = min(self.draws.count, 2 * FEWEST_DRAWS)
         return [
-            self._spread(weights, size, Draws(count, discrepancies))
+            self._spread(weights, size, Draws(count, self.draws.price, discrepancies))
             for weights, discrepancies in zip(self.weights, discrepancies_of(self.fit, self.weights), strict=True)
         ]
 

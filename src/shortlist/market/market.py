@@ -12,9 +12,11 @@ from shortlist.data.attributes import Attribute
 from shortlist.data.panel import Sample
 from shortlist.data.pricing import PRICE, PriceFormula, UnitCosts
 from shortlist.data.profiles import Profiles
+from shortlist.data.tasks import TaskKind
 from shortlist.market.calibration import calibrate, on_sale
 from shortlist.market.costs import Costs, read_costs
 from shortlist.market.estimates import Audience
+from shortlist.market.high_prices import rate_of_fall
 from shortlist.market.outcomes import Buying, buying
 from shortlist.market.prices import PriceScale
 from shortlist.market.products import Level, Lineup, ProductSource
@@ -156,6 +158,7 @@ class Market:
             TestedRange(fit.untested, formula),
             self._fixed(attributes),
             self.extrapolate,
+            _ceiling(fit, scale) if self.extrapolate else None,
         )
 
     def _unit_costs(self, fit: Fit, category: Category | None) -> UnitCosts:
@@ -190,6 +193,14 @@ MarketSource = ProductSource | Market
 
 def _listed(names: Names) -> list[str]:
     return [names] if isinstance(names, str | int) else list(names)
+
+
+def _ceiling(fit: Fit, scale: PriceScale | None) -> float | None:
+    """Where share did not fall over the tested prices, nothing would stop advice above them."""
+    if scale is None or scale.attribute.kind != "numeric":
+        return None
+    kind: TaskKind = "choice" if "choice" in fit.kinds else "consideration"
+    return None if rate_of_fall(fit, scale.column, kind) else float(scale.cells[-1])
 
 
 def _priced(
@@ -284,7 +295,7 @@ class FittedMarket:
         return int(self.ours.argmax() if product is None else self.lineup.rows([product])[0])
 
     def audience(self, by: str | None = None) -> Audience:
-        return Audience.of(self.fit, by, self.sample)
+        return Audience.of(self.fit, by, self.sample, self.terms.price_column)
 
     def people(self, audience: Audience) -> Floats:
         """How many people each segment has, as a column. Without a size, amounts are per person."""
@@ -318,6 +329,6 @@ class FittedMarket:
         """It is the whole sample that has the market's shares, whatever the filter."""
         shelf = np.arange(len(self.lineup))[None]
         base = buying(self.fit, self.lineup.profiles, shelf, presence=self.presence * on_sale(self.lineup))
-        found = calibrate(self.lineup, base, Audience.of(self.fit, None, self.everyone))
+        found = calibrate(self.lineup, base, Audience.of(self.fit, None, self.everyone, self.terms.price_column))
         market = replace(self, pull=found.pull, covered=found.covered, notes=(*self.notes, *found.notes))
         return replace(market, pull=np.where(np.isnan(found.pull), market.pull_of(self.lineup.profiles), found.pull))

@@ -36,6 +36,7 @@ def brand_columns(attributes: tuple[Attribute, ...]) -> list[int]:
 class Terms:
     """`options` holds each attribute's cells on offer. `fixed` has the columns that advice may not change, each with
     its cell if the user named one. Unless it may `extrapolate`, advice also stays inside the `tested` range.
+    Even if it may, it moves no price above the `ceiling`.
 
     Under a `formula`, `prohibited` rules may name both the price and the increment.
     """
@@ -50,6 +51,11 @@ class Terms:
     tested: TestedRange
     fixed: dict[int, float | None]
     extrapolate: bool
+    ceiling: float | None = None
+
+    @property
+    def price_column(self) -> int | None:
+        return self.scale.column if self.scale else None
 
     @property
     def has_costs(self) -> bool:
@@ -112,6 +118,9 @@ class Terms:
     def allows(self, profiles: Profiles, changed: Bools | None = None) -> Bools:
         """Which products may be advised. Given their `changed` cells, what was untested before is no objection."""
         allows = self.can_make(profiles) & self.affordable(profiles.cells)
+        if self.ceiling is not None:
+            is_above = profiles.cells[:, self.price_column] > self.ceiling
+            allows &= ~(is_above if changed is None else is_above & changed[:, self.price_column])
         return allows if self.extrapolate else allows & self.tested.holds(profiles, changed)
 
     def advisable(self, start: Profiles, changed: Profiles) -> Bools:

@@ -7,6 +7,7 @@ import numpy as np
 from shortlist.analysis.summaries.rule_words import rule_words
 from shortlist.data.attributes import Attribute
 from shortlist.data.quantities import decimal_mark_of
+from shortlist.market.high_prices import FARTHEST_FALL, rate_of_fall
 from shortlist.market.market import FittedMarket
 from shortlist.market.outcomes import MOST_QUADRATURE_NODES, VISITS, quadrature, roots_of_primes
 from shortlist.market.space import options_of
@@ -98,11 +99,19 @@ def market_data(market: FittedMarket) -> Json:
         "covered": market.covered,
         "fewestProducts": 1 if fit.has_none else 2,
         "mostProducts": MOST_PRODUCTS,
+        "highPrices": _high_prices_data(market),
         "visits": VISITS,
         "roots": roots_of_primes(MOST_PRODUCTS).tolist(),
         "quadratures": [quadrature(count + 1) for count in range(MOST_QUADRATURE_NODES)],
         **_terms_data(terms),
     }
+
+
+def _high_prices_data(market: FittedMarket) -> Json | None:
+    if not (scale := market.terms.scale) or scale.attribute.kind != "numeric":
+        return None
+    rates = {kind: rate_of_fall(market.fit, scale.column, kind) for kind in market.fit.kinds}
+    return {"at": scale.column, "highest": scale.cells[-1], "rates": rates, "farthest": FARTHEST_FALL}
 
 
 def _with_nulls(values: Floats) -> list[float | None]:
@@ -140,6 +149,7 @@ def _terms_data(terms: Terms) -> Json:
         "fixed": list(terms.fixed),
         "mostCost": terms.max_cost,
         "extrapolate": terms.extrapolate,
+        "ceiling": terms.ceiling,
     }
     if scale and scale.attribute.kind != "numeric" and scale.amounts is not None:
         data["price"]["amounts"] = [scale.attribute.cells.tolist(), scale.money(scale.attribute.cells).tolist()]

@@ -53,10 +53,11 @@ function passing({ count, points, bands, patterns, words, rejected, allowances, 
   return passes;
 }
 
-function oddsOf(part, kind, cells) {
+// Utilities are those of `priced`, in which a price goes no higher than was tested.
+function oddsOf(part, kind, cells, priced) {
   const { count, penalty } = part;
   const [odds, coefficients, passes] = [new Float64Array(count), part.coefficients[kind], passing(part.sieves, cells)];
-  featuresOf(part, cells).forEach((feature, column) => {
+  featuresOf(part, priced).forEach((feature, column) => {
     for (let d = 0, first = column * count; feature && d < count; d++) odds[d] += feature * coefficients[first + d];
   });
   for (let d = 0; d < count; d++) {
@@ -77,16 +78,21 @@ function favourLeaders({ count, order, lead }, d, features, odds) {
 }
 
 // The market's arithmetic on those deciders: see market/outcomes.py.
-function decidersOf({ parts, attributes, kinds, hasNone, covered, visits, roots, quadratures }) {
+function decidersOf({ parts, attributes, kinds, hasNone, covered, highPrices, visits, roots, quadratures }) {
   const count = parts.reduce((first, part) => (part.first = first) + part.count, 0);
-  const choiceOdds = remembered((cells) => parts.map((part) => oddsOf(part, "choice", cells)));
+  // Above the highest tested price, everyone keeps a part of their odds at it: see market/high_prices.py.
+  const excess = (cells) => (highPrices && cells[highPrices.at] !== null ? Math.max(cells[highPrices.at] - highPrices.highest, 0) : 0);
+  const capped = (cells) => (excess(cells) ? cells.with(highPrices.at, highPrices.highest) : cells);
+  const kept = (kind, cells) => (excess(cells) ? Math.exp(-Math.min(highPrices.rates[kind] * excess(cells), highPrices.farthest)) : 1);
+  const choiceOdds = remembered((cells) => parts.map((part) => oddsOf(part, "choice", cells, capped(cells))));
   const testedChances = remembered((cells) => {
-    const chances = new Float32Array(count);
+    const [chances, left] = [new Float32Array(count), kept("consideration", cells)];
     for (const part of parts) {
-      const [{ first, lapse, floor }, odds] = [part, oddsOf(part, "consideration", cells)];
+      const [{ first, lapse, floor }, odds] = [part, oddsOf(part, "consideration", cells, capped(cells))];
       for (let d = 0; d < odds.length; d++) {
         const chance = odds[d] / (1 + odds[d]);
-        chances[first + d] = Math.max(floor, Math.min(1 - floor, chance + lapse[d] * (0.5 - chance)));
+        const own = Math.max(floor, Math.min(1 - floor, chance + lapse[d] * (0.5 - chance)));
+        chances[first + d] = (left * own) / (left * own + 1 - own);
       }
     }
     return chances;
@@ -128,13 +134,14 @@ function decidersOf({ parts, attributes, kinds, hasNone, covered, visits, roots,
     for (let j = 0; j < chances.length; j++) shares[j][d] += scale * pull[j] * chances[j];
   }
 
-  function choose(shelf, pull, presence, shares) {
+  function choose(shelf, calibration, presence, shares) {
+    const pull = calibration.map((own, j) => own * kept("choice", shelf[j]));
     const [size, times] = [shelf.length, presence.some((own) => own % 1) ? visits : 1];
     const [chances, met, none] = [new Float64Array(size), new Uint8Array(times * size), Number(hasNone)];
     parts.forEach((part, number) => {
       const { first, person, lapse } = part;
       const odds = shelf.map((cells) => choiceOdds(cells)[number]);
-      const features = part.order.length ? shelf.map((cells) => featuresOf(part, cells)) : null;
+      const features = part.order.length ? shelf.map((cells) => featuresOf(part, capped(cells))) : null;
       for (let d = 0; d < part.count; d++) {
         for (let at = 0; at < met.length && (!d || (times > 1 && person[d] !== person[d - 1])); at++) {
           const turn = (person[d] * times + Math.floor(at / size) + 0.5) * roots[at % size];

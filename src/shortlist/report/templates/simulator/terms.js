@@ -2,11 +2,10 @@
 // A product is { name, cells, origin, copyOf, ours, line, awareness, distribution, cost }. Its origin is its row in the
 // base case, or null, and a copy has its original's row as copyOf. Its cost is what it has beyond its levels' own, or null.
 const [NONE, OURS, ALL] = ["None of these", "Our products", "All products"];
-// How far past its tested range a number may go, as a part of that range. Farther out, the few people whose fitted
-// slope has the wrong sign outweigh the rest, and a share rises with the price.
+// How far past its tested range a number may go, as a part of that range. Farther out, the answers say too little.
 const FARTHEST_BEYOND = 0.5;
 
-function termsOf({ attributes, base, price, formula, costs, limits, brand, fixed, mostCost, extrapolate }) {
+function termsOf({ attributes, base, price, formula, costs, limits, brand, fixed, mostCost, extrapolate, ceiling }) {
   const table = (cell, [cells, amounts]) => (cell === null ? 0 : interpolate(cell, cells, (k) => amounts[k]));
   const summed = (cells, { base, tables }) => tables.reduce((sum, [at, own]) => sum + table(cells[at], own), base);
   const along = (x, knots, values) => table(x, [knots, values]) + x - Math.max(knots[0], Math.min(knots.at(-1), x));
@@ -65,6 +64,7 @@ function termsOf({ attributes, base, price, formula, costs, limits, brand, fixed
   function isAdvisable(start, cells) {
     const isChanged = (at) => cells[at] !== start[at];
     const objects = ({ columns, isProhibited }) => isProhibited || (!extrapolate && columns.some(isChanged));
+    if (ceiling !== null && isChanged(price.at) && cells[price.at] > ceiling) return false;
     return !fixed.some(isChanged) && !objections(cells).some(objects) && !(mostCost !== null && summed(cells, costs) > mostCost + 1e-9);
   }
 
