@@ -24,7 +24,7 @@ WAYS = {
 def fit():
     table = sl.example("consideration")
     budget = np.where(table["respondent"].astype(int) > 12, 1299, 999)
-    table = table.assign(price=table["price"].map({"129": 999, "199": 1299, "299": 1999}), budget=budget)
+    table = table.assign(price=table["price"].map({129: 999, 199: 1299, 299: 1999}), budget=budget)
     return sl.DOCMP().fit(sl.read(table, keep="budget"))
 
 

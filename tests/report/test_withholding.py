@@ -13,6 +13,7 @@ import pytest
 from hypothesis import Phase, example, given, settings
 from hypothesis import strategies as st
 from known_rules import RULES, known_evaluation
+from pinned_counts import client_report, pinned, study
 
 from shortlist.analysis.disclosure import ABOUT, FEW, MOST, WITHHELD, Disclosure
 from shortlist.report import analysis
@@ -87,6 +88,25 @@ def test_no_figure_and_no_subtraction_counts_fewer_than_ten_people(sizes, seed):
 def test_the_reader_above_does_find_people_in_the_full_version():
     evaluation = known_evaluation(variables={"age": np.resize(["young", "old"], 60)})
     assert len(singled_out(build_report(evaluation), 60)) > 20
+
+
+# In each of these, checking only pairs of figures and the parts of a total gives a few people away.
+@pytest.mark.parametrize("seed", [1, 4, 8, 10, 14, 22, 27, 35])
+def test_no_sum_of_any_figures_counts_fewer_than_ten_people(seed):
+    people = study(seed)
+    assert pinned(client_report(people), people) is None
+
+
+def test_that_search_does_find_a_chain_of_subtractions():
+    with patch.object(Disclosure, "admits", return_value=True):
+        count, figures = pinned(client_report(people := study(22)), people)
+    assert 0 < count < 10 and len(figures) > 2
+
+
+def test_the_last_figure_of_a_chain_is_rounded_and_an_unrelated_one_is_not():
+    disclosure, people = Disclosure(200, 10), np.arange(200)
+    sets = [people < 63, people < 30, (people >= 30) & (people < 60), people % 2 == 0]
+    assert [disclosure.figure(own.mean(), own).mark for own in sets] == ["", "", ABOUT, ""]
 
 
 @given(st.lists(st.integers(0, 60), min_size=2, max_size=12))

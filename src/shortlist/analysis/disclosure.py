@@ -1,11 +1,12 @@
 """Which figures about people may be shown. Every such figure in a sentence, table or chart is put to this."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 
+from shortlist.analysis.subtraction import Countable
 from shortlist.analysis.wording import percent
 from shortlist.runtime.arrays import Bools, Floats
 
@@ -42,9 +43,9 @@ class Figure(NamedTuple):
         return f"{self.mark} {percent(self.value)}".strip()
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Disclosure:
-    """No figure may count fewer than `smallest` people, nor let so few be counted by subtracting it from another.
+    """No figure may count fewer than `smallest` people, nor let so few be counted by adding and subtracting figures.
 
     It remembers whom it has let be counted. A set that is allowed once stays so, and one that is refused stays
     refused, so a sentence and a table that ask about the same people get the same answer.
@@ -53,6 +54,7 @@ class Disclosure:
     n_people: int
     smallest: int
     _shown: list[tuple[float, Floats]] = field(default_factory=list)
+    _countable: Countable | None = None
 
     def is_small(self, size: float) -> bool:
         return self.smallest > 1 and _NOBODY < size < self.smallest - _NOBODY
@@ -76,10 +78,19 @@ class Disclosure:
             return self._blurred(value, inside, among) if is_near and outside else Figure(value)
         sides = [who] if among is None else [among * who, among * (1.0 - who)]
         sets = [(float(np.sum(side)), np.asarray(side, np.float32)) for side in sides]
-        if any(self._is_near_another(*own) for own in sets):
+        if any(self._is_near_another(*own) for own in sets) or not self.admits(sides):
             return self._blurred(value, inside, among)
         self._shown.extend(sets)
         return Figure(value)
+
+    def admits(self, sets: Iterable[People]) -> bool:
+        """Let all these sets be counted, unless any sum of those known would then count a few. Chances count nobody."""
+        countable: Countable | None = self._countable or Countable.everyone(self.n_people)
+        for members in sets:
+            if countable and self.smallest > 1 and np.isin(members, (0, 1)).all():
+                countable = countable.with_set(members.astype(float), self.smallest)
+        self._countable = countable or self._countable
+        return countable is not None
 
     def parts(
         self,

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from shortlist.analysis.disclosure import Disclosure
 from shortlist.data.variables import MOST_GROUPS, banded
 from shortlist.models.core.fit import Fit
 from shortlist.runtime.arrays import Bools
@@ -18,12 +19,13 @@ def groupings(fit: Fit, smallest: int) -> dict[str, dict[str, Bools]]:
     if fit.segments:
         variables.setdefault("segment", pd.Series(fit.segments.labels))
     splits: dict[str, dict[str, Bools]] = {}
+    sizes = Disclosure(len(fit.sample), smallest)
     for name, column in variables.items():
         groups = groups_of(column, smallest)
         earlier = [members for split in splits.values() for members in split.values()]
         # Two groups that differ by a few people would give those people away by subtraction.
         gaps = (np.count_nonzero(members != other) for members in groups.values() for other in earlier)
-        if len(groups) > 1 and not any(0 < gap < smallest for gap in gaps):
+        if len(groups) > 1 and not any(0 < gap < smallest for gap in gaps) and sizes.admits(groups.values()):
             splits[name] = groups
     return splits
 
