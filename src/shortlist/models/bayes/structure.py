@@ -92,7 +92,7 @@ class Structure:
             "columns": tuple(Column(**column) for column in saved["columns"]),
             "space": ScreenSpace(**saved["space"]) if saved["space"] else screen_space(saved["attributes"], 1.0),
             "regressors": tuple(Regressor(**regressor) for regressor in saved["regressors"]),
-            "interactions": tuple(map(tuple, saved.get("interactions", ()))),
+            "interactions": tuple(map(tuple, saved["interactions"])),
         }
         return cls(**saved | built)
 

@@ -107,7 +107,7 @@ def _hierarchy(saved_structure: Fields, population: Fields, screens: Ints, segme
     halves = halves.reshape(*halves.shape[:3], n_words)
     structure = {name: value for name, value in saved_structure.items() if name != "bands"}
     return same | {
-        "saved_structure": structure | {"columns": tuple(kept), "regressors": ()},
+        "saved_structure": structure | {"columns": tuple(kept), "regressors": (), "interactions": ()},
         "screens": np.ascontiguousarray(np.moveaxis(halves, 3, 2)),
         "population": {
             "effects": mean[None, ~is_sign],
