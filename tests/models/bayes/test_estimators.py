@@ -270,3 +270,16 @@ def test_the_jackknife_removes_most_of_the_harmonic_means_bias():
 def test_bad_settings_are_refused(make, message):
     with pytest.raises(sl.ShortlistError, match=message):
         make()
+
+
+def test_careless_people_do_not_inflate_the_partworths_of_careful_ones():
+    rng, items = np.random.default_rng(0), sl.Attribute("item", tuple("abcdefghijklm"))
+    data = sl.synthesize(respondents=160, attributes=[items], answers=13, holdout=0, alternatives=4, worst=True).panel
+    truth = rng.normal(rng.normal(0, 2, 13), 4, (160, 13)) * (np.arange(160) % 4 > 0)[:, None]
+    truth -= truth.mean(axis=1, keepdims=True)
+    tasks = data.tasks
+    worths = truth[tasks.row_person, tasks.profiles.codes[tasks.row_profile, 0]].reshape(-1, 4)
+    best = np.eye(4, dtype=bool)[(worths + rng.gumbel(size=worths.shape)).argmax(axis=1)]
+    worst = np.eye(4, dtype=bool)[np.where(best, -np.inf, rng.gumbel(size=worths.shape) - worths).argmax(axis=1)]
+    fit = sl.Auto(**QUICK).fit(replace(data, chosen=best.ravel(), worst=worst.ravel()))
+    assert np.abs(fit.partworths.filter(like="item").to_numpy()).max() == pytest.approx(np.abs(truth).max(), rel=0.3)

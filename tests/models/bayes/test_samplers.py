@@ -137,7 +137,8 @@ class World:
         tail = expit(parameters[:, roles == "tail"]) if "tail" in roles else 1
         values = np.where(roles == "heavy", parameters * np.sqrt(1 + tail * (parameters**2 - 0.9)), parameters)
         values = signs * np.where(np.isin(roles, ("step", "size", "penalty")), np.logaddexp(0, parameters), values)
-        values[:, :width] *= np.exp(parameters[:, roles == "scale"].sum(axis=1, keepdims=True))
+        scale = parameters[:, roles == "scale"].sum(axis=1, keepdims=True)
+        values[:, :width] *= np.where(scale > 0, 1 + scale, np.exp(scale))
         if q := self.structure.q:
             ranges = np.array([np.ptp(own, axis=1) for own in self.structure.coding.worths(values, ATTRIBUTES)])
             squares = ranges**2 / np.mean(ranges**2, axis=0)

@@ -15,7 +15,8 @@ _PIVOT = 0.9
 class Link(NamedTuple):
     """Parameter k passes through `shapes[k]`, is multiplied by its sign, and is added to coefficient `places[k]`.
 
-    The parameter at `scale` multiplies those that are `scaled`, and the one at `tail` sets t. Either may be -1.
+    The parameter at `scale` sets the multiplier of those that are `scaled`, and the one at `tail` sets t. Either may
+    be -1.
     """
 
     shapes: Ints
@@ -30,10 +31,21 @@ def _logistic(x: Lanes) -> Lanes:
     return 1.0 / (1.0 + exp(-x))
 
 
+@leaf
+def _multiplier(x: Lanes) -> tuple[Lanes, Lanes]:
+    """exp(x) below 0 and 1 + x above it, with the slope of its logarithm.
+
+    Answers without a slip put no upper limit on a person's scale, so it follows the population's tail. If that were
+    log-normal, a few careless people would widen it, and give the most careful ones hundreds of logits.
+    """
+    above = 1.0 + maximum(x, 0.0)
+    return where(x > 0, above, exp(x)), 1.0 / above
+
+
 @routine
 def forward(link: Link, parameters: Floats, signs: Floats, coefficients: Floats, derivatives: Floats) -> None:
     """`derivatives[k]` receives those of parameter k's term: in itself, in the scale and in the tail."""
-    scale = exp(parameters[link.scale, ALL]) if link.scale >= 0 else lanes(1.0)
+    scale, rate = _multiplier(parameters[link.scale, ALL] if link.scale >= 0 else lanes(0.0))
     tail = _logistic(parameters[link.tail, ALL]) if link.tail >= 0 else lanes(1.0)
     for place in range(len(coefficients)):
         coefficients[place, ALL] = 0.0
@@ -59,7 +71,7 @@ def forward(link: Link, parameters: Floats, signs: Floats, coefficients: Floats,
             factor = lanes(0.0)
         coefficients[link.places[k], ALL] += factor * value
         derivatives[k, 0, ALL], derivatives[k, 2, ALL] = factor * own, factor * by_tail
-        derivatives[k, 1, ALL] = factor * value if link.scaled[k] else lanes(0.0)
+        derivatives[k, 1, ALL] = factor * value * rate if link.scaled[k] else lanes(0.0)
 
 
 @routine

@@ -87,12 +87,17 @@ def _rule_predictor(
 
 
 def _hierarchy(saved_structure: Fields, population: Fields, screens: Ints, segment: Ints, **same: Any) -> Fields:
-    """Everyone's draws stay as they are. For newcomers, latent segments merge, and a sign's normal becomes a chance."""
+    """Everyone's draws stay as they are. For newcomers, latent segments merge, a sign's normal becomes a chance, and
+    the log-normal scale keeps its median and its spread there.
+    """
     columns = saved_structure["columns"]
     is_sign = np.array([column["role"] == "sign" for column in columns])
     signed = {column["attribute"] for column in columns if column["role"] == "sign"}
     kept = [own | {"role": "size"} if own["attribute"] in signed else own for own in columns if own["role"] != "sign"]
     mean, covariance = np.moveaxis(population["mean"], 0, -1), np.moveaxis(population["covariance"], 0, -1)
+    is_scale = np.array([[column["role"] == "scale"] for column in columns])
+    stretch = np.exp(np.maximum(mean, 0) * is_scale)
+    mean, covariance = np.where(stretch > 1, stretch - 1, mean), covariance * stretch * stretch[:, None]
     standardised = mean[is_sign] / np.sqrt(np.einsum("kkd->kd", covariance)[is_sign])
     plus = np.clip(np.vectorize(NormalDist().cdf, [float])(standardised), 1e-6, 1 - 1e-6)
     chances = np.zeros((0, mean.shape[1]))
