@@ -38,9 +38,9 @@ def rejected_by(option, first, end):
     return inside if kind == REJECT else ~inside if kind == ACCEPT else np.zeros(end - first, bool)
 
 
-def study(seed=0, **design):
+def study(seed=0, personal=True, **design):
     return synthesize(
-        respondents=PEOPLE, attributes=ATTRIBUTES, answers=4, holdout=0, personal=True, seed=seed, **design
+        respondents=PEOPLE, attributes=ATTRIBUTES, answers=4, holdout=0, personal=personal, seed=seed, **design
     ).panel
 
 
@@ -274,7 +274,7 @@ def members(data):
         *members(study(**CHOICES)),
         *members(joint()),
         (HBAdditive(prior_width=0.5, interactions=("colour * size", "brand * size")), with_variable()),
-        (HBQCompensatory(prior_width=0.5, covariance="diagonal", q=2), study()),
+        (HBQCompensatory(prior_width=0.5, covariance="diagonal", q=2), study(personal=False)),
         (
             HBLogit(prior_width=0.5, covariance="full", coding="linear", lower_is_better=("size",)),
             study(alternatives=3),
@@ -372,14 +372,20 @@ def test_screen_moves_match_exact_enumeration(rows, penalty):
     [HBQCompensatory(robust=True), HBScreened(heavy_tails=True, higher_is_better=("size",))],
     ids=lambda model: model.name,
 )
-def test_gradients_match_finite_differences(model):
+@pytest.mark.parametrize("personal", [True, False])
+@pytest.mark.parametrize("design", [CHOICES, {}], ids=["choice", "consideration"])
+def test_gradients_match_finite_differences(model, design, personal):
     """Warm-up moves the information toward the gradients' mean square, which is how this reads them."""
-    data = study(**CHOICES)
-    data = replace(data, worst=~data.chosen & np.roll(data.chosen.reshape(-1, 3), 1, axis=1).ravel())
+    data = study(personal=personal, **design)
+    if design and personal:
+        data = replace(data, worst=~data.chosen & np.roll(data.chosen.reshape(-1, 3), 1, axis=1).ravel())
     world, rng = World(replace(model, prior_width=0.5), data), np.random.default_rng(0)
+    assert len(world.sampler.answers.common) == (0 if personal else world.data.tasks.n_rows // PEOPLE)
     state = world.draw_prior(rng)
     state.information[:] = 0
-    state, _ = world.sampler.run(state, rng, 1, 0, 0, learning=False)
+    signs, (state, _) = state.people.signs, world.sampler.run(state, rng, 1, 0, 0, learning=False)
+    # Signs are drawn after the gradients are read.
+    state.people.signs[:] = signs
     tasks = world.data.tasks
     picks = np.where(world.data.picked < 0, -1, world.data.picked - tasks.starts[:-1])
 

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from shortlist.data.panel import Panel
 from shortlist.runtime.arrays import Floats, Ints, starts_of
 from shortlist.runtime.compiled import leaf, routine
-from shortlist.runtime.lane_math import Masks, exp, lane_array, log, maximum, uniform
+from shortlist.runtime.lane_math import Masks, exp, lane_array, log, maximum, multiply, uniform
 from shortlist.runtime.lanes import ALL, WIDTH, Lanes, Words, lanes, where
 
 # A person's coefficients are their partworths, and then these two.
@@ -20,7 +20,7 @@ PENALTY, LAPSE = -2, -1
 # The utility of an option that is not on offer.
 ABSENT = -1e4
 # Sets of rows and of bands are bits in words of this size.
-WORD = 32
+WORD, BYTE = 32, 8
 
 
 class Answers(NamedTuple):
@@ -29,12 +29,14 @@ class Answers(NamedTuple):
     A step is one task for each lane, with the rows `step_starts[s]:step_starts[s + 1]`. A block's rows are also
     bits, in the words from `word_starts[b]` on. `base` and `none` are `ABSENT` where there is no such option.
     A step's `direction` is -1 for a worst pick. Its `features` already have that sign, and the penalty is given it.
+    If everyone has the same profile in each row, the features are held once, in `common`, and `features` has no rows.
     """
 
     block_starts: Ints
     step_starts: Ints
     word_starts: Ints
     features: Floats
+    common: Floats
     base: Floats
     chosen: Floats
     none: Floats
@@ -66,8 +68,10 @@ def laid_out(data: Panel, profile_features: Floats) -> tuple[Answers, Seating]:
     order = np.argsort(-counts, kind="stable")
     block, lane = np.divmod(np.argsort(order), WIDTH)
     block_starts = starts_of(counts[order[::WIDTH]])
-    step = block_starts[block[tasks.person]] + np.arange(len(tasks)) - data.task_starts[tasks.person]
     sizes, widths = np.diff(tasks.starts), np.ones(block_starts[-1], np.int64)
+    # The same tasks then line up, in whatever order people saw them.
+    place = np.argsort(np.lexsort((tasks.row_profile[tasks.starts[:-1]], -sizes, tasks.person)))
+    step = block_starts[block[tasks.person]] + place - data.task_starts[tasks.person]
     np.maximum.at(widths, step, sizes)
     step_starts = starts_of(widths)
     row, row_starts = (
@@ -76,27 +80,38 @@ def laid_out(data: Panel, profile_features: Floats) -> tuple[Answers, Seating]:
     )
     row_lane, task_lane = lane[tasks.row_person], lane[tasks.person]
 
-    features = lane_array(step_starts[-1], profile_features.shape[1])
+    seat = row - row_starts[block[tasks.row_person]]
+    signs, shown = tasks.direction[tasks.row_task], np.zeros((np.diff(row_starts).max(), 2), np.int64)
+    shown[seat] = own = np.column_stack([tasks.row_profile, signs])
+    common, features = np.zeros((0, profile_features.shape[1]), np.float32), lane_array(0, profile_features.shape[1])
+    if tasks.n_rows and (shown[seat] == own).all():
+        common = (profile_features[shown[:, 0]] * shown[:, 1:]).astype(np.float32)
+    else:
+        features = lane_array(step_starts[-1], profile_features.shape[1])
+        features[row, :, row_lane] = profile_features[tasks.row_profile] * signs[:, None]
     base, chosen, none, guess, direction = (lane_array(count) for count in [step_starts[-1]] * 2 + [len(widths)] * 3)
     # A padded step offers only none, so its probability is 1.
     base[:], guess[:], direction[:] = ABSENT, 1, 1
-    features[row, :, row_lane], direction[step, task_lane] = profile_features[tasks.row_profile], tasks.direction
-    if tasks.asks_worst is not None:
-        features *= np.repeat(direction, widths, axis=0)[:, None]
-    base[row, row_lane], chosen[row, row_lane] = 0, data.chosen
+    base[row, row_lane], chosen[row, row_lane], direction[step, task_lane] = 0, data.chosen, tasks.direction
     none[step, task_lane], guess[step, task_lane] = np.where(tasks.has_none, 0, ABSENT), 1 / (sizes + tasks.has_none)
     word_starts = starts_of(-(-np.diff(row_starts) // WORD))
-    answers = Answers(block_starts, step_starts, word_starts, features, base, chosen, none, guess, direction)
-    return answers, Seating(block, lane, row - row_starts[block[tasks.row_person]])
+    answers = Answers(block_starts, step_starts, word_starts, features, common, base, chosen, none, guess, direction)
+    return answers, Seating(block, lane, seat)
+
+
+@leaf
+def _against_none(utility: Lanes, none: Lanes) -> tuple[Lanes, Lanes]:
+    """The probabilities of a lone row, and of none."""
+    odds = exp(utility - none)
+    declined = 1.0 / (1.0 + odds)
+    return odds * declined, declined
 
 
 @leaf
 def logit(values: Floats, first: int, end: int, none: Lanes) -> Lanes:
     """Turn one task's utilities into probabilities, in place, and return the probability of none."""
     if end - first == 1:
-        odds = exp(values[first, ALL] - none)
-        declined = 1.0 / (1.0 + odds)
-        values[first, ALL] = odds * declined
+        values[first, ALL], declined = _against_none(values[first, ALL], none)
         return declined
     top = none
     for row in range(first, end):
@@ -138,10 +153,20 @@ def rows_of(answers: Answers, block: int) -> tuple[int, int]:
     return first, answers.step_starts[answers.block_starts[block + 1]] - first
 
 
+@leaf
+def feature(answers: Answers, offset: int, row: int, k: int) -> Lanes:
+    return lanes(answers.common[row, k]) if len(answers.common) else answers.features[offset + row, k, ALL]
+
+
 @routine
 def utilities(answers: Answers, block: int, coefficients: Floats, out: Floats) -> None:
     """Each row's utility before the screen."""
     offset, count = rows_of(answers, block)
+    if len(answers.common):
+        multiply(answers.common[:count], coefficients, out)
+        for row in range(count):
+            out[row, ALL] += answers.base[offset + row, ALL]
+        return
     features = answers.features[offset:]
     # Two rows at a time share each load.
     for row in range(0, count, 2):
@@ -153,12 +178,39 @@ def utilities(answers: Answers, block: int, coefficients: Floats, out: Floats) -
         out[row, ALL], out[other, ALL] = first, second
 
 
+@leaf
+def _of_lone_rows(
+    answers: Answers, block: int, coefficients: Floats, passing: Masks, values: Floats, slope: Floats
+) -> Lanes:
+    """`log_likelihood` where each step has one row. Without the loops over rows it takes half as long."""
+    (offset, count), first = rows_of(answers, block), answers.block_starts[block]
+    chosen, nones, guesses = answers.chosen[offset:], answers.none[first:], answers.guess[first:]
+    directions, penalty, lapse = answers.direction[first:], coefficients[PENALTY, ALL], coefficients[LAPSE, ALL]
+    summed = by_penalty = by_lapse = lanes(0.0)
+    waiting = lanes(1.0)
+    for row in range(count):
+        failing, guess = where(has_bit(passing, row), 0.0, directions[row, ALL]), guesses[row, ALL]
+        taken, declined = _against_none(values[row, ALL] - failing * penalty, nones[row, ALL])
+        picked = where(chosen[row, ALL] > 0, taken, declined)
+        likelihood = with_lapses(picked, lapse, guess)
+        inverse, waiting = 1.0 / likelihood, waiting * likelihood
+        values[row, ALL] = own = (1.0 - lapse) * picked * (chosen[row, ALL] - taken) * inverse
+        by_penalty, by_lapse = by_penalty - failing * own, by_lapse + (guess - picked) * inverse
+        # The product of two likelihoods cannot underflow, so they share a logarithm.
+        if row % 2:
+            summed, waiting = summed + log(waiting), lanes(1.0)
+    slope[PENALTY, ALL], slope[LAPSE, ALL] = by_penalty, by_lapse
+    return summed + log(waiting)
+
+
 @routine
 def log_likelihood(
     answers: Answers, block: int, coefficients: Floats, passing: Masks, values: Floats, slope: Floats
 ) -> Lanes:
     """From the `utilities` in `values`, which become the gradient in them. `slope` gets the penalty's and lapse's."""
-    offset, lapse = rows_of(answers, block)[0], coefficients[LAPSE, ALL]
+    (offset, count), lapse = rows_of(answers, block), coefficients[LAPSE, ALL]
+    if count == answers.block_starts[block + 1] - answers.block_starts[block]:
+        return _of_lone_rows(answers, block, coefficients, passing, values, slope)
     summed = by_penalty = by_lapse = lanes(0.0)
     for step in range(answers.block_starts[block], answers.block_starts[block + 1]):
         first, end = answers.step_starts[step] - offset, answers.step_starts[step + 1] - offset
@@ -182,6 +234,9 @@ def log_likelihood(
 def partworth_slopes(answers: Answers, block: int, values: Floats, slope: Floats) -> None:
     """Carry the gradient in the utilities back to the partworths."""
     offset, count = rows_of(answers, block)
+    if len(answers.common):
+        multiply(answers.common[:count].T, values, slope)
+        return
     features = answers.features[offset:]
     width = features.shape[1]
     for k in range(0, width, 2):

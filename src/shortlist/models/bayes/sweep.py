@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shortlist.models.bayes.answers import pass_gains
+from shortlist.models.bayes.answers import BYTE, pass_gains, rows_of
 from shortlist.models.bayes.interweaving import move_population
 from shortlist.models.bayes.likelihood import Likelihood, evaluate, judge
 from shortlist.models.bayes.linear import cross
@@ -77,7 +77,8 @@ def _move_screens(state: State, setup: Setup) -> None:
         first, end = answers.word_starts[block], answers.word_starts[block + 1]
         judge(likelihood, block, people.parameters[block], people.signs[block])
         pass_gains(answers, block, likelihood.coefficients, screens.passing[first:], likelihood.values, bench.random)
-        move_screens(screens, bench, block, likelihood.values, first, end)
+        gains = likelihood.values[: -(-rows_of(answers, block)[1] // BYTE) * BYTE]
+        move_screens(screens, bench, block, gains, first, end)
         active, picks, rejected = screens.active[block], screens.picks[block], screens.rejected[block]
         tally_screens(bench.space, active, picks, rejected, people.regressors[block, 0, ALL] > 0, setup.screen_tally)
 

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shortlist.models.bayes.answers import WORD
+from shortlist.models.bayes.answers import BYTE, WORD
 from shortlist.models.bayes.screens.prior import ScreenOdds, log_tilt, size_of
-from shortlist.models.bayes.screens.space import ACCEPT, FREE, REJECT, ScreenSpace
+from shortlist.models.bayes.screens.space import ACCEPT, FREE, REJECT, UNUSED, ScreenSpace
 from shortlist.runtime.arrays import Floats
 from shortlist.runtime.compiled import leaf, routine
 from shortlist.runtime.lane_math import YES, Masks, exp, lane_array, log, maximum, minimum, uniform
@@ -73,9 +73,11 @@ def new_workbench(space: ScreenSpace, odds: ScreenOdds, random: Masks, band_rows
 @leaf
 def _sum_over(rows: Words, gains: Floats, word: int) -> Lanes:
     own, even, odd = gains[WORD * word :], lanes(0.0), lanes(0.0)
-    for row in range(0, WORD, 2):
-        even = where(rows & (1 << row), even + own[row, ALL], even)
-        odd = where(rows & (2 << row), odd + own[row + 1, ALL], odd)
+    for first in range(0, min(WORD, len(own)), BYTE):
+        for row in range(0, BYTE, 2):
+            even = where(rows & (1 << row), even + own[first + row, ALL], even)
+            odd = where(rows & (2 << row), odd + own[first + row + 1, ALL], odd)
+        rows >>= BYTE
     return even + odd
 
 
@@ -97,7 +99,7 @@ def _covered(active: Masks, rejected: Masks, without: int, band_rows: Masks, wor
     return covered
 
 
-@routine
+@leaf
 def _sum_bands(bench: Workbench, first: int, end: int, gains: Floats, band_rows: Masks) -> None:
     """What each band gains by passing, where it alone decides the rows `deciding`."""
     for band in range(first, end):
@@ -107,7 +109,7 @@ def _sum_bands(bench: Workbench, first: int, end: int, gains: Floats, band_rows:
         bench.band_gains[band, ALL] = gain
 
 
-@routine
+@leaf
 def _weigh(bench: Workbench, attribute: int) -> None:
     """The log weight of each of an attribute's options, and the chance that a free option rejects each band."""
     space, odds, running, band_gains = bench.space, bench.odds, bench.running, bench.band_gains
@@ -133,7 +135,7 @@ def _weigh(bench: Workbench, attribute: int) -> None:
         bench.weights[option, ALL] = odds.log_option[option] - lost
 
 
-@routine
+@leaf
 def _draw_option(weights: Floats, first: int, end: int, random: Masks) -> Words:
     """An option drawn by these log weights, which it overwrites."""
     top = weights[first, ALL]
@@ -149,32 +151,36 @@ def _draw_option(weights: Floats, first: int, end: int, random: Masks) -> Words:
     return drawn
 
 
-@routine
+@leaf
 def _apply(bench: Workbench, attribute: int, pick: Words, chosen: Words, picks: Masks, rejected: Masks) -> None:
     """Give the `chosen` lanes an option of this attribute."""
-    space = bench.space
-    first, end = space.band_starts[attribute], space.band_starts[attribute + 1]
+    options, starts = bench.space.options, bench.space.option_starts
     picks[attribute, ALL] = where(chosen, pick, picks[attribute, ALL])
-    for band in range(first, end):
-        rejected[band, ALL] &= ~chosen
-    for option in range(space.option_starts[attribute] + 1, space.option_starts[attribute + 1]):
-        kind, low, high = space.options[option, 0], space.options[option, 1], space.options[option, 2]
-        own = chosen & (pick == option)
-        for band in range(first, end):
-            if kind == FREE:
-                rejected[band, ALL] |= own & (uniform(bench.random) < bench.chances[band, ALL])
-            elif (low <= band < high) == (kind == REJECT):
-                rejected[band, ALL] |= own
+    kind = low = high = words(UNUSED)
+    for option in range(starts[attribute] + 1, starts[attribute + 1]):
+        own = pick == option
+        kind = where(own, options[option, 0], kind)
+        low, high = where(own, options[option, 1], low), where(own, options[option, 2], high)
+    may_be_free = options[starts[attribute + 1] - 1, 0] == FREE
+    for band in range(bench.space.band_starts[attribute], bench.space.band_starts[attribute + 1]):
+        rejects = ((low <= band) & (high > band)) ^ (kind == ACCEPT)
+        if may_be_free:
+            rejects &= (kind != FREE) | (uniform(bench.random) < bench.chances[band, ALL])
+        rejected[band, ALL] = where(chosen, rejects, rejected[band, ALL])
 
 
-@routine
-def _redraw(bench: Workbench, attribute: int, for_use: Lanes, picks: Masks, rejected: Masks) -> None:
-    """`for_use` is added to the log odds that the attribute has a condition."""
-    _weigh(bench, attribute)
+@leaf
+def _propose(bench: Workbench) -> None:
+    """Draw the bench's conjunction from the population, with independent attributes."""
     starts = bench.space.option_starts
-    bench.weights[starts[attribute], ALL] -= for_use
-    pick = _draw_option(bench.weights, starts[attribute], starts[attribute + 1], bench.random)
-    _apply(bench, attribute, pick, words(YES), picks, rejected)
+    for band in range(len(bench.chances)):
+        bench.chances[band, ALL] = bench.odds.rejection[band]
+    for attribute in range(len(bench.picks)):
+        point, pick, summed = uniform(bench.random), words(starts[attribute]), 0.0
+        for option in range(starts[attribute], starts[attribute + 1] - 1):
+            summed += bench.odds.probabilities[option]
+            pick += (point > summed) & 1
+        _apply(bench, attribute, pick, words(YES), bench.picks, bench.rejected)
 
 
 @routine
@@ -213,10 +219,7 @@ def _replace(
         # The prior of a number of conjunctions is spread over the ways to place them in the slots.
         more, same = bench.odds.counts[count + 1] * (count + 1), bench.odds.counts[count] * (len(active) - count)
         in_use = where(others == count, more / (more + same), in_use)
-    for band in range(len(bench.band_gains)):
-        bench.band_gains[band, ALL] = 0.0
-    for attribute in range(len(bench.picks)):
-        _redraw(bench, attribute, lanes(0.0), bench.picks, bench.rejected)
+    _propose(bench)
     born = uniform(bench.random) < in_use
     gain = where(born, _gain_of(bench, bench.picks, bench.rejected, gains, band_rows), 0.0)
     gain -= where(active[slot, ALL], _gain_of(bench, picks[slot], rejected[slot], gains, band_rows), 0.0)
@@ -258,7 +261,10 @@ def _revise(bench: Workbench, picks: Masks, rejected: Masks, gains: Floats, band
         _sum_bands(bench, starts[attribute], starts[attribute + 1], gains, band_rows)
         unused = bench.space.option_starts[attribute]
         size -= where(picks[attribute, ALL] != unused, 1.0, 0.0)
-        _redraw(bench, attribute, log_tilt(bench.odds, size + 1.0) - log_tilt(bench.odds, size), picks, rejected)
+        _weigh(bench, attribute)
+        bench.weights[unused, ALL] -= log_tilt(bench.odds, size + 1.0) - log_tilt(bench.odds, size)
+        pick = _draw_option(bench.weights, unused, bench.space.option_starts[attribute + 1], bench.random)
+        _apply(bench, attribute, pick, words(YES), picks, rejected)
         size += where(picks[attribute, ALL] != unused, 1.0, 0.0)
         for word in range(len(band_rows)):
             before[word, ALL] &= _unblocked(rejected, starts[attribute], starts[attribute + 1], band_rows, word)
@@ -273,7 +279,9 @@ def _swap(bench: Workbench, picks: Masks, rejected: Masks, gains: Floats, band_r
         size += where(used, 1.0, 0.0)
         dropped = where(used & (uniform(bench.random) * size < 1.0), attribute, dropped)
     for attribute in range(len(picks)):
-        _apply(bench, attribute, words(starts[attribute]), dropped == attribute, picks, rejected)
+        picks[attribute, ALL] = where(dropped == attribute, starts[attribute], picks[attribute, ALL])
+        for band in range(bench.space.band_starts[attribute], bench.space.band_starts[attribute + 1]):
+            rejected[band, ALL] &= dropped != attribute
     for word in range(len(band_rows)):
         bench.deciding[word, ALL] = bench.uncovered[word, ALL] & _unblocked(rejected, 0, len(rejected), band_rows, word)
     _sum_bands(bench, 0, len(rejected), gains, band_rows)
@@ -292,7 +300,7 @@ def _swap(bench: Workbench, picks: Masks, rejected: Masks, gains: Floats, band_r
 
 @routine
 def move_screens(screens: Screens, bench: Workbench, block: int, gains: Floats, first_word: int, end_word: int) -> None:
-    """`gains` has a number for every bit of the block's words."""
+    """`gains` has a number for each of the block's rows, and on to the end of their last byte."""
     active, picks, rejected = screens.active[block], screens.picks[block], screens.rejected[block]
     band_rows, random = bench.band_rows[first_word:end_word], bench.random
     # The prior treats the slots alike, so undo what `_bring_forward` did to them.
