@@ -222,6 +222,18 @@ def test_edits_keep_the_calibration_and_agree_with_scenario_curve_and_why_not(vi
     assert [alone[name] for name in NAMES] == pytest.approx(100 * reasons[NAMES], abs=0.3)
 
 
+def test_a_tiny_share_has_an_interval_of_the_size_of_simulates(visit):
+    evaluation = evaluated("logit", "forced choice", people=60)
+    page = settled(visit(only_simulator(evaluation)))
+    products = next(own for own in random_markets(2) if len(own) == 20)
+    open_file(page, as_file(products))
+    table = sl.simulate(evaluation.fit, products)
+    least = table["share"].argmin()
+    _, low, high = figures_in(cells_of(page, "results")[1 + least][1])
+    assert table["share"][least] < 0.005
+    assert 0.5 < (high - low) / (100 * (table["share_high"] - table["share_low"])[least]) < 2.5
+
+
 def test_intervals_are_the_reports_own_in_the_base_case_and_near_scenarios_after_a_change(visit):
     evaluation = evaluated("auto", "choice")
     page = settled(visit(only_simulator(evaluation)))

@@ -2,7 +2,8 @@
 
 The page works out the variance of sampling people. `simulate` adds that of the draws and of the fit's own errors,
 which the page cannot. So that part is measured here on some changes to the base case, and the page is given it per
-unit: of p (1 - p) for a share, of people's mean movement for a change, and of (p (1 - p))² for the edit that made it.
+unit: of (p (1 - p))^1.5 for a share, of people's mean movement for a change, and of (p (1 - p))² for the edit that made
+it. A share's power lies between the 1 of an error in counting people and the 2 of an error in the log odds.
 """
 
 import numpy as np
@@ -58,6 +59,6 @@ def _rates(of_levels: Floats, of_changes: Floats, shares: Floats, movements: Flo
 
     spreads = shares * (1 - shares)
     change, edit = nnls(np.column_stack([movements, ((spreads[1:] + spreads[0]) / 2) ** 2]), of_changes)[0]
-    level = max(of_levels.sum(), 0) / max(spreads.sum(), 1e-9)
+    level = max(of_levels.sum(), 0) / max((spreads**1.5).sum(), 1e-9)
     rates = {"level": level, "change": change, "edit": edit}
     return {name: float(f"{rate:.3g}") for name, rate in rates.items()}

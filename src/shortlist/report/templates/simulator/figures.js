@@ -25,7 +25,7 @@ function figuresOf(data, deciders, terms) {
   function proportion(group, measure, values) {
     const { mean, sampling } = moments(group, values);
     const [value, spread] = [Math.min(Math.max(mean, 0), 1), Math.max(mean * (1 - mean), 1e-12)];
-    const square = Z_95 ** 2 * (sampling + group.doubt[measure].level * spread);
+    const square = Z_95 ** 2 * (sampling + group.doubt[measure].level * spread ** 1.5);
     const [pull, half] = [square / spread, Math.sqrt(square + (square / spread) ** 2 / 4)];
     return { mean, value, low: Math.max((value + pull / 2 - half) / (1 + pull), 0), high: Math.min((value + pull / 2 + half) / (1 + pull), 1) };
   }
