@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from shortlist.boards.measures import BoardMeasures, measure_boards
-from shortlist.jobs.run_folder import REPORT, category_folders, open_run, run_inputs
+from shortlist.jobs.run_folder import REPORT, category_folders, note_if_simulated, open_run, run_inputs
 from shortlist.market.catalogue import Scale, score_catalogue
 from shortlist.report.boards import boards_page
 from shortlist.runtime.files import check_table_path, new_folder, write_table
@@ -28,6 +28,7 @@ def boards_job(events: Path, out: Path, overwrite: bool, **options: Any) -> Boar
         for name, table in tables.items():
             write_table(table, folder / f"{name}.csv")
         boards_page(measured).write(folder / REPORT)
+        note_if_simulated(folder, measured.simulated)
     return measured
 
 

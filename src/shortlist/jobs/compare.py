@@ -10,7 +10,7 @@ import pandas as pd
 from shortlist.analysis.comparison import Comparison, compare
 from shortlist.analysis.replication import Replication, replicate
 from shortlist.data.panel import Panel
-from shortlist.jobs.run_folder import REPORT, category_folders
+from shortlist.jobs.run_folder import REPORT, category_folders, note_if_simulated
 from shortlist.readers.answers import load, opened
 from shortlist.readers.options import ReadOptions
 from shortlist.report.comparison import comparison_page
@@ -80,6 +80,7 @@ def _write(folder: Path, results: dict[str, tuple[dict[str, pd.DataFrame], Page]
         for table_name, table in tables.items():
             write_table(table, folder / name / f"{table_name}.csv")
         page.write(folder / name / REPORT)
+    note_if_simulated(folder, any(page.simulated for _, page in results.values()))
     if len(results) > 1:
         main = next(iter(tables))
         stacked = pd.concat({category: own[main] for category, (own, _) in results.items()}, names=["category"])

@@ -7,8 +7,9 @@ from typing import Any, Generic, TypeVar
 
 import pandas as pd
 
+from shortlist.data.frames import marked_simulated
 from shortlist.data.panel import SIMULATED
-from shortlist.jobs.run_folder import open_run, run_inputs
+from shortlist.jobs.run_folder import note_if_simulated, open_run, run_inputs
 from shortlist.market.curves import Curve, curve
 from shortlist.market.market import Market
 from shortlist.market.optimizer import BestLine, optimize
@@ -66,7 +67,7 @@ class Request:
         for path in tables:
             check_table_path(path, self.overwrite, self.files)
         for path, own in tables.items():
-            write_table(own, path, self.overwrite)
+            write_table(marked_simulated(own) if fit.sample.simulated else own, path, self.overwrite)
         return Answer(found, (*_origin(fit), *notes), list(tables))
 
 
@@ -117,6 +118,7 @@ def why_not_job(request: Request, **options: Any) -> Answer[Rejection]:
         found = why_not(fit, request.market, **options)
         for name, table in (found.tables | {"respondents": found.respondents}).items():
             write_table(table, folder / f"{name}.csv")
+        note_if_simulated(folder, fit.sample.simulated)
     return Answer(found, _origin(fit), [request.out])
 
 

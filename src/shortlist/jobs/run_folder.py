@@ -10,6 +10,7 @@ from typing import Any
 import pandas as pd
 
 from shortlist.analysis.findings import Findings
+from shortlist.data.panel import SIMULATED
 from shortlist.models.core import version_1
 from shortlist.models.core.evaluation import Evaluation
 from shortlist.models.core.fit import Fit
@@ -42,6 +43,13 @@ def write_index(run: Path, titles: dict[str, str], simulated: bool, inputs: Iter
     known = [own._asdict() for own in sorted({Fingerprint.of(path) for path in inputs if path.is_file()})]
     index = {"version": VERSION, "simulated": simulated, "categories": titles, "inputs": known}
     (run / INDEX).write_text(json.dumps(index, indent=1, ensure_ascii=False) + "\n", encoding="utf-8")
+    note_if_simulated(run, simulated)
+
+
+def note_if_simulated(folder: Path, simulated: bool) -> None:
+    """A file of its own labels a folder's tables, in some of which every further column is read as a level."""
+    if simulated:
+        (folder / "SIMULATED.txt").write_text(f"{SIMULATED} That holds for every table in this folder.\n")
 
 
 def save_evaluation(evaluation: Evaluation, folder: Path) -> None:
