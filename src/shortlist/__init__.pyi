@@ -78,8 +78,12 @@ from .report.plots import plot_curve as plot_curve
 from .report.plots import plot_must_haves as plot_must_haves
 from .report.plots import plot_partworths as plot_partworths
 from .report.replication import replication_page as replication_page
+from .rules.orders import AspectOrder as AspectOrder
+from .rules.orders import AttributeOrder as AttributeOrder
 from .rules.parser import parse_order as parse_order
 from .rules.parser import parse_rule as parse_rule
+from .rules.screens import AnyOf as AnyOf
+from .rules.screens import AtLeast as AtLeast
 from .runtime.errors import ShortlistError as ShortlistError
 from .runtime.parallel import cluster as cluster
 from .runtime.resume import resuming as resuming
@@ -94,3 +98,5 @@ from .validation.differences import Difference as Difference
 from .validation.differences import paired_test as paired_test
 from .validation.scores import Scores as Scores
 from .validation.scores import score as score
+
+__all__: list[str]

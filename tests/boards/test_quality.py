@@ -63,7 +63,7 @@ def test_the_papers_methods_are_a_logit_for_each_person_alone_and_the_greedy_ord
     other = pd.read_csv(tmp_path / "methods.csv").query("logit == 'pooled' and order == 'greedy' and p.notna()")
     tests = measure_boards(export, paper=True, logit="pooled").differences.tail(6)
     assert not other["used"].any() and other["p_holm"].tolist() == pytest.approx(tests["p_holm"].tolist(), rel=1e-3)
-    with pytest.raises(ShortlistError, match="Use pooled or personal"):
+    with pytest.raises(ShortlistError, match="one of 'pooled', 'personal'"):
         measure_boards(export, logit="mixed")
 
 

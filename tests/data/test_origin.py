@@ -84,3 +84,78 @@ def test_a_row_per_task_repeats_its_index_for_each_alternative():
     assert back.index.tolist() == list("wwxxyyzz")
     assert back["respondent"].tolist() == [20, 20, 10, 10] * 2
     assert back.query("chosen == 1")["alternative"].tolist() == frame["choice"].tolist()
+
+
+def test_ordered_levels_and_none_rows_survive_the_way_back():
+    frame = shuffled(alternatives=2, none=True)
+    frame["x2"] = pd.Categorical(frame["x2"].mask(frame["none"] == 1), ["c", "a", "b"], ordered=True)
+    back = sl.read(frame).to_frame()
+    pd.testing.assert_series_equal(back["x2"], frame["x2"], check_dtype=False, check_categorical=False)
+    assert sl.read(back).attributes == sl.read(frame).attributes
+    assert back["x1"].isna().equals(frame["none"] == 1)
+
+
+@pytest.mark.parametrize("study", [{}, {"alternatives": 2, "none": True}])
+@pytest.mark.parametrize("from_file", [False, True])
+def test_probabilities_are_scored_in_the_order_of_the_table(study, from_file, tmp_path):
+    source = frame = shuffled(**study)
+    if from_file:
+        frame.to_csv(source := tmp_path / "answers.csv", index=False)
+        frame = pd.read_csv(source)
+    panel = sl.read(source)
+    perfect = frame["chosen" if study else "considered"].astype(float)
+    products = perfect[frame["none"] == 0] if study else perfect
+    for given in (perfect, perfect.sort_values(), perfect.to_numpy(), products.tolist()):
+        assert sl.score(panel, given)["hit_rate"] == 1
+    assert sl.score(panel.validation(), perfect)["hit_rate"] == 1
+
+    result = sl.evaluate(sl.Logit() if study else sl.DOCMP(), panel)
+    assert result.predictions.index.equals(frame.query("holdout == 1").index)
+    assert sl.score(panel.validation(), result.predictions["probability"])["log_loss"] == result.scores["log_loss"]
+
+
+def test_series_are_paired_by_their_index():
+    scores = pd.Series([0.9, 0.2, 0.5], index=["a", "b", "c"])
+    difference = sl.paired_test(scores + 0.25, scores.sort_values())
+    assert (difference.low, difference.high) == pytest.approx((0.25, 0.25))
+
+
+def test_predict_remembers_which_column_was_the_respondent(tmp_path):
+    frame = shuffled().rename(columns={"respondent": "who"})
+    sl.DOCMP().fit(sl.read(frame, columns={"respondent": "who"})).save(tmp_path / "fit.zip")
+    fit = sl.load_fit(tmp_path / "fit.zip")
+    assert fit.predict(frame)["respondent"].equals(frame["who"])
+    assert set(fit.predict(frame.drop(columns="who").head(1))["respondent"]) == set(frame["who"])
+
+
+def test_an_edit_to_a_table_stays_out_of_the_fit_and_the_market():
+    fit, products = sl.Logit().fit(sl.example("choices")), sl.example("products")
+    market, weights = sl.Market(products), fit.weights
+    weights["price"], products["price"] = 0, 129
+    assert fit.weights["price"].min() > 0
+    assert sl.scenario(fit, products, market).table["change"].abs().min() > 0
+
+
+def test_products_keep_their_numbers_in_every_result():
+    fit, products = sl.MLAdditive().fit(sl.example("consideration")), sl.example("products").assign(product=[30, 10])
+    changed = sl.scenario(fit, products.assign(price=129), products, ours=30)
+    best = sl.optimize(fit, market=products, ours=30)
+    columns = [
+        changed.table["product"],
+        changed.sources["to"],
+        sl.curve(fit, products, 30).cross["product"],
+        sl.why_not(fit, products, 30).rivals["rival"],
+        sl.score_catalogue(fit, sl.Market(products))["product"],
+        best.kept["product"],
+    ]
+    for column in columns:
+        assert set(column) - {"(none)"} in ({30}, {10}, {10, 30})
+    assert best.products["price"].isin([129, 199, 299]).all()
+
+
+def test_unnamed_products_are_compared_only_row_for_row():
+    fit, base = sl.Logit().fit(sl.example("choices")), sl.example("products").drop(columns="product")
+    assert sl.scenario(fit, base.assign(price=[129, 299]), base).table["change"][0] > 0
+    for other in (base.iloc[::-1], pd.concat([base, base])):
+        with pytest.raises(sl.ShortlistError, match="name no product"):
+            sl.scenario(fit, other, base)

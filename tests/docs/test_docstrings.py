@@ -2,6 +2,7 @@
 
 import doctest
 import inspect
+from typing import get_args
 
 import pytest
 from fielded import make_studies
@@ -81,6 +82,7 @@ def test_passed_on_keywords_join_the_signature_and_the_help():
 
 def test_the_types_of_results_are_public():
     returned = [inspect.signature(own).return_annotation for own in PUBLIC.values() if inspect.isfunction(own)]
-    ours = {kind for kind in returned if inspect.isclass(kind) and kind.__module__.startswith("shortlist")}
-    assert sl.Evaluation in ours
+    kinds = {kind for own in returned for kind in (own, *get_args(own))}
+    ours = {kind for kind in kinds if inspect.isclass(kind) and kind.__module__.startswith("shortlist")}
+    assert {sl.Evaluation, sl.AtLeast} <= ours
     assert ours <= set(PUBLIC.values())

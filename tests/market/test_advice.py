@@ -51,7 +51,7 @@ def test_advice_stays_inside_the_joint_range(rule_fit, products):
 def test_an_untested_price_is_no_proven_optimum(logit_fit):
     fit = logit_fit(("choice",), slopes=[[[0, 0, 0, 0, -0.0001, 1]] * 5])
     best = optimize(fit, 1, "profit", levels={"price": [150, 999]})
-    assert best.products["price"].item() == "150" and "price '999'" in best.findings[-1]
+    assert best.products["price"].item() == 150 and "price '999'" in best.findings[-1]
     with pytest.raises(ShortlistError, match="extrapolate=True"):
         optimize(fit, 1, "profit", levels={"price": 999})
     assert not optimize(fit, 1, "profit", levels={"price": 999}, extrapolate=True).proven

@@ -36,7 +36,7 @@ def test_without_costs_the_best_profit_beside_ours_is_the_best_revenue(logit_fit
 def test_the_best_line_says_what_would_mislead(logit_fit, products):
     fit, market = logit_fit(("choice",)), {"market": products, "ours": "ours"}
     cheap = optimize(fit, 1, "share", base_cost=120, **market)
-    assert cheap.products["price"].item() == "100" and "less than it costs" in said(cheap)
+    assert cheap.products["price"].item() == 100 and "less than it costs" in said(cheap)
     assert f"{100 * cheap.totals['gain'].item():+.1f} points" in said(cheap)
     dear = optimize(fit, 1, "profit", base_cost=400, size=1000, **market)
     assert "adding nothing is better" in said(dear) and "highest that could be advised" in said(dear)

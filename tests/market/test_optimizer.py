@@ -123,7 +123,7 @@ def test_a_study_brings_its_prohibitions_costs_and_prices(rule_fit, tmp_path):
     )
     fit = rule_fit(["size = small AND battery = long"] * 2 + ["battery = long AND price <= 150"], certain=True)
     best = optimize(fit, objective="profit", study=tmp_path / "study.toml", base_cost=5)
-    assert best.products.loc[0, ["size", "price", "unit_cost", "margin"]].tolist() == ["large", "150", 35, 165]
+    assert best.products.loc[0, ["size", "price", "unit_cost", "margin"]].tolist() == ["large", 150, 35, 165]
 
 
 def test_refusals(logit_fit):
@@ -133,7 +133,7 @@ def test_refusals(logit_fit):
         return pd.DataFrame(rows, columns=["attribute", "level", "cost"])
 
     for message, options in {
-        "no objective": {"objective": "fame"},
+        "objective must be one of": {"objective": "fame"},
         "from 1 to 12": {"k": 13},
         "Found 0 permitted": {"prohibited": "EVERYTHING"},
         "no attribute 'colour'": {"prohibited": "colour = red"},

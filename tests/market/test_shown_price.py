@@ -176,7 +176,7 @@ def test_advice_keeps_to_the_prices_that_such_a_product_had(study, monkeypatch, 
     best = sl.optimize(fit, 1, "profit")
     assert best.fitted_value >= max(profits) - 1e-9 and "flags" not in best.products
     cheapest = sl.optimize(fit, levels={"extra": 40, "motor": "yes"}).products
-    assert cheapest["price"].item() == "340"
+    assert cheapest["price"].item() == 340
     changes = sl.why_not(fit, OURS | {"motor": "yes", "price": 340}).changes["change"]
     assert "motor: yes to no; price: 340 to 240" in list(changes) and "price: 340 to 200" not in list(changes)
 

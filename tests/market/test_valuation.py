@@ -105,7 +105,7 @@ def test_refusals(logit_fit, rule_fit, products):
     for message, call in {
         "different attributes": lambda: value([fit, unpriced]),
         "different segments": lambda: value([fit, regions], by="region"),
-        "no measure": lambda: value(fit, measure="profit"),
+        "measure must be one of": lambda: value(fit, measure="profit"),
         "must be a number": lambda: value(fit, extra_price=np.nan),
         "Rivals do not change": lambda: value(fit, rivals=products),
         "has 3": lambda: value(fit, base=products),

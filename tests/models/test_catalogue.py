@@ -81,7 +81,7 @@ def test_refusals():
     fit = linear((-0.01, 1, 0))
     for message, call in {
         "gives no utilities": lambda: score_catalogue(replace(fit, utilities=None), PRODUCTS),
-        "no scale": lambda: score_catalogue(fit, PRODUCTS, scale="market"),
+        "scale must be one of": lambda: score_catalogue(fit, PRODUCTS, scale="market"),
         "not among the fitted": lambda: score_catalogue(fit, PRODUCTS, chosen=PRODUCTS.assign(respondent=9)),
         "not in the catalogue": lambda: score_catalogue(fit, PRODUCTS[1:], chosen=PRODUCTS.assign(respondent=1)),
     }.items():

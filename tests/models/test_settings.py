@@ -7,9 +7,10 @@ import pytest
 import shortlist as sl
 from shortlist.models.bayes.mcmc import Sampled
 from shortlist.models.core.registry import MODELS, model_class
-from shortlist.models.core.settings import Count, Positive, Range, configured
+from shortlist.models.core.settings import configured
 from shortlist.models.doc.docmp import DOCMP
 from shortlist.models.doc.given import GivenRule
+from shortlist.runtime.arguments import Count, Positive, Range
 from shortlist.runtime.errors import ShortlistError
 
 
@@ -68,7 +69,7 @@ class Varied(GivenRule):
         ({"share": np.nan}, "a number from 0 to 1"),
         ({"share": "0.5"}, "a number from 0 to 1"),
         ({"coding": "bent"}, "one of 'linear', 'partworth'"),
-        ({"names": [1]}, "a list, each item text"),
+        ({"names": [None]}, "a list, each item text"),
         ({"seed": -1}, "a whole number of at least 0"),
     ],
 )

@@ -303,7 +303,7 @@ def test_the_study_file_and_flags_override_roles(considered, saved):
         (lambda t: t, {"ignore": "prize"}, "ignore= names 'prize'"),
         (lambda t: t, {"columns": {"considered": "buy"}}, "columns= names 'buy'"),
         (lambda t: t, {"columns": {"person": "respondent"}}, "no role 'person'"),
-        (lambda t: t, {"repeats": "first"}, "Use one of 'keep', 'skip'"),
+        (lambda t: t, {"repeats": "first"}, "one of 'keep', 'skip'"),
     ],
 )
 def test_refusals_name_the_place_and_the_remedy(edit, options, cause, considered):

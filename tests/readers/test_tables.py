@@ -164,7 +164,7 @@ def test_other_sources_are_refused(tmp_path):
     for source, cause in [
         (tmp_path / "no.csv", "No such file"),
         (tmp_path, "holds neither"),
-        ({}, "dict"),
+        ({}, "must be a path"),
         ([], "nothing"),
     ]:
         with pytest.raises(ShortlistError, match=cause):

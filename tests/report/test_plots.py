@@ -49,7 +49,7 @@ def test_a_curve_has_a_line_for_each_segment_and_bars_for_named_levels(evaluatio
     found = sl.curve(evaluation.fit, PRODUCTS, "Ours", by="region")
     chart = sl.plot_curve(found, "revenue")
     assert chart.frame[["x", "y"]].to_numpy().tolist() == found.table[["price", "revenue"]].to_numpy().tolist()
-    assert {"region: north", "region: south", "Revenue of Ours along its price"} <= set(words_of(chart))
+    assert {"region: north", "region: south", "Revenue per person of Ours along its price"} <= set(words_of(chart))
     brands = sl.plot_curve(sl.curve(evaluation.fit, PRODUCTS, "Ours", "brand"))
     assert {"Arno", "Bex", "Cato", "Share of Ours along its brand"} <= set(words_of(brands))
     assert sl.plot_curve(replace(found, converged=False)).title.endswith("(not converged)")
@@ -61,7 +61,7 @@ def test_what_cannot_be_drawn_is_refused(evaluation):
         "no attribute 'cost'": lambda: sl.plot_partworths(evaluation.fit, "cost"),
         "no none option": lambda: sl.plot_must_haves(evaluation.fit),
         "no 'profit'.*'revenue'": lambda: sl.plot_curve(sl.curve(evaluation.fit, PRODUCTS), "profit"),
-        "no example 'cars'": lambda: sl.example("cars"),
+        "name must be one of .*, not 'cars'": lambda: sl.example("cars"),
     }.items():
         with pytest.raises(sl.ShortlistError, match=message):
             draw()

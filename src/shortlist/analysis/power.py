@@ -40,7 +40,7 @@ from shortlist.study.categories import Category
 from shortlist.study.file import Study, read_study
 from shortlist.synthetic.panels import simulate_answers
 from shortlist.synthetic.people import NOISE, People, draw_people
-from shortlist.validation.scores import score
+from shortlist.validation.scores import score_rows
 
 RESPONDENTS = (100, 200, 400)
 MOST_RESPONDENTS, MOST_RUNS = 100_000, 5_000
@@ -292,11 +292,13 @@ def _run(world: _World, run: tuple[int, CategoryDesign, int, pd.DataFrame | None
     new = _new_questions(world.allowed, design.profiles.take(asked.ravel()), asked.shape[2], rng)
     tasks = _tasks(world, world.allowed, new[None], count)
     answers, predicted = simulate_answers(people, tasks, seed=answer_seed + 1).panel, fit.probabilities(tasks)
-    scores = score(answers, predicted)
+    scores = score_rows(answers, predicted)
     hit_rate = scores.table.loc["hit_rate"]
     if world.held_out:
         validation = np.arange(len(tasks)) % len(new) < world.held_out
-        hit_rate = score(answers.take_tasks(validation), predicted[validation[tasks.row_task]]).table.loc["hit_rate"]
+        hit_rate = score_rows(answers.take_tasks(validation), predicted[validation[tasks.row_task]]).table.loc[
+            "hit_rate"
+        ]
     chances = population.probabilities(_tasks(world, world.allowed, new[None], _POPULATION))
     share, low, high = _shares(fit, world.allowed, new)
     true_share = chances.reshape(_POPULATION, -1).mean(axis=0)
@@ -305,7 +307,7 @@ def _run(world: _World, run: tuple[int, CategoryDesign, int, pd.DataFrame | None
         "versions": len(asked),
         "respondents": count,
         "hit_rate": scores["hit_rate"],
-        "best_hit_rate": score(answers, people.probabilities(tasks))["hit_rate"],
+        "best_hit_rate": score_rows(answers, people.probabilities(tasks))["hit_rate"],
         "log_loss": scores["log_loss"],
         "hit_rate_width": float(np.ptp(hit_rate[["low", "high"]].to_numpy())) if world.held_out else np.nan,
         "share_error": float(np.abs(share - true_share).mean()),

@@ -13,7 +13,6 @@ from shortlist.boards.conditions import LEVEL, QUALITY, compare_conditions, side
 from shortlist.models.base import Model
 from shortlist.models.choice.lexicographic import Lexicographic
 from shortlist.models.choice.logit import Logit
-from shortlist.runtime.errors import ShortlistError
 
 LogitName = Literal["pooled", "personal"]
 OrderName = Literal["exact", "greedy"]
@@ -31,12 +30,7 @@ LABELS = {"pooled": "pooled logit", "personal": "personal logit", "exact": "exac
 
 def chosen_methods(logit: LogitName | None, order: OrderName | None, paper: bool) -> dict[str, str]:
     """A method for each utility."""
-    chosen = {}
-    for (utility, known), (name, given) in zip(METHODS.items(), {"logit": logit, "order": order}.items(), strict=True):
-        if given not in (None, *known):
-            raise ShortlistError(f"There is no {name} {given!r}. Use {' or '.join(known)}.")
-        chosen[utility] = given or known[paper]
-    return chosen
+    return {"linear": logit or METHODS["linear"][paper], "lexicographic": order or METHODS["lexicographic"][paper]}
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,14 +1,17 @@
 """Panels and their predictions as long tables."""
 
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from shortlist.data.attributes import Attribute
 from shortlist.data.panel import NOT_ASKED, SIMULATED_MARK, Panel
 from shortlist.data.tasks import Tasks
 from shortlist.runtime.arrays import Bools, Floats
+from shortlist.runtime.errors import ShortlistError
 
 
 def long_table(panel: Panel, categorical: bool = False) -> pd.DataFrame:
@@ -45,20 +48,40 @@ def long_table(panel: Panel, categorical: bool = False) -> pd.DataFrame:
     return marked_simulated(pd.DataFrame(table)) if panel.sample.simulated else pd.DataFrame(table)
 
 
-def with_numbers(panel: Panel, table: pd.DataFrame) -> pd.DataFrame:
-    """The panel's table, with numbers for the levels that are bare numbers. Those with a unit keep it."""
-    numbers = {}
-    for attribute in panel.attributes:
-        if attribute.values and np.array_equal(pd.to_numeric(attribute.levels, errors="coerce"), attribute.values):
-            numbers[attribute.name] = pd.to_numeric(table[attribute.name].astype(object))
-    return table.assign(**numbers)
+def with_numbers(table: pd.DataFrame, attributes: tuple[Attribute, ...]) -> pd.DataFrame:
+    """A table of labels, with numbers for the levels that are bare numbers. Those with a unit keep it."""
+    bare = (own for own in attributes if np.array_equal(pd.to_numeric(own.levels, errors="coerce"), own.values))
+    return table.assign(**{own.name: pd.to_numeric(table[own.name].astype(object)) for own in bare})
+
+
+def with_orders(table: pd.DataFrame, attributes: tuple[Attribute, ...]) -> pd.DataFrame:
+    """The same with its ordered attributes marked as such, and what was not shown as missing."""
+    shown = {own.name: table[own.name].mask(table[own.name] == "") for own in attributes}
+    orders = {own.name: pd.CategoricalDtype([*own.levels], True) for own in attributes if own.kind == "ordered"}
+    return table.assign(**shown).astype(orders)
 
 
 def as_given(panel: Panel, table: pd.DataFrame) -> pd.DataFrame:
-    """A table with the panel's lines, set out as the frame that it was read from, if it was."""
+    """A table with the panel's lines, set out as the table that it was read from, if it was."""
     if (origin := panel.origin) is None:
         return table
     return origin.restored(table, lines(panel.tasks, origin.rows, origin.nones))
+
+
+def per_row(panel: Panel, values: Collection[float]) -> Floats:
+    """The other way round: a value for each line of the user's table, with or without those of none, as one per row."""
+    tasks, origin = panel.tasks, panel.origin
+    if origin and isinstance(values, pd.Series) and values.index.is_unique:
+        labels = origin.index[origin.rows]
+        if labels.is_unique and (found := values.index.get_indexer(labels)).min(initial=0) >= 0:
+            return values.to_numpy(np.float64, na_value=np.nan)[found]
+    numbers, is_row = np.asarray(values, np.float64), lines(tasks, np.ones(tasks.n_rows, bool), False)
+    positions = lines(tasks, origin.rows, origin.nones) if origin else np.arange(len(is_row))
+    if numbers.shape != is_row.shape:
+        positions, is_row = positions[is_row], is_row[is_row]
+    if numbers.shape != is_row.shape:
+        raise ShortlistError(f"Give one probability per row: {tasks.n_rows} rows, not {numbers.shape}.")
+    return np.asarray(numbers[np.argsort(np.argsort(positions, kind="stable"))[is_row]])
 
 
 def marked_simulated(table: pd.DataFrame) -> pd.DataFrame:
@@ -109,10 +132,10 @@ def _none_lines(tasks: Tasks) -> Bools:
     return tasks.has_none & (tasks.kind == "choice")
 
 
-def lines(tasks: Tasks, per_row: NDArray[Any], for_none: Any) -> NDArray[Any]:
+def lines(tasks: Tasks, for_rows: NDArray[Any], for_none: Any) -> NDArray[Any]:
     """A column of the table: the rows' values, and after each task that offers none, that option's value."""
     offered = _none_lines(tasks)
-    return np.insert(per_row, tasks.starts[1:][offered], np.broadcast_to(for_none, len(tasks))[offered])
+    return np.insert(for_rows, tasks.starts[1:][offered], np.broadcast_to(for_none, len(tasks))[offered])
 
 
 def _per_task(tasks: Tasks, values: NDArray[Any]) -> NDArray[Any]:

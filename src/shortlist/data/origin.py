@@ -1,4 +1,4 @@
-"""The caller's frame behind a panel, so that results line up with it."""
+"""The user's table behind a panel, so that results line up with it."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -11,9 +11,9 @@ from shortlist.runtime.arrays import Ints, Labels
 
 @dataclass(frozen=True, eq=False)
 class Origin:
-    """Where in the frame each of a panel's `rows` stood, and the none option of each task.
+    """Where in the table each of a panel's `rows` stood, and the none option of each task.
 
-    `id_types` holds the type of each column of ids that the frame had as numbers.
+    `id_types` holds the type of each column of ids that a frame had as numbers.
     """
 
     index: "pd.Index[Any]"
@@ -25,7 +25,7 @@ class Origin:
         return replace(self, rows=self.rows[rows], nones=self.nones[tasks])
 
     def restored(self, table: pd.DataFrame, positions: Ints) -> pd.DataFrame:
-        """A table whose lines stood at these positions, in the frame's order and with its index and types of id."""
+        """A table whose lines stood at these positions, in the user's order and with their index and types of id."""
         ids = {name: typed(table[name].to_numpy(), kind) for name, kind in self.id_types.items() if name in table}
         order = np.argsort(positions, kind="stable")
         return table.assign(**ids).iloc[order].set_axis(self.index[positions[order]])

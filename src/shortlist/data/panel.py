@@ -74,7 +74,7 @@ class Panel:
     It also names the `interactions` that are to be fitted.
     A choice may have second answers, which are held out with it. `worst` is per row, and marks at most one of a task.
     `would_buy` is per task without a none option: 1 if the chosen product would be bought, 0, or `NOT_ASKED`.
-    Answers that were read from a frame have their `origin` in it.
+    Answers that were read have their `origin` in the table, and `id_columns` are those that the user named for ids.
 
     Attributes
     ----------
@@ -108,6 +108,7 @@ class Panel:
     worst: Bools | None = None
     would_buy: Ints | None = None
     costs: UnitCosts | None = None
+    id_columns: dict[str, str] = field(default_factory=dict)
     origin: Origin | None = field(default=None, metadata={"saved": False})
 
     @classmethod
@@ -236,17 +237,17 @@ class Panel:
         Returns
         -------
         DataFrame
-            The long layout that `read` takes. Answers that came from a frame keep its order, index and types of id.
-            Levels that are bare numbers are numbers. `screening` has a table of its own.
+            The long layout that `read` takes. It has the order, index and types of id of the table that was read.
+            Bare numbers are numbers, and ordered levels an ordered categorical. `screening` has a table of its own.
 
         Examples
         --------
         >>> list(sl.read(sl.example("choices")).to_frame())
         ['respondent', 'task', 'alternative', 'brand', 'zoom', 'wifi', 'price', 'chosen', 'holdout', 'data_source']
         """
-        from shortlist.data.frames import as_given, long_table, with_numbers
+        from shortlist.data.frames import as_given, long_table, with_numbers, with_orders
 
-        return as_given(self, with_numbers(self, long_table(self)))
+        return as_given(self, with_orders(with_numbers(long_table(self), self.attributes), self.attributes))
 
     def __repr__(self) -> str:
         return (

@@ -3,7 +3,7 @@
 from math import ceil, comb
 from typing import Any
 
-from pydantic import Field
+from pydantic import ConfigDict, Field
 
 from shortlist.study.categories import Category
 from shortlist.study.file import Study
@@ -30,6 +30,9 @@ class DesignSettings(Section):
     versions
         How many different questionnaires. By default, as many as are needed.
     """
+
+    # Built at once, since `design_study` takes its keywords from this signature.
+    model_config = ConfigDict(defer_build=False)
 
     calibration: int = Field(0, ge=0, le=MOST_PROFILES)
     validation: int = Field(0, ge=0, le=MOST_PROFILES)

@@ -10,6 +10,7 @@ from typing import Any
 import pandas as pd
 
 from shortlist.analysis.findings import Findings
+from shortlist.data.frames import prediction_table
 from shortlist.data.panel import SIMULATED
 from shortlist.models.core import version_1
 from shortlist.models.core.evaluation import Evaluation
@@ -65,7 +66,8 @@ def result_tables(findings: Findings) -> dict[str, pd.DataFrame]:
     return {
         "scores": evaluation.score_table(),
         "respondent_scores": evaluation.scores.per_respondent,
-        "predictions": evaluation.predictions,
+        # By id, so that the order of the answers leaves no trace.
+        "predictions": prediction_table(evaluation.scored, evaluation.probabilities),
         **evaluation.fit.tables,
         **findings.tables,
     }

@@ -9,11 +9,12 @@ import pandas as pd
 from shortlist.data.attributes import Attribute
 from shortlist.data.profiles import Profiles
 from shortlist.data.tasks import Tasks
+from shortlist.market.market import Market, MarketSource
+from shortlist.market.products import Lineup
 from shortlist.models.core.fit import Fit
 from shortlist.models.results.partworths import Partworths
 from shortlist.models.results.rules import Orders
 from shortlist.readers.formats.source import Source, read_table
-from shortlist.readers.products import read_products
 from shortlist.readers.schema.privacy import stand_ins
 from shortlist.rules.orders import AspectOrder, standing
 from shortlist.runtime.arrays import Floats, Ints
@@ -25,7 +26,7 @@ Scale = Literal["products", "conjoint"]
 
 @documented()
 def score_catalogue(
-    fit: Fit, products: Source, *, chosen: Source | None = None, scale: Scale = "products"
+    fit: Fit, products: MarketSource, *, chosen: Source | None = None, scale: Scale = "products"
 ) -> pd.DataFrame:
     """Each respondent's utility for real products.
 
@@ -55,7 +56,7 @@ def score_catalogue(
     0          1    Ours     1
     1          1   Rival     2
     """
-    catalogue = read_products(products, fit.attributes)
+    catalogue = Lineup.of(Market.of(products).products, fit.attributes)
     ranked = rank_products(fit, catalogue.profiles, scale)
     if chosen is None:
         person, product = np.indices(ranked.utility.shape).reshape(2, -1)
@@ -67,7 +68,8 @@ def score_catalogue(
         product = pd.Index(catalogue.ids).get_indexer(pd.Index(table[what].text))
         table.refuse(person < 0, who, "{} is not among the fitted respondents", "Correct the id or delete the row.")
         table.refuse(product < 0, what, "{} is not in the catalogue", "Correct the id, or add the product.")
-    ids = {"respondent": fit.sample.given_ids[person], "product": catalogue.ids[product]}
+    names = catalogue.naming(pd.DataFrame({"product": catalogue.ids}), "product")["product"].array
+    ids = {"respondent": fit.sample.given_ids[person], "product": names.take(product)}
     return pd.DataFrame(ids | ranked.of(person, product)).astype({"rank": int, "best": bool})
 
 
@@ -87,8 +89,6 @@ class RankedProducts:
 
 
 def rank_products(fit: Fit, profiles: Profiles, scale: Scale = "products") -> RankedProducts:
-    if scale not in ("products", "conjoint"):
-        raise ShortlistError(f"There is no scale {scale!r}. Use products or conjoint.")
     if fit.orders:
         utility, merit = _lexicographic(fit, fit.orders, profiles)
     elif fit.utilities:

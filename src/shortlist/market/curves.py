@@ -31,7 +31,8 @@ class Curve(Result):
     findings
         What it shows, in sentences.
     table
-        A row for each price or level.
+        A row for each price or level. An elasticity is the percentage change in share for 1% more on the price,
+        between the neighbouring rows.
     cross
         The other products' shares and elasticities there.
     budgets
@@ -238,7 +239,9 @@ class _Along:
         columns = found["shares"].take(places).shares("share", "share_")
         if "elasticities" in found:
             columns |= found["elasticities"].take(places).amounts("elasticity", "elasticity_")
-        return audience.rows(**points, product=ids[places % len(ids)]).assign(**columns)
+        return self.market.lineup.naming(audience.rows(**points, product=ids[places % len(ids)]), "product").assign(
+            **columns
+        )
 
     def best(self, found: dict[str, Estimates], audience: Audience, best: Ints) -> pd.DataFrame:
         """With the span of the points that are not clearly worse, each being paired with the best."""
@@ -283,9 +286,10 @@ def _findings(name: str, along: _Along, table: pd.DataFrame, budgets: pd.DataFra
     own = table.iloc[sweep.own]
     first = f"At {point(own[column])}, {name} has a share of {own['share']:.1%}"
     first += interval(own["share_low"], own["share_high"], ".1%")
-    sentences = [
-        first + (f" and an elasticity of {own['elasticity']:.2f}." if pd.notna(own.get("elasticity")) else ".")
-    ]
+    if pd.notna(own.get("elasticity")):
+        around = table[column].iloc[max(sweep.own - 1, 0) : sweep.own + 2]
+        first += f". From {money(around.min())} to {money(around.max())}, its elasticity is {own['elasticity']:z.2f}"
+    sentences = [f"{first}."]
     for top in best.head(1).to_dict("records"):
         whose = f"the greatest {goal}" + (" over all our products" if len(along.ours) > 1 else "")
         unit = "" if along.market.size or goal == "share" else " per person in the market"

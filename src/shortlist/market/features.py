@@ -52,8 +52,8 @@ class Bases:
                 raise ShortlistError(f"The base is one product, and this table has {len(lineup)}. Keep one row.")
             return cls(terms, lineup.profiles.cells[0], None, seed)
         known = terms.formula.with_both(terms.attributes) if terms.formula and terms.builds_prices else terms.attributes
-        levels = {name: level for name, level in fixed.items() if level is not None} | dict(base or {})
-        cells = dict(located(known, *level) for level in levels.items())
+        levels = [*fixed.items(), *(base or {}).items()]
+        cells = dict(located(known, name, level) for name, level in levels if level is not None)
         stated = np.array([cells.get(column, np.nan) for column in range(len(terms.attributes))])
         return cls(terms, stated, cells.get(len(terms.attributes)), seed)
 

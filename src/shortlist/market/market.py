@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from shortlist.data.attributes import Attribute
 from shortlist.data.panel import Sample
@@ -29,6 +30,7 @@ from shortlist.readers.formats.source import Source
 from shortlist.readers.prohibitions import prohibition
 from shortlist.rules.screens import Rule
 from shortlist.rules.text import attribute_named
+from shortlist.runtime.arguments import check_fields
 from shortlist.runtime.arrays import Bools, Floats, Ints
 from shortlist.runtime.errors import ShortlistError, option
 from shortlist.study.categories import Category
@@ -96,6 +98,12 @@ class Market:
     sample_weights: Source | None = None
     where: Names = ()
     respondent_table: Source | None = None
+
+    def __post_init__(self) -> None:
+        check_fields(self)
+        if isinstance(self.products, pd.DataFrame):
+            # A scenario is often made by editing the frame of its base case.
+            object.__setattr__(self, "products", self.products.copy())
 
     @classmethod
     def of(cls, products: "MarketSource | None", **terms: Any) -> "Market":

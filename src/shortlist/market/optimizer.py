@@ -4,11 +4,12 @@ from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from itertools import combinations
 from math import comb
-from typing import Any, get_args
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from shortlist.data.frames import with_numbers
 from shortlist.data.profiles import Profiles
 from shortlist.market.estimates import Audience, Draws, Estimates, average, estimate
 from shortlist.market.market import FittedMarket, Market, MarketSource
@@ -125,8 +126,6 @@ def optimize(
     0  high  yes
     """
     goal = objective or ("share" if "choice" in fit.kinds else "reach")
-    if goal not in get_args(Goal):
-        raise ShortlistError(f"There is no objective {goal!r}. Use reach, share or profit.")
     if not 1 <= k <= MOST_PRODUCTS:
         raise ShortlistError(f"A line has from 1 to {MOST_PRODUCTS} products, not {k}.")
     if market is not None and rivals is not None:
@@ -326,7 +325,7 @@ def _products_tables(target: Objective, line: Floats) -> tuple[pd.DataFrame, pd.
                 {"product": market.lineup.ids, "base_share": before, "share": after, "change": after - before}
             )
             kept = kept.assign(profit_change=kept["change"] * target.listed_worth) if target.goal == "profit" else kept
-            kept = kept[market.ours].reset_index(drop=True)
+            kept = market.lineup.naming(kept[market.ours].reset_index(drop=True), "product")
     if terms.has_costs:
         columns["unit_cost"] = terms.costs(new)
     if target.goal == "profit":
@@ -335,7 +334,7 @@ def _products_tables(target: Objective, line: Floats) -> tuple[pd.DataFrame, pd.
     if any(flags := terms.flags(new)):
         columns["flags"] = flags
     ids = pd.DataFrame({"product": [f"new {place}" for place in range(1, len(new) + 1)]})
-    return pd.concat([ids, new.to_frame(), pd.DataFrame(columns)], axis=1), kept
+    return pd.concat([ids, with_numbers(new.to_frame(), new.attributes), pd.DataFrame(columns)], axis=1), kept
 
 
 def _shares(bought: Buying, audience: Audience) -> Floats:

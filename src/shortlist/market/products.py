@@ -19,7 +19,7 @@ from shortlist.runtime.errors import ShortlistError, listing
 from shortlist.runtime.text import fold
 
 Level = str | float
-ProductSource = Source | Products | Profiles | Mapping[str, Level]
+ProductSource = Source | Products | Profiles | Mapping[str, Level | None]
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +27,7 @@ class Lineup:
     """Named products, the ids in each line that their table names, and the `facts` that it states about them.
 
     A fact has a number for each product, which is NaN where its cell is empty. `originals` is the `copy_of` column.
+    `given` holds each id as the caller had it. Products without names are known only by their `places`.
     """
 
     ids: Labels
@@ -35,6 +36,8 @@ class Lineup:
     facts: dict[str, Floats] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
     originals: tuple[str, ...] = ()
+    given: dict[str, object] = field(default_factory=dict)
+    places: tuple[object, ...] | None = None
 
     @classmethod
     def of(cls, source: ProductSource | None, attributes: tuple[Attribute, ...]) -> "Lineup":
@@ -46,7 +49,7 @@ class Lineup:
                 raise ShortlistError("These profiles have other attributes or levels than the fit. Pass .to_frame().")
             if np.isnan(source.cells).any():
                 refuse_blanks(read_table(source.to_frame()), source)
-            return cls(numbered(len(source)), source)
+            return cls(numbered(len(source)), source, places=tuple(range(len(source))))
         if isinstance(source, Mapping):
             source = pd.DataFrame([{"product": "1", **source}])
         products = source if isinstance(source, Products) else read_products(source, attributes)
@@ -57,7 +60,14 @@ class Lineup:
                 if line:
                     lines.setdefault(line, []).append(product)
         originals = tuple(table[column].text) if (column := table.find("copy_of")) else ()
-        return cls(products.ids, products.profiles, lines, market_facts(table), unread_facts(table), originals)
+        given = dict(zip(products.ids, products.given_ids, strict=True))
+        places = None if products.name_column or table.index is None else tuple(table.index[table.rows - 1])
+        facts = market_facts(table)
+        return cls(products.ids, products.profiles, lines, facts, unread_facts(table), originals, given, places)
+
+    def naming(self, table: pd.DataFrame, *columns: str) -> pd.DataFrame:
+        """A result whose ids in these columns are as the caller had them, so that it joins to their table."""
+        return table.assign(**{name: table[name].map(lambda own: self.given.get(own, own)) for name in columns})
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -91,12 +101,16 @@ class Lineup:
 
     def following(self, base: "Lineup", costs: UnitCosts) -> "Lineup":
         """With the base's facts about the same products, where it states none. A cost follows a change of levels."""
+        if self.places != base.places and self.places and base.places:
+            raise ShortlistError(
+                "The two markets list other rows, and name no product. Add a column 'product' to both."
+            )
         ids = np.array(base.spelled(self.ids), dtype=object)
         rows, facts = base.positions(ids), dict(self.facts)
         for name, known in base.facts.items():
             moved = costs.of(self.profiles) - costs.of(base.profiles)[rows] if name == "unit_cost" else 0
             facts[name] = np.where(np.isnan(self._fact(name)) & (rows >= 0), known[rows] + moved, self._fact(name))
-        return replace(self, ids=ids, facts=facts)
+        return replace(self, ids=ids, facts=facts, given=base.given | self.given)
 
     def calibrated_as(self, base: "Lineup") -> Ints:
         """The base's row for each product, or else for the one that it is a copy of, or else -1."""

@@ -156,7 +156,7 @@ def why_not(
     )
     held = [names[column] for column in fitted.terms.fixed]
     findings = _findings(rejection, fitted.terms.flags(ours)[0], held, bool(diagnosis.advisable.all()))
-    return replace(rejection, findings=findings)
+    return replace(rejection, findings=findings, rivals=lineup.naming(rejection.rivals, "rival"))
 
 
 def _variants(fit: Fit, terms: Terms, ours: Profiles, max_changes: int) -> tuple[Profiles, Bools, Bools]:

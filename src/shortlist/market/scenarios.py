@@ -141,6 +141,7 @@ def scenario(fit: Fit, products: MarketSource, base: MarketSource, *, by: str | 
     totals = _totals(found, audience, after)[: None if before.ours.any() or after.ours.any() else 0]
     edited = [name for name, is_edited in zip(ids, _edited(old, new), strict=True) if is_edited]
     findings = _findings(table, sources, totals, edited, bool(after.size))
+    table, sources = after.lineup.naming(table, "product"), after.lineup.naming(sources, "to", "from")
     return Scenario((*findings, *_unmatched(ids, old, new), *after.assumptions), table, sources, totals)
 
 

@@ -30,7 +30,10 @@ def simulate(fit: Fit, products: MarketSource, *, by: str | None = None, **terms
     Returns
     -------
     DataFrame
-        A row per product, with 95% intervals. Shares use the sample weights. A frame's order, index and names are kept.
+        A row per product, in a frame's order and with its index and names. `consideration` has the 95% interval from
+        `low` to `high`, and `share` its own. An interval is lopsided where the fit shows a bias. People who do not buy
+        a product have `not_considered` it or `passed_over` it. `share_of_buyers` leaves out the `none_share`, and
+        `adjustment` is what calibration added to its log odds. `["flags"]` says what is untested or prohibited.
 
     Examples
     --------
@@ -85,7 +88,7 @@ def shares_in(market: FittedMarket, by: str | None = None) -> pd.DataFrame:
         if (presence < 1).any():
             columns["unavailable"] = np.tile(1 - market.presence, len(audience.segments))
         columns |= sales(market, audience, found["share"])
-        if market.notes:
+        if not np.isnan(lineup.market_share).all():
             columns["adjustment"] = np.tile(np.log(market.pull), len(audience.segments))
     table = audience.rows(product=lineup.ids, flags=market.terms.flags(lineup.profiles))
     return table.assign(**columns, flags=table.pop("flags"))

@@ -87,8 +87,6 @@ def value(
     fits = [fit] if isinstance(fit, Fit) else list(fit)
     if any(other.attributes != fits[0].attributes for other in fits):
         raise ShortlistError("These fits have different attributes or levels. Fit each model to the same data.")
-    if measure not in (None, "consideration", "share"):
-        raise ShortlistError(f"There is no measure {measure!r}. Use consideration or share.")
     if not np.isfinite(extra_price or 0):
         raise ShortlistError("The extra price must be a number.")
     if not 1 <= competitors <= MOST_COMPETITORS:

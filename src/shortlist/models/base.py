@@ -14,11 +14,12 @@ from shortlist.data.ranks import ranked_choices
 from shortlist.data.second_answers import first_answers
 from shortlist.data.tasks import TaskKind, Tasks
 from shortlist.models.core.fit import Fit, Results
-from shortlist.models.core.settings import Range, check_names, check_settings
+from shortlist.models.core.settings import check_names
 from shortlist.models.shared.deciders import Deciders
 from shortlist.models.shared.levels import LevelGrid
 from shortlist.rules.gaps import gaps_in
 from shortlist.rules.screens import Rule
+from shortlist.runtime.arguments import Range, check_fields
 from shortlist.runtime.arrays import Bools, Floats, Ints
 from shortlist.runtime.cores import one_blas_thread
 from shortlist.runtime.documenting import documented, with_parameters
@@ -131,7 +132,7 @@ class Model(ABC):
 
     def __post_init__(self) -> None:
         """A model that has a rule across several settings adds it after calling this."""
-        check_settings(self)
+        check_fields(self)
 
     @documented()
     def fit(self, data: "Panel | Source") -> Fit:
@@ -183,7 +184,10 @@ class Model(ABC):
         if not isinstance(data, Panel):
             from shortlist.readers.answers import read
 
-            data = read(data)
+            try:
+                data = read(data)
+            except ShortlistError as refusal:
+                raise ShortlistError(f"{refusal} To give keywords, fit what `read` returns.") from None
         if data.kind in self.accepts:
             return data
         if data.kind == "consideration" and data.ranks is not None:
@@ -230,5 +234,6 @@ class Model(ABC):
             posterior=posterior or {},
             prohibited=data.prohibited,
             sometimes_hidden=data.sometimes_hidden,
+            id_columns=data.id_columns,
             **results,
         )

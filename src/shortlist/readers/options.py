@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
-from shortlist.runtime.errors import ShortlistError, listing
+from shortlist.runtime.arguments import check_fields
 
 LISTS: tuple[str, ...] = (
     "attributes",
@@ -20,12 +20,6 @@ LISTS: tuple[str, ...] = (
     "answers",
 )
 LISTS += ("alternatives", "picks", "respondent_runs")
-_CHOICES = {
-    "repeats": ("keep", "skip"),
-    "bad_tasks": ("skip", "none"),
-    "price_coding": ("shown", "increment", "paper"),
-    "decimal": (".", ","),
-}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -110,10 +104,4 @@ class ReadOptions:
         return [Path(file) for file in named if isinstance(file, str | Path)]
 
     def __post_init__(self) -> None:
-        for name in LISTS:
-            given = getattr(self, name)
-            items = [given] if isinstance(given, str | int | float) else given
-            object.__setattr__(self, name, tuple(str(item) for item in items))
-        for name, allowed in _CHOICES.items():
-            if getattr(self, name) not in (None, *allowed):
-                raise ShortlistError(f"{name} is {getattr(self, name)!r}. Use one of {listing(allowed)}.")
+        check_fields(self)

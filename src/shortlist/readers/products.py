@@ -4,10 +4,12 @@ import re
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
+from typing import Any
 
 import numpy as np
 
 from shortlist.data.attributes import Attribute
+from shortlist.data.origin import typed
 from shortlist.data.panel import numbered
 from shortlist.data.pricing import CENT, INCREMENT, PRICE, PRICE_COLUMNS, PriceFormula, price_attribute
 from shortlist.data.profiles import Profiles
@@ -33,7 +35,7 @@ _MISSPELT = 0.85
 _PERHAPS = {"share": "market_share", "cost": "unit_cost"}
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Products:
     """Products in the file's order.
 
@@ -62,6 +64,14 @@ class Products:
 
     def __len__(self) -> int:
         return len(self.ids)
+
+    @property
+    def given_ids(self) -> Any:
+        """The names as the caller had them."""
+        return typed(self.ids, self.table.number_types.get(self.name_column or "", ""))
+
+    def __repr__(self) -> str:
+        return f"<{len(self):,} products: {listing(self.ids)}>"
 
     def _repr_html_(self) -> str:
         return overview("Products", {"levels": self.table.to_frame()})

@@ -57,14 +57,18 @@ def read_questions(
     respondents: Labels,
     kinds: tuple[TaskKind, ...] = ("consideration", "choice"),
     sometimes_hidden: tuple[str, ...] = (),
+    id_columns: dict[str, str] | None = None,
 ) -> Questions:
     """Read what to predict, ignoring any answers. Without a respondent column, everyone is asked everything.
 
     Ids that are not among `respondents` follow them in the result. The rows are choice tasks
     if they have a task column and `kinds` allows choices. Only the attributes in `sometimes_hidden` may be blank.
+    `id_columns` play their roles where the table has them.
     """
     table = read_table(source)
-    roles = find_roles(table, ReadOptions(), {name_key(attribute.name) for attribute in attributes})
+    roles = find_roles(
+        table, ReadOptions(columns=id_columns or {}), {name_key(attribute.name) for attribute in attributes}
+    )
     kind: TaskKind = "choice" if roles.task and "choice" in kinds else "consideration"
     if kind not in kinds:
         raise ShortlistError(f"{table.name} has no column 'task', and this fit predicts choices. Number the tasks.")

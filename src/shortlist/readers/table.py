@@ -31,8 +31,8 @@ class Table:
     `measures` holds the types that the file states, and `orders` the order of a column's labels where it has one.
     `roles` and `attributes` name the columns whose part the layout has settled, and `decoded` says that it has
     turned the file's codes for choices into yes and no.
-    `notes` tells what was passed over on the way in. A table from a frame has its `index`, and the `number_types`
-    of the columns that held numbers.
+    `notes` tells what was passed over on the way in. `index` holds what pandas calls row 1, 2 and so on, and
+    `number_types` the types of a frame's columns of numbers.
     """
 
     name: str

@@ -31,7 +31,7 @@ _LINE = 16
 _FILE_WIDTH, _FILE_MARGIN = 640, 24
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Chart(Figures, ABC):
     """A chart. It shows itself in a notebook, and `svg()` and `png()` give it as a file's contents.
 
@@ -49,6 +49,9 @@ class Chart(Figures, ABC):
     """
 
     badge: str = field(default="", kw_only=True)
+
+    def __repr__(self) -> str:
+        return f"<chart: {self.title}>"
 
     def html(self) -> Markup:
         marks, height = self._drawing
@@ -131,7 +134,7 @@ class Chart(Figures, ABC):
         return ["".join(marks[start : start + across]) for start in range(0, len(marks), across)]
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Bars(Chart):
     """A bar per row of `frame`: `label`, `value`, and optionally `low` and `high`, `series` and `quiet` (greyed).
 
@@ -205,7 +208,7 @@ class Bars(Chart):
             yield _marker(place, scale.percent(row["value"]), y, colour)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Plot(Chart):
     """A point per row of `frame`: `x`, `y`, and optionally `low` and `high` (of y) and `series`.
 

@@ -13,6 +13,7 @@ from shortlist.report.blocks import Table
 from shortlist.report.charts import Chart
 from shortlist.report.rendering import render, slug
 from shortlist.report.workbook import workbook
+from shortlist.runtime.arguments import checked
 from shortlist.runtime.files import check_output, new_file
 
 SIMULATED_BADGE = "Simulated data"
@@ -80,10 +81,12 @@ class Page:
     def html(self) -> str:
         return str(render("page.html", page=self, workbook=b64encode(self._workbook()).decode()))
 
+    @checked
     def write(self, path: str | PathLike[str], *, overwrite: bool = False) -> None:
         with new_file(Path(path), overwrite) as scratch:
             scratch.write_text(self.html(), encoding="utf-8")
 
+    @checked
     def export(self, folder: str | PathLike[str], *, overwrite: bool = False) -> None:
         """Write `tables.xlsx`, and every chart as SVG and PNG."""
         files = {"tables.xlsx": self._workbook()}

@@ -125,7 +125,7 @@ def plot_curve(curve: Curve, measure: str | None = None) -> Chart:
     --------
     >>> fit = sl.Logit().fit(sl.example("choices"))
     >>> sl.plot_curve(sl.curve(fit, sl.example("products"), "Ours"), "revenue").title
-    'Revenue of Ours along its price'
+    'Revenue per person of Ours along its price'
     """
     table, measure = curve.table, measure or curve.measure
     if measure not in (known := [name for name in table if f"{name}_low" in table]):
@@ -133,6 +133,8 @@ def plot_curve(curve: Curve, measure: str | None = None) -> Chart:
     name, spec = str(measure).replace("_", " ").capitalize(), ",.2f"
     if "share" in measure or measure == "consideration":
         spec = ".1%"
+    elif measure.endswith(("revenue", "profit")) and "volume" not in table:
+        name += " per person"
     title, badge = (
         f"{name} of {curve.product} along its {curve.attribute}{UNCONVERGED * (not curve.converged)}",
         SIMULATED_BADGE * curve.simulated,

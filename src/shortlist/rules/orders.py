@@ -15,7 +15,18 @@ from shortlist.runtime.errors import ShortlistError
 
 @dataclass(frozen=True)
 class AttributeOrder:
-    """Attributes from the most important down."""
+    """A lexicographic order of attributes. `standing` ranks products by it.
+
+    Attributes
+    ----------
+    attributes
+        Their names, from the most important down.
+
+    Examples
+    --------
+    >>> sl.parse_order("price > zoom").attributes
+    ('price', 'zoom')
+    """
 
     attributes: tuple[str, ...]
 
@@ -37,7 +48,18 @@ class AttributeOrder:
 
 @dataclass(frozen=True)
 class AspectOrder:
-    """Aspects from the most important down. Having one beats lacking it."""
+    """A lexicographic order of aspects. `standing` ranks products by it.
+
+    Attributes
+    ----------
+    aspects
+        Conditions, from the most important down. Having one beats lacking it.
+
+    Examples
+    --------
+    >>> str(sl.parse_order("(wifi = yes) > (price <= 199)").aspects[1])
+    'price <= 199'
+    """
 
     aspects: tuple[Condition, ...]
 

@@ -1,4 +1,4 @@
-"""From text to rules and lexicographic orders. docs/rules.md gives the grammar."""
+"""From text to rules and lexicographic orders. docs/reference/rules.md gives the grammar."""
 
 from collections.abc import Callable, Sequence
 from itertools import chain, combinations, product
@@ -32,7 +32,7 @@ def parse_rule(text: str, attributes: Sequence[Attribute] | None = None) -> Rule
 
     Returns
     -------
-    Rule
+    AnyOf or AtLeast
         The rule with its brackets multiplied out. `.matches(profiles)` applies it.
 
     Examples
@@ -57,7 +57,7 @@ def parse_order(text: str, attributes: Sequence[Attribute] | None = None) -> Ord
 
     Returns
     -------
-    Order
+    AttributeOrder or AspectOrder
         The order. `.standing(profiles)` applies it.
 
     Examples

@@ -89,7 +89,18 @@ class Pattern:
 
 @dataclass(frozen=True)
 class AnyOf:
-    """A disjunction of conjunctions. With no pattern it matches nothing."""
+    """A disjunction of conjunctions. `matches(profiles)` tests products, and `str` gives text that parses back.
+
+    Attributes
+    ----------
+    patterns
+        The conjunctions, each with its `conditions`. With no pattern the rule matches nothing.
+
+    Examples
+    --------
+    >>> [str(pattern) for pattern in sl.parse_rule("wifi = yes and (zoom = high or price <= 199)").patterns]
+    ['wifi = yes AND zoom = high', 'wifi = yes AND price <= 199']
+    """
 
     patterns: tuple[Pattern, ...]
 
@@ -111,7 +122,21 @@ class AnyOf:
 
 @dataclass(frozen=True)
 class AtLeast:
-    """A subset-conjunctive rule: `count` of the conditions must hold."""
+    """A subset-conjunctive rule. It is used as `AnyOf` is.
+
+    Attributes
+    ----------
+    count
+        How many of the conditions must hold.
+    conditions
+        Each has an `attribute`, an `operator` and `levels`.
+
+    Examples
+    --------
+    >>> rule = sl.parse_rule("at least 2 of (wifi = yes, zoom = high, price <= 199)")
+    >>> rule.count, len(rule.conditions)
+    (2, 3)
+    """
 
     count: int
     conditions: tuple[Condition, ...]

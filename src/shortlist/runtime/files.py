@@ -6,7 +6,7 @@ import shutil
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from datetime import datetime
-from hashlib import file_digest
+from hashlib import sha256
 from io import BytesIO
 from math import isfinite
 from numbers import Real
@@ -36,15 +36,23 @@ _INERT_ID = re.compile(r"[+\-@][\w*.+\-/= ]*")
 
 
 class Fingerprint(NamedTuple):
-    """Tells a file by its content, wherever it has moved, and says nothing of where it was."""
+    """Tells a file by its content, wherever it has moved, and says nothing of where it was.
+
+    The digest is of how often each byte occurs, so that rows in another order still give the same run.
+    """
 
     size: int
     sha256: str
 
     @classmethod
     def of(cls, path: Path) -> "Fingerprint":
+        import numpy as np
+
+        counts = np.zeros(256, "<i8")
         with path.open("rb") as file:
-            return cls(path.stat().st_size, file_digest(file, "sha256").hexdigest())
+            while block := file.read(2**16):
+                counts += np.bincount(np.frombuffer(block, np.uint8), minlength=256)
+        return cls(int(counts.sum()), sha256(counts.tobytes()).hexdigest())
 
 
 def check_output(path: Path, overwrite: bool, inputs: Iterable[object] = ()) -> None:

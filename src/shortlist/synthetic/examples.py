@@ -5,7 +5,7 @@ from typing import Literal
 import pandas as pd
 
 from shortlist.data.attributes import Attribute
-from shortlist.runtime.errors import ShortlistError
+from shortlist.data.frames import long_table, with_numbers
 from shortlist.synthetic.panels import synthesize
 
 _ATTRIBUTES = (
@@ -42,10 +42,8 @@ def example(name: Literal["consideration", "choices", "products"]) -> pd.DataFra
         return pd.DataFrame(_PRODUCTS, columns=["product", *(attribute.name for attribute in _ATTRIBUTES)])
     if name == "consideration":
         study = synthesize(respondents=_RESPONDENTS, attributes=_ATTRIBUTES, answers=20, holdout=8)
-    elif name == "choices":
+    else:
         study = synthesize(
             "additive", respondents=_RESPONDENTS, attributes=_ATTRIBUTES, answers=12, holdout=4, alternatives=3
         )
-    else:
-        raise ShortlistError(f"There is no example {name!r}. Use 'consideration', 'choices' or 'products'.")
-    return study.panel.to_frame()
+    return with_numbers(long_table(study.panel), _ATTRIBUTES)

@@ -1,12 +1,15 @@
 """Intervals and t tests over respondents, who are the independent units of a survey."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import ndtr, stdtr, stdtrit
 
 from shortlist.runtime.arrays import Bools, Floats
+from shortlist.runtime.errors import ShortlistError
 
 # A report makes several such searches, and all of them together may show a false finding 5% of the time.
 FALSE_EXCESSES = 0.02
@@ -39,13 +42,14 @@ class Difference:
     n: int
 
 
-def paired_test(first: ArrayLike, second: ArrayLike, level: float = 0.05) -> Difference:
+def paired_test(first: Collection[float], second: Collection[float], level: float = 0.05) -> Difference:
     """Compare two scores of the same respondents.
 
     Parameters
     ----------
     first, second
-        A score per respondent, in one order. Those who lack either are left out.
+        A score per respondent, such as `scores.per_respondent["log_loss"]`. Two Series are paired by their index, and
+        anything else by its order. Those who lack either are left out.
     level
         The significance level, which sets the interval.
 
@@ -59,6 +63,10 @@ def paired_test(first: ArrayLike, second: ArrayLike, level: float = 0.05) -> Dif
     >>> sl.paired_test([0.9, 0.8, 1.0], [0.7, 0.7, 0.7]).n
     3
     """
+    if len(first) != len(second):
+        raise ShortlistError(f"Give scores of the same respondents, not {len(first):,} and {len(second):,}.")
+    if isinstance(first, pd.Series) and isinstance(second, pd.Series):
+        first, second = first.align(second)
     differences = _known(np.asarray(first, float) - np.asarray(second, float))
     mean, variance = _mean_and_its_variance(differences)
     return _t_test(mean, variance, len(differences) - 1, len(differences), level)

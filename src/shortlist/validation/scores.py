@@ -1,5 +1,6 @@
 """How well probabilities predict answers, with 95% intervals over respondents, beside two nulls."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -7,10 +8,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from shortlist.data.frames import predicted_rows
+from shortlist.data.frames import per_row, predicted_rows
 from shortlist.data.panel import Panel
 from shortlist.runtime.arrays import Bools, Floats, Ints
-from shortlist.runtime.errors import ShortlistError
+from shortlist.runtime.errors import ShortlistError, listing
 from shortlist.validation.differences import margin
 from shortlist.validation.divergence import chance_kl_percent, kl_percent
 
@@ -51,6 +52,8 @@ class Scores:
     reliability: pd.DataFrame
 
     def __getitem__(self, measure: str) -> float:
+        if measure not in self.table.index:
+            raise ShortlistError(f"There is no measure {measure!r}. Use one of {listing(self.table.index, 20)}.")
         return float(self.table["value"][measure])
 
     @property
@@ -80,7 +83,7 @@ class Scores:
         return self.table.to_html(float_format="{:.3f}".format, na_rep="")
 
 
-def score(panel: Panel, probabilities: ArrayLike, calibration: Panel | None = None) -> Scores:
+def score(panel: Panel, probabilities: Collection[float], calibration: Panel | None = None) -> Scores:
     """Score probabilities from anywhere. Each task counts once.
 
     Parameters
@@ -88,7 +91,8 @@ def score(panel: Panel, probabilities: ArrayLike, calibration: Panel | None = No
     panel
         The answers to score.
     probabilities
-        One for each of its rows.
+        One for each row of its table, in that table's order or as a Series with its index, as `predict` gives them.
+        Rows of none may be left out.
     calibration
         The answers that were fitted. The random null says yes at each respondent's rate in these or, without them, in
         the respondent's other answers in `panel`.
@@ -100,10 +104,15 @@ def score(panel: Panel, probabilities: ArrayLike, calibration: Panel | None = No
 
     Examples
     --------
-    >>> panel = sl.read(sl.example("consideration"))
-    >>> float(sl.score(panel, 0.1 + 0.8 * panel.chosen)["hit_rate"])
+    >>> answers = sl.example("consideration").sample(frac=1, random_state=0)
+    >>> sl.score(sl.read(answers), 0.1 + 0.8 * answers["considered"])["hit_rate"]
     1.0
     """
+    return score_rows(panel, per_row(panel, probabilities), calibration)
+
+
+def score_rows(panel: Panel, probabilities: ArrayLike, calibration: Panel | None = None) -> Scores:
+    """The same, in the panel's own order."""
     tasks = panel.tasks
     probability = _checked(panel, probabilities, calibration)
     predicted = predicted_rows(tasks, probability)
@@ -170,8 +179,6 @@ def _checked(panel: Panel, probabilities: ArrayLike, calibration: Panel | None) 
     probability = np.asarray(probabilities, dtype=np.float64)
     if not len(panel.tasks):
         raise ShortlistError("There are no answers to score. Set holdout to 1 on the rows to score.")
-    if probability.shape != (panel.tasks.n_rows,):
-        raise ShortlistError(f"Give one probability per row: {panel.tasks.n_rows} rows, not {probability.shape}.")
     if not ((probability >= 0) & (probability <= 1 + 1e-6)).all():
         raise ShortlistError("Every probability must be a number from 0 to 1.")
     if calibration and not np.array_equal(calibration.sample.ids, panel.sample.ids):

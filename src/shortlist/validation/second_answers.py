@@ -8,7 +8,7 @@ from shortlist.data.panel import WORST_PICKS, WOULD_BUY, Panel
 from shortlist.data.second_answers import as_market, purchases, rows_for_worst, tasks_with_would_buy, worst_picks
 from shortlist.data.tasks import Tasks
 from shortlist.runtime.arrays import Bools, Floats
-from shortlist.validation.scores import Scores, score
+from shortlist.validation.scores import Scores, score_rows
 
 
 def second_answer_probabilities(predict: Callable[[Tasks], Floats], data: Panel, left_out: Bools) -> dict[str, Floats]:
@@ -34,8 +34,8 @@ def second_answer_scores(scored: Panel, found: dict[str, Floats], calibration: P
     """A would-buy answer is scored against the probability of buying anything, which is one less the none share."""
     scores = {}
     if WORST_PICKS in found and len(rows := rows_for_worst(scored)):
-        scores[WORST_PICKS] = score(worst_picks(scored), found[WORST_PICKS][rows])
+        scores[WORST_PICKS] = score_rows(worst_picks(scored), found[WORST_PICKS][rows])
     if WOULD_BUY in found and len(asked := tasks_with_would_buy(scored)):
         buying = np.add.reduceat(found[WOULD_BUY], scored.tasks.starts[:-1])[asked].clip(0, 1)
-        scores[WOULD_BUY] = score(purchases(scored), buying, calibration and purchases(calibration))
+        scores[WOULD_BUY] = score_rows(purchases(scored), buying, calibration and purchases(calibration))
     return scores

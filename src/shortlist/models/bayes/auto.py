@@ -27,8 +27,8 @@ from shortlist.models.bayes.predictor import HierarchyPredictor
 from shortlist.models.bayes.structure import Structure
 from shortlist.models.bayes.summaries import interaction_results
 from shortlist.models.core.fit import Fit
-from shortlist.models.core.settings import Range
 from shortlist.models.results.diagnostics import Diagnostics
+from shortlist.runtime.arguments import Range
 from shortlist.runtime.arrays import Floats
 
 # A member goes on sampling if it causes at least this part of the chains' disagreement on a figure.

@@ -27,8 +27,8 @@ from shortlist.models.bayes.structure import Structure, merged
 from shortlist.models.bayes.summaries import interaction_results
 from shortlist.models.bayes.variables import regressors_of
 from shortlist.models.core.fit import Fit, Results
-from shortlist.models.core.settings import Positive, Range
 from shortlist.models.shared.coding import CONSTANT, Coding, CodingName, code
+from shortlist.runtime.arguments import Positive, Range
 from shortlist.runtime.arrays import Floats
 from shortlist.runtime.errors import ShortlistError, listing
 

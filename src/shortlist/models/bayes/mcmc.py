@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from shortlist.data.panel import Panel
 from shortlist.models.base import Model
 from shortlist.models.bayes.diagnostics import Figures, Standard
-from shortlist.models.core.settings import Count, Range
 from shortlist.models.results.diagnostics import Diagnostics
+from shortlist.runtime.arguments import Count, Range
 from shortlist.runtime.arrays import Ints
 from shortlist.runtime.errors import ShortlistError
 from shortlist.runtime.parallel import run_all

@@ -22,7 +22,6 @@ from shortlist.models.choice.logits import (
 )
 from shortlist.models.choice.pairs import Differences, Pairs
 from shortlist.models.core.fit import Fit
-from shortlist.models.core.settings import Range
 from shortlist.models.results.partworths import Partworths
 from shortlist.models.results.rules import joined_flags
 from shortlist.models.shared.coding import Coding, CodingName, code
@@ -30,6 +29,7 @@ from shortlist.models.shared.deciders import Deciders
 from shortlist.models.shared.levels import LevelGrid
 from shortlist.models.shared.likelihood import choice_shares
 from shortlist.models.shared.tuning import FOLDS
+from shortlist.runtime.arguments import Range
 from shortlist.runtime.arrays import Bools, Floats, Ints
 from shortlist.runtime.parallel import run_all
 from shortlist.validation.folds import task_folds

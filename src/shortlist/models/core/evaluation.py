@@ -11,13 +11,14 @@ from shortlist.data.frames import as_given, prediction_table
 from shortlist.data.panel import Panel
 from shortlist.models.base import Model
 from shortlist.models.core.fit import Fit
+from shortlist.models.core.registry import model_class
 from shortlist.readers.formats.source import Source
 from shortlist.runtime.arrays import Bools, Floats
 from shortlist.runtime.documenting import documented
 from shortlist.runtime.errors import ShortlistError
 from shortlist.runtime.parallel import run_all, side_by_side
 from shortlist.validation.folds import task_folds
-from shortlist.validation.scores import Scores, score
+from shortlist.validation.scores import Scores, score_rows
 from shortlist.validation.second_answers import second_answer_probabilities, second_answer_scores
 
 FOLDS = 5
@@ -55,14 +56,14 @@ class Validation:
 
     @cached_property
     def scores(self) -> Scores:
-        return score(self.scored, self.probabilities, self._calibration)
+        return score_rows(self.scored, self.probabilities, self._calibration)
 
     @cached_property
     def rule_scores(self) -> Scores | None:
         """The scores of the readable rules alone. They give no probabilities, so they have no log loss."""
         if self.rule_passes is None:
             return None
-        scores = score(self.scored, self.rule_passes, self._calibration)
+        scores = score_rows(self.scored, self.rule_passes, self._calibration)
         scores.table.loc[["log_loss", "calibration_error"], ["value", "low", "high"]] = np.nan
         scores.per_respondent["log_loss"] = np.nan
         return scores
@@ -74,7 +75,7 @@ class Validation:
         if screening is None or (chances := self.screening_probabilities) is None:
             return None
         known = ~np.isnan(chances)
-        return score(screening.validation().take_tasks(known), chances[known], screening.calibration())
+        return score_rows(screening.validation().take_tasks(known), chances[known], screening.calibration())
 
     @cached_property
     def second_scores(self) -> dict[str, Scores]:
@@ -127,7 +128,7 @@ class Evaluation(Validation):
     scores
         The measures, their intervals and the nulls.
     predictions
-        The scored rows' ids, `probability` and `predicted`. Answers from a frame keep its order, index and types of id.
+        The scored rows' ids, `probability` and `predicted`. They keep the order, index and types of id of the table.
 
     Examples
     --------
@@ -173,13 +174,13 @@ class Trial:
 
 
 @documented()
-def evaluate(model: Model, data: Panel | Source) -> Evaluation:
+def evaluate(model: Model | str, data: Panel | Source) -> Evaluation:
     """Score a model on the held-out answers, or by cross-validation if there are none. Then fit it to them all.
 
     Parameters
     ----------
     model
-        An estimator, such as `Auto()`.
+        An estimator, such as `Auto()`, or its name.
 
     Returns
     -------
@@ -192,6 +193,7 @@ def evaluate(model: Model, data: Panel | Source) -> Evaluation:
     >>> result.method, result.scores.n_answers
     ('holdout', 120)
     """
+    model = model_class(model)() if isinstance(model, str) else model
     data = model.usable(data)
     scoring, fitting = partial(_Split.of(data, model.seed).score, model), partial(model.fit, data.without_holdout())
     if data.tasks.n_rows > MOST_ROWS_SIDE_BY_SIDE:

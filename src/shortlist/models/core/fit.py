@@ -24,6 +24,7 @@ from shortlist.models.shared.levels import LevelGrid
 from shortlist.readers.options import ReadOptions
 from shortlist.rules.lists import Screens
 from shortlist.rules.screens import Pattern, Rule
+from shortlist.runtime.arguments import checked
 from shortlist.runtime.arrays import Floats, Ints
 from shortlist.runtime.cores import one_blas_thread
 from shortlist.runtime.documenting import documented
@@ -36,6 +37,7 @@ if TYPE_CHECKING:
     from shortlist.data.profiles import Profiles
     from shortlist.models.base import Predictor
     from shortlist.readers.formats.source import Source
+    from shortlist.readers.products import Products
 
 
 class Results(TypedDict, total=False):
@@ -67,6 +69,7 @@ class Fit:
     `prohibited` rules match the products that the study says cannot be made. `sometimes_hidden` names the
     attributes that some of the study's profiles did not show: only those may be blank in what it predicts.
     `untested` patterns match combinations that the study never showed, and `costs` are its costs of making a product.
+    `id_columns` are the panel's.
 
     The fields from `screening_rules` on are the results, of which a model gives those that it has. `level_order` holds
     each level's merit, from 0 for an attribute's worst. `own_tables` are only written out: no code reads them.
@@ -103,6 +106,7 @@ class Fit:
     sometimes_hidden: tuple[str, ...] = ()
     untested: tuple[Pattern, ...] = ()
     costs: UnitCosts | None = None
+    id_columns: dict[str, str] = field(default_factory=dict)
 
     screening_rules: ScreeningRules | None = None
     orders: Orders | None = None
@@ -129,8 +133,12 @@ class Fit:
         return LevelGrid.reported(self.attributes)
 
     @cached_property
-    def tables(self) -> dict[str, pd.DataFrame]:
+    def _tables(self) -> dict[str, pd.DataFrame]:
         return tables_of(self)
+
+    @property
+    def tables(self) -> dict[str, pd.DataFrame]:
+        return {name: self.table(name) for name in self._tables}
 
     @property
     def rules(self) -> pd.DataFrame:
@@ -145,9 +153,10 @@ class Fit:
         return self.table("weights")
 
     def table(self, name: str) -> pd.DataFrame:
-        if name not in self.tables:
-            raise ShortlistError(f"{self.model} has no {name}. Its tables are: {', '.join(self.tables)}.")
-        return self.tables[name]
+        """A copy: an edit to it could not reach the predictions, so it must not seem to stay in the fit."""
+        if name not in self._tables:
+            raise ShortlistError(f"{self.model} has no {name}. Its tables are: {', '.join(self._tables)}.")
+        return self._tables[name].copy()
 
     def probabilities(self, tasks: Tasks) -> Floats:
         """The probability of each row. `tasks.person` counts along this fit's sample."""
@@ -161,14 +170,15 @@ class Fit:
         with one_blas_thread():
             return self.predictor.draws(tasks.as_applied(), min(most, self.predictor.n_draws))
 
-    def predict(self, profiles: "Source | Profiles") -> pd.DataFrame:
+    def predict(self, profiles: "Source | Profiles | Products | Panel") -> pd.DataFrame:
         """Predict the answers to profiles, or to choice tasks.
 
         Parameters
         ----------
         profiles
             A file or frame with a column for each attribute. Without a respondent column, everyone in the fit is asked
-            everything, so the rows and their index repeat.
+            everything, so the rows and their index repeat. With a task column the rows are choice tasks. Without one,
+            the probability is that of considering the product.
 
         Returns
         -------
@@ -188,6 +198,7 @@ class Fit:
 
         return predict(self, profiles)
 
+    @checked
     @documented(ReadOptions)
     def update(self, answers: "Panel | Source", **options: Any) -> "Fit":
         """Learn about new people from their answers, without refitting. It needs `Auto` or a hierarchical Bayes model.
@@ -213,6 +224,7 @@ class Fit:
 
         return update(self, answers, **options)
 
+    @checked
     @documented()
     def save(self, path: str | PathLike[str], *, overwrite: bool = False) -> None:
         """Write one file, which `load_fit` opens in this and every later release.
@@ -246,10 +258,10 @@ class Fit:
         return f"{self.model} fit: {len(self.sample):,} respondents, {len(self.attributes)} attributes"
 
     def __repr__(self) -> str:
-        return f"<{self._headline}; tables: {', '.join(self.tables) or 'none'}>"
+        return f"<{self._headline}; tables: {', '.join(self._tables) or 'none'}>"
 
     def _repr_html_(self) -> str:
-        return overview(self._headline, self.tables, self.notes)
+        return overview(self._headline, self._tables, self.notes)
 
     def _require(self, kind: TaskKind) -> None:
         if kind not in self.kinds:

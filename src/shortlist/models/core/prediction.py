@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from shortlist.data.frames import lines, prediction_table
+from shortlist.data.origin import typed
 from shortlist.data.panel import Panel, Sample
 from shortlist.data.profiles import Profiles
 from shortlist.data.ranks import ranked_choices
@@ -16,7 +17,7 @@ from shortlist.models.segmentation.finding import place_newcomers
 from shortlist.readers.answers import read
 from shortlist.readers.formats.frames import frame_column
 from shortlist.readers.formats.source import Source, as_frame, read_table
-from shortlist.readers.products import read_profiles
+from shortlist.readers.products import Products, read_profiles
 from shortlist.readers.questions import Questions, read_questions
 from shortlist.runtime.arrays import Floats
 from shortlist.runtime.errors import ShortlistError, listing
@@ -34,13 +35,15 @@ _NOBODY = Results(
 )
 
 
-def predict(fit: Fit, source: Source | Profiles) -> pd.DataFrame:
+def predict(fit: Fit, source: Source | Profiles | Products | Panel) -> pd.DataFrame:
     """See `Fit.predict`."""
-    if isinstance(source, Profiles):
-        return by_row_number(fit, source.to_frame())[0].reset_index(drop=True)
-    if (frame := as_frame(source)) is None:
-        return by_row_number(fit, source)[0].reset_index(drop=True)
-    predictions, id_columns = by_row_number(fit, frame)
+    table = source.table if isinstance(source, Products) else source
+    table = table.to_frame() if isinstance(table, Profiles | Panel) else table
+    predictions, id_columns = by_row_number(fit, table)
+    if "respondent" not in id_columns:
+        predictions["respondent"] = typed(predictions["respondent"].to_numpy(), fit.sample.id_type)
+    if isinstance(source, Profiles) or (frame := as_frame(table)) is None:
+        return predictions.reset_index(drop=True)
     if "respondent" in id_columns and len(predictions) < len(frame):
         # A row that asks nothing, such as an empty one, keeps its place.
         marks = dict.fromkeys(predictions.select_dtypes("int8"), "Int8")
@@ -53,7 +56,7 @@ def predict(fit: Fit, source: Source | Profiles) -> pd.DataFrame:
 
 def by_row_number(fit: Fit, source: Source) -> tuple[pd.DataFrame, dict[str, str]]:
     """The predictions in the table's order, indexed by its row numbers, and the table's column behind each id."""
-    questions = read_questions(source, fit.attributes, fit.sample.ids, fit.kinds, fit.sometimes_hidden)
+    questions = read_questions(source, fit.attributes, fit.sample.ids, fit.kinds, fit.sometimes_hidden, fit.id_columns)
     tasks, predictions = questions.tasks, _predicted(fit, questions)
     numbers = lines(tasks, questions.row_numbers, questions.none_numbers)
     person = lines(tasks, tasks.row_person, tasks.person)

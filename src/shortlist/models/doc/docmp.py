@@ -8,13 +8,13 @@ import numpy as np
 from shortlist.data.panel import Panel
 from shortlist.models.base import Model
 from shortlist.models.core.fit import Fit
-from shortlist.models.core.settings import Range
 from shortlist.models.doc.cover import TOLERANCE
 from shortlist.models.doc.search import MAX_CANDIDATES, Search, Setting, Solutions
 from shortlist.models.results.rules import WEAK
 from shortlist.models.shared.objective import TIE_BREAKING
 from shortlist.models.shared.rule_predictor import rule_fit
 from shortlist.models.shared.tuning import FOLDS, Tuning, k_fold, tuning_sample
+from shortlist.runtime.arguments import Range
 from shortlist.runtime.arrays import Floats
 from shortlist.runtime.errors import ShortlistError
 

@@ -6,10 +6,10 @@ from typing import Annotated
 from shortlist.data.panel import Panel
 from shortlist.models.base import Model
 from shortlist.models.core.fit import Fit
-from shortlist.models.core.settings import Range
 from shortlist.models.doc.search import Search, Setting
 from shortlist.models.shared.rule_predictor import rule_fit
 from shortlist.models.shared.tuning import Tuning, tuning_sample
+from shortlist.runtime.arguments import Range
 from shortlist.runtime.errors import ShortlistError
 
 SIZES = (1, 2, 3, 4)

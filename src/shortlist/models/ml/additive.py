@@ -12,7 +12,6 @@ from shortlist.data.panel import Panel
 from shortlist.data.tasks import Tasks
 from shortlist.models.base import Model, Predictor
 from shortlist.models.core.fit import Fit
-from shortlist.models.core.settings import Range
 from shortlist.models.ml.additive_programme import Programme, level_coding
 from shortlist.models.ml.sample import SHRINKAGES, SampleAnswers, candidates
 from shortlist.models.results.partworths import Partworths
@@ -24,6 +23,7 @@ from shortlist.models.shared.likelihood import chance
 from shortlist.models.shared.reachable import best_with_each_level
 from shortlist.models.shared.tuning import FOLDS, tuning_sample
 from shortlist.rules.screens import Rule
+from shortlist.runtime.arguments import Range
 from shortlist.runtime.arrays import Bools, Floats, Ints
 from shortlist.runtime.parallel import run_all
 from shortlist.validation.folds import task_folds

@@ -11,7 +11,6 @@ import numpy as np
 from shortlist.data.panel import Panel
 from shortlist.models.base import Model
 from shortlist.models.core.fit import Fit
-from shortlist.models.core.settings import Count, Range
 from shortlist.models.ml.sample import SHRINKAGES, SampleAnswers, candidates
 from shortlist.models.ml.subset_kernels import search_people
 from shortlist.models.shared.acceptability import checked_size, subset_levels, subset_rules
@@ -19,6 +18,7 @@ from shortlist.models.shared.levels import LevelGrid
 from shortlist.models.shared.rule_predictor import rule_fit
 from shortlist.models.shared.tuning import Tuning, k_fold, tuning_sample
 from shortlist.rules.screens import Rule
+from shortlist.runtime.arguments import Count, Range
 from shortlist.runtime.arrays import Bools, Ints
 from shortlist.runtime.parallel import run_all
 

@@ -3,8 +3,9 @@
 import os
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, Protocol, runtime_checkable
 
+import numpy as np
 import pandas as pd
 
 from shortlist.readers.formats.compressed import unpacked
@@ -14,6 +15,7 @@ from shortlist.readers.formats.parquet import read_parquet
 from shortlist.readers.formats.spss import read_labelled
 from shortlist.readers.formats.workbook import read_workbook
 from shortlist.readers.table import Table
+from shortlist.runtime.arguments import described
 from shortlist.runtime.errors import ShortlistError
 from shortlist.runtime.text import read_bytes
 
@@ -29,6 +31,7 @@ _UNSUPPORTED = {
 }
 
 
+@runtime_checkable
 class ArrowFrame(Protocol):
     """A polars frame."""
 
@@ -53,8 +56,10 @@ def read_table(source: Source, *, sheet: str | None = None, decimal: str | None 
         table = read_frame("the data frame", frame)
     elif isinstance(source, str | os.PathLike):
         table = _from_file(Path(source), sheet)
+        # The index that pandas would give it, which passes over a title and empty rows.
+        table = replace(table, index=pd.Index(np.bincount(table.rows)[1:].cumsum() - 1))
     else:
-        raise ShortlistError(f"Cannot read a {type(source).__name__}. Give a path, or a pandas or polars frame.")
+        raise ShortlistError(f"A table must be a path, or a pandas or polars frame, not {described(source)}.")
     return replace(table, decimal=decimal) if decimal else table
 
 

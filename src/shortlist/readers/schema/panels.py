@@ -17,6 +17,7 @@ from shortlist.readers.options import ReadOptions
 from shortlist.readers.schema.declared import Declared
 from shortlist.readers.schema.guards import refuse_impostors, refuse_level_codes
 from shortlist.readers.schema.levels import infer_attribute, label_cells, with_shown_values
+from shortlist.readers.schema.roles import ID_ROLES
 from shortlist.readers.schema.second_answers import worst_marks, would_buy_answers
 from shortlist.readers.schema.sifting import Answers
 from shortlist.readers.schema.vocabulary import QUANTITY
@@ -154,6 +155,7 @@ def _panel(
         _ranks(part, log),
         worst=worst_marks(part, options, log),
         would_buy=would_buy_answers(part, options, log),
+        id_columns={role: name for role, name in options.columns.items() if role in ID_ROLES},
         origin=_origin(part),
     )
 

@@ -41,6 +41,7 @@ _LOOSE_NAMES = {
 }
 # Beside a choice, and if they hold an answer to each task.
 _WOULD_BUY_NAMES = "buy purchase would_purchase will_buy really_buy would_really_buy dual dual_response dual_none"
+ID_ROLES = ("respondent", "profile", "task", "alternative", "none")
 _ANSWERS = ("answer", "considered", "chosen")
 RESPONDENT_NAMES = f"{_NAMES['respondent']} {_LOOSE_NAMES['respondent']}".split()
 CHOSEN_KEYS = set(_NAMES["chosen"].split())

@@ -29,13 +29,13 @@ from shortlist.models.bayes.subset.kernels import add_probabilities, add_require
 from shortlist.models.bayes.subset.sampler import SubsetSampler, marks_accept
 from shortlist.models.bayes.summaries import Description
 from shortlist.models.core.fit import Fit, Results
-from shortlist.models.core.settings import Count, Range
 from shortlist.models.results.diagnostics import MUST_HAVE, UNACCEPTABLE
 from shortlist.models.shared.acceptability import checked_size, subset_levels, subset_rules
 from shortlist.models.shared.deciders import Deciders
 from shortlist.models.shared.levels import LevelGrid
 from shortlist.models.shared.rule_predictor import RulePredictor, rule_results
 from shortlist.models.shared.sieves import Sieves
+from shortlist.runtime.arguments import Count, Range
 from shortlist.runtime.arrays import Bools, Floats, Ints
 
 # Sweeps that take a newcomer from no marks to a likely rule, with a few tempered transitions among them.
