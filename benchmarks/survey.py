@@ -2,7 +2,7 @@
 
     python benchmarks/survey.py [--seconds 16] [--runs 5] [--only load,adaptive,deployed,delay,pilot]
 
-`deployed` starts PostgreSQL and nginx, the latter with the configuration in docs/deployment.md. The servers and the
+`deployed` starts PostgreSQL and nginx, the latter with the configuration in docs/tasks/deploy.md. The servers and the
 simulated people share this machine, over loopback.
 """
 

@@ -26,7 +26,7 @@ def anchors(page):
 
 
 def table_rows(name):
-    lines = (ROOT / "docs" / name).read_text(encoding="utf-8").splitlines()
+    lines = (ROOT / "docs" / "reference" / name).read_text(encoding="utf-8").splitlines()
     return [[cell.strip() for cell in line.split("|")[1:-1]] for line in lines if line.startswith("| `")]
 
 
@@ -47,10 +47,26 @@ def test_the_api_page_lists_exactly_the_public_names():
 
 
 def test_the_models_page_lists_every_model_with_its_class():
-    listed = {row[0].strip("`"): row[1].strip("`") for row in table_rows("models.md")}
+    listed = {row[0].strip("`"): row[1].strip("`") for row in table_rows("models.md") if len(row) == 4}
     assert listed == {name: model_class(name).__name__ for name in MODELS}
 
 
 def test_every_command_is_shown():
     text = "".join(page.read_text(encoding="utf-8") for page in PAGES)
     assert [name for name in get_command(app).commands if not re.search(f"(shortlist |`){name} ", text)] == []
+
+
+def test_the_notation_page_names_what_exists():
+    names = re.findall(r"`(\w+)\.(\w+)[\w.]*`", (ROOT / "docs/reference/notation.md").read_text(encoding="utf-8"))
+    assert len(names) > 10
+    for owner, name in names:
+        assert name in {*dir(getattr(sl, owner)), *getattr(sl, owner).__dataclass_fields__}, f"{owner}.{name}"
+
+
+def test_every_flag_that_a_page_names_exists():
+    flags = {flag for own in get_command(app).commands.values() for each in own.params for flag in each.opts}
+    flags |= {"--help", "--no-findings"}
+    for page in PAGES:
+        if page.name != "CHANGELOG.md":
+            code = [own.content for token in tokens(page) for own in token.children or () if own.type == "code_inline"]
+            assert set(re.findall(r"(?<![\w-])--[a-z-]+", " ".join(code))) <= flags, page.name

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import psycopg
 
-DEPLOYMENT = Path(__file__).parents[2] / "docs" / "deployment.md"
+DEPLOYMENT = Path(__file__).parents[2] / "docs" / "tasks" / "deploy.md"
 
 
 def postgres_programs():

@@ -1,6 +1,6 @@
 """Where respondents come from: how each kind of panel signs the links into a survey, and wants those out of it signed.
 
-docs/panels.md says which of each provider's own pages a preset follows.
+docs/tasks/panels.md says which of each provider's own pages a preset follows.
 """
 
 import hmac
