@@ -137,11 +137,11 @@ class Table:
         return replace(self.with_columns(columns), typed=self.typed - set(columns))
 
     def with_whole_ids(self, names: Iterable[str]) -> "Table":
-        """Ids that a program wrote as `12.0` throughout, as `12`."""
+        """Ids that a program wrote as `12.0` or `12.00` throughout, as `12`."""
         columns = {
-            name: self[name].relabel(label[:-2] for label in self[name].labels)
+            name: self[name].relabel(map(code_key, self[name].labels))
             for name in names
-            if all(label[-2:] in (".0", ",0") and label[:-2].isdecimal() for label in self[name].values)
+            if all(re.fullmatch(r"[0-9]+[.,]0+", label) for label in self[name].values)
         }
         return self.with_columns(columns)
 

@@ -1,5 +1,6 @@
 """What every file format shares: cleaning a cell, finding the header, and passing over what is empty."""
 
+import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -18,12 +19,16 @@ from shortlist.runtime.files import unescape_cell
 
 HEAD_ROWS = 40
 """The header is looked for this far down."""
+# A spreadsheet writes long ids with a larger exponent and drops their last digits, so those stay as they are.
+_SCIENTIFIC = re.compile(r"-?[0-9](?:[.,][0-9]+)?[eE]\+0[0-9]")
 
 
 def cell_text(value: object) -> str:
     if isinstance(value, float):
         return str(int(value)) if value.is_integer() else number_label(value)
     text = str(value).strip()
+    if _SCIENTIFIC.fullmatch(text) and (number := float(text.replace(",", "."))).is_integer():
+        return str(int(number))
     if not text.isascii():
         text = unicodedata.normalize("NFC", text).replace("\xa0", " ").strip("\u200b\ufeff ")
     return unescape_cell(text)
@@ -39,7 +44,7 @@ def arrow_copy(data: bytes) -> pa.Buffer:
 def text_column(cells: pa.DictionaryArray) -> Column:
     codes, labels = cells.indices.to_numpy(), cells.dictionary.to_numpy(zero_copy_only=False)
     # Most labels need no cleaning, and a column of ids or times may have millions.
-    unclean = compute.match_substring_regex(cells.dictionary, r"^[ ']| $|[^ -~]").to_numpy(zero_copy_only=False)
+    unclean = compute.match_substring_regex(cells.dictionary, r"^[ ']| $|[^ -~]|\+0.$").to_numpy(zero_copy_only=False)
     if not unclean.any():
         return Column(codes, labels)
     labels[unclean] = [cell_text(label) for label in labels[unclean]]

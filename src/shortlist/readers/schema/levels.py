@@ -28,6 +28,7 @@ _WORD_SCALES = (
     ("slow", "medium", "fast"),
     ("poor", "fair", "good", "very good", "excellent"),
 )
+_DUMMIES = (["0", "1"], ["-1", "1"])
 _RARE = 0.1
 """A label this much rarer than the typical one is a slip rather than a level."""
 _MISSPELT = 0.025
@@ -38,6 +39,7 @@ def infer_attribute(table: Table, name: str, kind: AttributeKind | None, log: Lo
     column = table[name]
     table.refuse_errors(name, (label for label in column.labels if label != "#N/A"))
     labels = _spellings(column, name, log)
+    labels = list(map(code_key, labels)) if sorted(map(code_key, labels)) in _DUMMIES else labels
     if kind is None and len(labels) == 1 and "" in column.labels:
         log.note(f"{name} holds only {labels[0]!r} or nothing, so an empty cell is read as the level {ABSENT}.")
         return Attribute(name, (ABSENT, labels[0]))
@@ -109,8 +111,7 @@ def _spellings(column: Column, name: str, log: Log) -> list[str]:
 
 def are_marks(labels: Sequence[str]) -> bool:
     """Numbers that name rather than measure: a dummy's two values, or codes with leading zeros."""
-    keys = {code_key(label) for label in labels}
-    return keys in ({"0", "1"}, {"-1", "1"}) or any(re.fullmatch(r"0[0-9]+", label) for label in labels)
+    return sorted(set(map(code_key, labels))) in _DUMMIES or any(re.fullmatch(r"0[0-9]+", label) for label in labels)
 
 
 def _numeric(table: Table, name: str, labels: list[str], quantities: Quantities) -> Attribute:
