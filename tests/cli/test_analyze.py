@@ -1,7 +1,6 @@
 import io
 import sys
 from contextlib import redirect_stderr, redirect_stdout
-from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
@@ -71,8 +70,7 @@ def test_the_scores_are_those_of_the_predictions(answers, run):
 def test_shuffled_rows_give_the_same_files(answers, run, tmp_path):
     shuffled = saved(pd.read_csv(answers).sample(frac=1, random_state=0), tmp_path / "shuffled.csv")
     printed = shortlist("analyze", shuffled, *DOCMP, "--out", tmp_path / "run")
-    # The index holds the digest of the file that was read.
-    assert {name for name, _ in contents(tmp_path / "run").items() ^ contents(run).items()} == {Path("run.json")}
+    assert contents(tmp_path / "run") == contents(run)
     assert all(
         words in printed for words in ("roles: respondent", "Hit rate", "Screening is most often on", "report.html")
     )
