@@ -57,7 +57,10 @@ def purchases(panel: Panel) -> Panel:
 
 
 def as_market(panel: Panel) -> Panel:
-    """The same tasks as a market would put them: whoever would not buy their best product chose none."""
+    """The same tasks as a market would put them: whoever would not buy their best product chose none.
+
+    So the answer is about the whole task, and not the chosen product alone. That also cross-validates better.
+    """
     if panel.would_buy is None:
         return first_answers(panel)
     tasks = replace(panel.tasks, has_none=panel.tasks.has_none | (panel.would_buy != NOT_ASKED))

@@ -164,7 +164,10 @@ class MLQCompensatory(MLAdditive):
 
 
 def _calibration(evidence: Floats, considered: Bools) -> Floats:
-    """Where utilities tell nothing, chance could give them a negative slope and turn every preference round."""
+    """Where utilities tell nothing, chance could give them a negative slope and turn every preference round.
+
+    On an orthogonal array a left-out profile is harder than a new one, so there the result is too cautious.
+    """
     slopes = logistic_slopes(evidence, considered)
     return slopes if slopes[0] >= 0 else np.append(0, logistic_slopes(evidence[:, 1:], considered))
 

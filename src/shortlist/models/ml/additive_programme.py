@@ -70,6 +70,7 @@ class Programme:
         ceilings = -np.eye(width)[np.concatenate([np.zeros(0, int), *self.compared])]
         ceilings[:, -1] = self.ratio or 0
         shared = np.vstack([pooled, -pooled, ceilings])
+        # Without a margin, a constant would fit every answer.
         margins = np.repeat([1.0, 0.0], [2 * len(pooled), len(ceilings)])
         solutions = np.empty((len(settings), len(counts), width))
         for (penalty, shrinkage), out in zip(settings, solutions, strict=True):
