@@ -214,7 +214,7 @@ def test_where_slips_pull_the_plain_count_down_their_rate_is_given():
     data, mono = evaluation.data, np.flatnonzero(GRID.codes[:, 1] == 0)
     slipped = replace(data, chosen=data.chosen | np.isin(data.tasks.row_profile, mono[:2]))
     words = said(Findings(replace(evaluation, data=slipped)))
-    assert "0% never accepted a product without “screen: color”, of those who saw any, but people slip" in words
+    assert "everyone who saw products without “screen: color” accepted at least one. People slip" in words
     assert f"still accepted {2 / len(mono):.0%} of them" in words
 
 

@@ -56,7 +56,7 @@ def follow(page, folder):
                 exec(compiled(page, block), names)
             case ["python", "no-run"]:
                 compiled(page, block)
-            case ["csv", name]:
+            case ["csv" | "toml", name]:
                 Path(name).write_text(block.content, encoding="utf-8")
             case ["toml"]:
                 tomllib.loads(block.content)

@@ -28,9 +28,10 @@ def test_simulate_writes_shares_and_the_reach_of_named_lines(run, rule_fit, prod
 
 
 def test_value_sets_two_runs_side_by_side(run):
-    run(
+    printed = run(
         "value", "a.zip", "b.zip", "--extra-price", "50", "--fix", "Size=large", "--free", "brand", "--out", "value.csv"
     )
+    assert "Change in consideration from" in printed
     table = pd.read_csv("value.csv")
     assert {"docmp-1_change", "docmp-2_break_even", "disagreement"} <= set(table)
     assert list(table["attribute"]) == ["brand", "brand", "display", "battery"]

@@ -1,5 +1,6 @@
 """Calibration, presence, weights and filters, and a scenario against its base."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -178,3 +179,17 @@ def test_refusals(logit_fit, products):
         scenario(fit, products.assign(unit_cost=5), products)
     with pytest.raises(ShortlistError, match="limit is 100"):
         scenario(fit, products.sample(101, replace=True).assign(product=range(101)), products)
+
+
+def test_shares_that_leave_some_over_say_what_becomes_of_the_rest(logit_fit, products):
+    fit = logit_fit(("choice",))
+    words = " ".join(curve(fit, products.assign(market_share=[17, 45, 33]), "ours").findings)
+    none = 1 - shares_of(fit, products).sum()
+    assert f"add up to 95%, so 5% of people count as buying none of these, where the answers give {none:.0%}" in words
+
+
+def test_the_sources_that_a_scenario_names_add_up_to_its_change(logit_fit, products):
+    found = scenario(logit_fit(("choice",)), changed(products, brand="Bolt", price=150)[:2], products[:2])
+    assert set(found.sources["from"]) & set(found.sources["to"]), "Some people must move each way."
+    change, named = re.fullmatch(r".*: ([+-][\d.]+) points.* On balance (.*)", found.findings[0]).groups()
+    assert sum(map(float, re.findall(r"\(([\d.]+)\)", named))) == pytest.approx(abs(float(change)), abs=0.15)

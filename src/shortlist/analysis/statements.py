@@ -200,11 +200,13 @@ def _claim(findings: Findings, figure: str, table: pd.DataFrame) -> Finding | No
     never, check = findings.share(top[count], *(people[level] for people in refusers)), ""
     if pd.notna(top[count]) and never.can_be_said:
         check = f"In the survey, {never} never accepted a product {having} “{label}”, of those who saw any."
+        if not top[count]:
+            check = f"In the survey, everyone who saw products {having} “{label}” accepted at least one."
     # Over many answers nearly everyone slips once, and then that count alone would seem to refute the claim.
     if top[count] < top[figure] - DISAGREEMENT:
         rate = percent(findings.slip_rate(figure, level))
         slips = f"those who are unlikely to consider such products still accepted {rate} of them."
-        check = f"{check[:-1]}, but people slip: {slips}" if check else f"People slip: {slips}"
+        check = f"{check} People slip: {slips}".strip()
     sentences = (
         "The exact share is withheld." if share.mark else _reasons(findings, figure, level),
         _next(leaders),

@@ -85,16 +85,16 @@ def show_curve(found: "Curve") -> None:
 
 
 def show_values(table: "pd.DataFrame") -> None:
-    detail = ["base_share", *_with_ends("break_even")]
+    measure, detail = table.attrs["measure"], ["base_share", *_with_ends("break_even")]
     detail += ["_low", "_high", "_flags", "_decision", "disagreement"] if "disagreement" in table else []
     brief = table.drop(columns=[name for name in table if str(name).endswith(tuple(detail))])
     if "willingness_to_pay" in brief and brief["willingness_to_pay"].notna().any():
         after = ["extra_cost", "flags"]
         worth = brief.filter(["attribute", *_WHO, "from", "to", *_with_ends("willingness_to_pay"), *after])
         worth = worth.rename(columns={f"willingness_to_pay_{end}": end for end in ("low", "high")})
-        show(worth, "Willingness to pay: the rise in price that leaves the share as it was", amounts=True)
+        show(worth, f"Willingness to pay: the rise in price that leaves the {measure} as it was", amounts=True)
         brief = brief.drop(columns=[*_with_ends("willingness_to_pay"), *after], errors="ignore")
-    show(brief, "Change in share from adding each feature at the extra price")
+    show(brief, f"Change in {measure} from adding each feature at the extra price")
     if "disagreement" in table:
         disputed = table[table["disagreement"] != ""].filter(["attribute", "segment", "to", "disagreement"])
         show(disputed, "Where the models would lead to different decisions")

@@ -62,6 +62,11 @@ def calibrate(lineup: Lineup, buying: Buying, audience: Audience) -> Calibration
             note += " How many buy at all stays as fitted."
         elif covered < 1:
             note += f" The other {1 - covered:.1%}, of products that are not listed, counts as none and stays fixed."
+    elif known.all():
+        note += (
+            f" They add up to {targets.sum():.0%}, so {1 - targets.sum():.0%} of people count as buying none of these,"
+            f" where the answers give {1 - buyers:.0%}. If they are shares of sales, scale them to 100%."
+        )
     if not selling.all():
         note += f" {listing(lineup.ids[~selling])} then enters that market as new."
     doubts = [

@@ -42,7 +42,7 @@ _FORMATS: dict[Hashable, str] = {"consideration": ".1%", "share": ".1%"} | dict.
 class BestLine(Result):
     """A line and what it achieves, with a 95% interval. Profit is per person in the market.
 
-    `value` is scored on people who did not pick the line. `fitted_value`, on those who did, leans high.
+    `value` is cross-validated. `fitted_value` is on the people for whom the line was chosen, and leans high.
     `proven` says that no permitted line does better under this fit. `products` can be simulated as it is.
     Both values include the products that we already sell, and `kept` shows what each of those loses.
     `totals` has the value for each segment and, beside such products, the `gain` over selling them alone.
@@ -276,7 +276,7 @@ def _figures(target: Objective, k: int, total: "pd.Series[Any]", in_sample: floa
     subject = f"With the {best}, all our products have" if market.ours.any() else f"The {best} has"
     sentence = f"{subject} a {goal} of {total['value']:{spec}}{unit}{interval(total['low'], total['high'], spec)}."
     if format(in_sample, spec) != format(total["value"], spec):
-        sentence += f" That is scored on people who did not pick it. For those who did, it is {in_sample:{spec}}."
+        sentence += f" That is cross-validated. On the people for whom it was chosen, it is {in_sample:{spec}}."
     people = market.people(market.audience()).item()
     if market.size:
         sentence += f" Among {people:,.0f} people, {total['value']:{spec}} comes to {people * total['value']:,.0f}."
@@ -304,7 +304,7 @@ def _cautions(target: Objective, new: Profiles) -> list[str]:
     if (scale := terms.scale) and scale.attribute.kind == "numeric" and len(terms.options[scale.column]) > 1:
         highest = np.minimum(terms.tested.span(new, scale.column)[1], terms.options[scale.column][-1])
         if (new.cells[:, scale.column] >= highest - 1e-9).any():
-            sentences.append("A price is the highest that could be advised, so one beyond it may be better.")
+            sentences.append("A new product's price is the highest that could be advised. A higher one may earn more.")
     return sentences + ([NO_WAY_OUT] if target.market.must_buy else [])
 
 

@@ -225,13 +225,13 @@ def _findings(
             f"{name} goes from {row['base_share']:.1%} to {row['share']:.1%}: "
             f"{points[0]:+.1f} points{interval(points[1], points[2], '+.1f')}."
         )
-        own, other, verb = ("to", "from", "gains most from") if points[0] > 0 else ("from", "to", "loses most to")
-        flows = sources[sources[own] == name].nlargest(3, "share")
+        ends, verb = (("to", "from"), "gains most from") if points[0] > 0 else (("from", "to"), "loses most to")
+        there, back = (sources[sources[own] == name].set_index(other)["share"] for own, other in (ends, ends[::-1]))
+        flows = there.sub(back, fill_value=0).nlargest(3)
         named = [
-            f"{'none' if who == NONE else who} ({100 * share:.1f})"
-            for who, share in zip(flows[other], flows["share"], strict=True)
+            f"{'none' if who == NONE else who} ({100 * net:.1f})" for who, net in flows.items() if net >= LEAST_FLOW
         ]
-        sentences.append(sentence + (f" It {verb} {', '.join(named)}." if named else ""))
+        sentences.append(sentence + (f" On balance it {verb} {', '.join(named)}." if named else ""))
         sentences += [f"Take care with {name}: {row['flags']}."] if row["flags"] else []
     for row in totals.tail(1).to_dict("records"):
         scale, spec, unit = (100, "+.1f", " points") if row["measure"] == "share" else (1, *amounts)

@@ -70,7 +70,7 @@ def value(
     rivals, competitors
         Without a market's other products, it faces a table of `rivals`, or else so many sampled `competitors`.
     measure
-        The share to hold. It is choice share by default, where choices were fitted.
+        The share to hold: of choices where those were fitted, and else of consideration. `attrs["measure"]` says which.
 
     Returns
     -------
@@ -109,7 +109,9 @@ def value(
     contests = [Contest(each, own, choosing, seed) for each in markets]
     switches = switches_of(features, bases, contests[0])
     tables = [_value_table(contest, bases, switches, extra_price, competitors, by) for contest in contests]
-    return side_by_side([each.model for each in fits], tables) if len(fits) > 1 else tables[0]
+    table = side_by_side([each.model for each in fits], tables) if len(fits) > 1 else tables[0]
+    table.attrs["measure"] = "share" if choosing else "consideration"
+    return table
 
 
 @dataclass(frozen=True, eq=False)
