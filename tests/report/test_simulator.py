@@ -13,6 +13,7 @@ import pandas as pd
 import pytest
 from known_rules import ATTRIBUTES, RULES, known_evaluation, with_results
 from playwright.sync_api import expect
+from scipy.optimize import nnls
 
 import shortlist as sl
 from shortlist.analysis.findings import UNCONVERGED
@@ -29,6 +30,7 @@ from shortlist.report.sections import simulator
 from shortlist.report.sections.subject import Subject
 from shortlist.report.simulator import stand_ins
 from shortlist.report.simulator.shared_tastes import shared_deciders
+from shortlist.report.simulator.stand_ins import _nearest
 
 NAMES = [attribute.name for attribute in ATTRIBUTES]
 SHELF = pd.DataFrame(
@@ -511,3 +513,12 @@ def test_an_attribute_is_dropped_from_a_product_that_it_no_longer_applies_to(vis
     expect(page.get_by_label(f"{display} of Rival")).to_be_disabled()
     expected = sl.simulate(evaluation.fit, shelf.assign(**{brand: ["Bolt", "Core", "Core"]})).set_index("product")
     assert np.abs(shown(page)["Share"][expected.index] - 100 * expected["share"]).max() < 0.15
+
+
+@pytest.mark.parametrize("shift", [0, 0.5, 3])
+def test_the_nearest_mix_is_that_of_one_solve_over_all_candidates(shift):
+    misses = np.random.default_rng(0).normal(shift, size=(1500, 400))
+    best = nnls(np.vstack([misses.T, np.ones(1500)]), np.append(np.zeros(400), 1))[0]
+    weights = _nearest(misses)
+    assert (weights.min(), weights.sum()) == (0, pytest.approx(1))
+    assert np.linalg.norm(weights @ misses) == pytest.approx(np.linalg.norm(best @ misses) / best.sum(), 0.01, 1e-6)

@@ -25,7 +25,7 @@ MOST_PATTERNS, PATTERNS_PER_PERSON = 700, 4
 # How closely shares are matched, as standard deviations: in random markets, and in the base case.
 TOLERANCE, BASE_TOLERANCE = 0.02, 0.002
 MOST_STEPS, SETTLED = 40, 1e-3
-_FOR_PATTERNS = 12_000
+_FOR_PATTERNS, _TRIED_AT_ONCE = 12_000, 300
 
 
 @dataclass(frozen=True, eq=False)
@@ -136,8 +136,16 @@ def _nearest(misses: Floats) -> Floats:
     from scipy.optimize import nnls
 
     # Scaling all weights only scales the misses, so a last row that asks for a sum of 1 picks the best mix.
-    weights = nnls(np.vstack([misses.T, np.ones(len(misses))]), np.append(np.zeros(misses.shape[1]), 1))[0]
-    return np.asarray(weights / weights.sum())
+    columns, wanted = np.vstack([misses.T, np.ones(len(misses))]), np.append(np.zeros(misses.shape[1]), 1)
+    weights, left = np.zeros(len(misses)), np.inf
+    while True:
+        # Few get any weight, so it is several times quicker to try only those that have some or would help most.
+        helps = (wanted - columns @ weights) @ columns
+        tried = np.union1d(np.flatnonzero(weights), np.argsort(-helps)[:_TRIED_AT_ONCE])
+        weights[tried] = nnls(columns[:, tried], wanted)[0]
+        was, left = left, np.linalg.norm(weights @ misses) / weights.sum()
+        if left >= was * (1 - SETTLED):
+            return np.asarray(weights / weights.sum())
 
 
 def _balanced(misses: Floats) -> Floats:
