@@ -198,19 +198,18 @@ def test_auto_tells_the_styles_of_a_mixed_sample_and_of_newcomers(tmp_path):
     truth = np.array([STYLES[list(kinds).index(kind)] for kind in study.people.kinds])
     for styles, own in ((fit.styles, truth[~is_new]), (updated.styles, truth[is_new])):
         shares = (own[:, None] == np.array(STYLES)).mean(axis=0)
-        assert np.all((styles.low < shares) & (shares < styles.high) & (styles.high - styles.low < 0.45))
+        assert np.all((styles.low < shares) & (shares < styles.high) & (styles.high - styles.low < 0.35))
         assert all(np.mean(styles.names[own == style] == style) > 0.55 for style in STYLES)
         assert np.mean((styles.names != own) & (styles.names != UNKNOWN)) < 0.1
 
 
 @pytest.mark.parametrize("alternatives", [None, 3])
 def test_auto_finds_no_way_of_deciding_in_noise(alternatives):
-    study = sl.synthesize("random", respondents=150, attributes=6, answers=24, holdout=0, alternatives=alternatives)
-    styles = sl.Auto(**QUICK).fit(study.panel).styles
-    # Among many guessers, a few fit some tastes by luck.
-    assert np.isin(styles.names, STYLES[:2]).sum() <= (4 if alternatives else 0)
-    # Choices tell a guess from weak tastes less well: over four seeds, the share ran from 0.84 to 0.97.
-    assert styles.shares[2] > (0.8 if alternatives else 0.85)
+    shape = {"respondents": 150, "attributes": 6, "answers": 24, "holdout": 0, "alternatives": alternatives}
+    found = [sl.Auto(**QUICK).fit(sl.synthesize("random", **shape, seed=seed).panel).styles for seed in range(4)]
+    # Among many guessers a few fit some tastes by luck, and in some samples more than in others.
+    assert np.isin([styles.names for styles in found], STYLES[:2]).mean() < 0.01
+    assert np.mean([styles.shares[2] for styles in found]) > 0.9
 
 
 def test_few_answers_leave_styles_open_rather_than_random():

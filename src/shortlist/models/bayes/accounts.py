@@ -1,9 +1,11 @@
-"""Three plain accounts of a person's answers: a rule, a logit and guessing.
+"""Three plain accounts of a person's answers: a rule, a trade-off and guessing.
 
 Each gives everyone's log marginal likelihood under a population, and learns that population from its `members`,
-which is how far each person belongs to it.
+which is how far each person belongs to it. A population fits those from whom it was learned too well, so the account
+with the most parameters would win. That `flattery` is half a nat per parameter, shared among the members.
 """
 
+import math
 from functools import cached_property
 from typing import Any
 
@@ -17,7 +19,6 @@ from shortlist.models.bayes.mcmc import spread_evenly
 from shortlist.models.bayes.predictor import HierarchyPredictor
 from shortlist.models.bayes.screens.rules import attribute_fields, canonical
 from shortlist.models.bayes.screens.space import held_bands, pack
-from shortlist.models.shared.newton import NO_FOLD, fit_logits
 from shortlist.runtime.arrays import Bools, Floats, Ints, starts_of
 from shortlist.runtime.compiled import kernel
 from shortlist.runtime.lane_math import YES, Masks
@@ -25,10 +26,19 @@ from shortlist.runtime.lane_math import YES, Masks
 # What the accounts have learned, by name. It is part of the saved format.
 Population = dict[str, Any]
 
-# The spread of utility over products, in logits. With less a logit imitates guessing, and with more a rule.
-_SPREADS = 0.75, 2.5
+# The spread of utility over products, in logits. With less a logit imitates guessing. A member that is fitted to
+# people with rules overstates it, so learning starts from no more than the second.
+_LEAST_SPREAD, _FIRST_SPREAD = 0.75, 2.5
+# So many imagined people hold each step of learning back, so that a few members cannot throw the population far.
+_STEADYING = 5
+# The log of the scale moves at most so far in a round, as Newton's method overshoots from afar.
+_MOST_STEP = 0.3
+# Each option's utility has normal noise of this variance. The probit is then within 0.01 of a logit.
+_NOISE = 1.702**2 / 2
 # A rule that slips more often than this imitates guessing.
 _MOST_SLIPS = 0.2
+# The sum over rules misses some. On simulated people its log falls short by at least about this much.
+_MISSED = 0.1
 # More draws add only rules that carry little weight.
 _MOST_DRAWS = 200
 # Rules from the prior cost less than a person's own draws, since everyone shares them.
@@ -54,13 +64,16 @@ class Guessing:
         shapes, evidence = self._candidates
         return {"declining": shapes[np.argmax(evidence @ members)]}
 
+    def flattery(self, members: Floats) -> float:
+        return float(1 / (members.sum() + _STEADYING))
+
     def evidence(self, population: Population) -> Floats:
         no, yes = population["declining"]
         return np.asarray(betaln(no + self.declines, yes + self.takes) - betaln(no, yes) - self.choosing)
 
 
 class Trading:
-    """A logit with independent normal partworths, which Laplace's method integrates out."""
+    """A probit with independent normal partworths, on the scale of a logit."""
 
     def __init__(self, data: Panel, member: HierarchyPredictor, people: Ints) -> None:
         data, features = member.structure.evidence(data)
@@ -78,34 +91,48 @@ class Trading:
         # The member gives each person a scale. This account has none, so the largest must not speak for everyone.
         sizes = np.sqrt(np.einsum("k,hkd,hkd->hd", self._feature_covariance.diagonal(), draws, draws)) + 1e-6
         draws = draws * np.minimum(np.median(sizes) / sizes, 1)[:, None].astype(np.float32)
-        self.means, self.variances = draws.mean(axis=2, dtype=np.float64), draws.var(axis=2)
-        self.modes = self.means
+        # Each person's posterior, and the population that it comes from, unless that is the member's.
+        self.means, self.variances = draws.mean(axis=2, dtype=np.float64), draws.var(axis=2).astype(np.float64)
+        self.prior: tuple[Floats, Floats] | None = None
 
     @cached_property
     def _feature_covariance(self) -> Floats:
         return np.atleast_2d(np.cov(self.features.T, fweights=np.bincount(self.shown, minlength=len(self.features))))
 
     def learned(self, members: Floats) -> Population:
-        """From the members' draws. Their modes would shrink the population further in every round."""
-        # A few members would get a population made to their measure. So the sample adds a person for each parameter.
-        members = members + 2 * self.means.shape[1] / len(members)
-        mean = np.average(self.means, 0, members)
-        variance = np.average((self.means - mean) ** 2 + self.variances, 0, members) + 1e-6
+        members = members + _STEADYING / len(members)
+        if self.prior is None:
+            mean: Floats = np.average(self.means, 0, members)
+            variance: Floats = np.average((self.means - mean) ** 2 + self.variances, 0, members) + 1e-6
+        else:
+            mean, variance = self._stepped(*self.prior, members)
         spread = np.sqrt(np.sum(self._feature_covariance * (np.diag(variance) + np.outer(mean, mean)))) or 1.0
-        scale = np.clip(spread, *_SPREADS) / spread
+        scale = np.clip(spread, _LEAST_SPREAD, np.inf if self.prior else _FIRST_SPREAD) / spread
         # Stronger tastes are no reason to say none more or less often.
         scales = np.where(self._feature_covariance.diagonal() > 0, scale, min(scale, 1))
         return {"mean": scales * mean, "sd": scales * np.sqrt(variance)}
 
+    def _stepped(self, mean: Floats, variance: Floats, members: Floats) -> tuple[Floats, Floats]:
+        """MacKay's update, which counts a person only as far as their answers tell. Plain EM takes dozens of rounds."""
+        departures, told = self.means - mean, 1 - self.variances / variance
+        information = members @ told + _STEADYING
+        shift = members @ departures / information
+        # Answers tell least about the scale of all partworths together, which therefore gets a Newton step of its own.
+        slopes = np.sum(self.means * departures / variance - told, axis=1)
+        scale = np.exp(np.clip(members @ slopes / (members @ slopes**2 + _STEADYING), -_MOST_STEP, _MOST_STEP))
+        variance = (members @ (departures - told * shift) ** 2 + _STEADYING * variance) / information
+        return scale * (mean + shift), scale**2 * variance
+
+    def flattery(self, members: Floats) -> float:
+        """A mean or a variance counts as far as the answers, rather than the steadying, have set it."""
+        assert self.prior
+        told = 1 - self.variances / self.prior[1]
+        information = np.r_[members @ told, members @ told**2]
+        return float(np.sum(information / (information + _STEADYING)) / 2 / (members.sum() + _STEADYING))
+
     def evidence(self, population: Population) -> Floats:
-        # In units of the population's spread, the prior has a precision of 1.
-        sd, evidence = population["sd"], np.empty(len(self.modes))
-        modes, folds = self.modes / sd, np.zeros(len(self.starts), np.int64)
-        fit_logits(
-            self.differences * sd.astype(np.float32), self.starts, self.task_starts, folds, NO_FOLD,
-            population["mean"] / sd, 1.0, False, modes, evidence, np.eye(len(sd)),
-        )  # fmt: skip
-        self.modes = modes * sd
+        self.prior, evidence = (population["mean"], population["sd"] ** 2), np.zeros(len(self.means))
+        _filter(self.differences, self.starts, self.task_starts, *self.prior, self.means, self.variances, evidence)
         return evidence
 
 
@@ -132,6 +159,7 @@ class Screening:
         self.person, draw = np.nonzero(is_first.reshape(rules.shape) & (lengths > 0))
         self.rules, self.errors = rules[self.person, draw], errors[self.person, draw]
         self.posterior = 1 / np.bincount(self.person)[self.person]
+        self.slipped = np.bincount(self.person, self.posterior * self.errors, len(people))
 
         # The distinct conjunctions that fill the rules' `slots`, and the distinct conditions that those have.
         slots, distinct = pd.factorize(names[:, self.person, draw].ravel())
@@ -149,6 +177,8 @@ class Screening:
 
     def learned(self, members: Floats) -> Population:
         """Imagined rules keep everything possible: one of each count, a short one, and a condition per attribute."""
+        # A few members would get a population made to their measure. So the sample adds a person for each condition.
+        members = members + len(self.conditions) / len(members)
         weights, width = self.posterior * members[self.person], len(self.fields) + 1
         uses = np.bincount(self.slots.ravel(), np.tile(weights, len(self.slots)), len(self.sizes))
         counts = np.bincount(self.counts, weights, len(self.slots) + 1) + 1.0
@@ -157,7 +187,7 @@ class Screening:
         chances = (
             np.bincount(self.condition, uses[self.conjunction]) + 1 / np.bincount(self.attributes)[self.attributes]
         )
-        slips = (weights @ self.errors + 1) / (weights @ self.asked[self.person] + 2)
+        slips = (members @ self.slipped + 1) / (members @ self.asked + 2)
         learned = {"counts": counts, "sizes": sizes, "chances": chances}
         return {name: own / (own.sum() or 1) for name, own in learned.items()} | {
             "slips": min(float(slips), _MOST_SLIPS),
@@ -165,6 +195,10 @@ class Screening:
             "attributes": self.attributes,
             "prior_rules": _PRIOR_RULES_PER_DRAW * self.n_draws,
         }
+
+    def flattery(self, members: Floats) -> float:
+        """Rare conditions are hardly learned, so each counts half and the whole levels off. Set on simulations."""
+        return float(len(self.conditions) / 4 / (members.sum() + len(self.conditions) / 2))
 
     def evidence(self, population: Population) -> Floats:
         if not len(population["chances"]):
@@ -181,9 +215,13 @@ class Screening:
 
         # A drawn rule that is among a person's own is already counted.
         times = pd.Series(_names(drawn.swapaxes(0, 1)).sum(axis=0)[0]).value_counts().reindex(self.rules, fill_value=0)
-        repeated = np.bincount(self.person, times.to_numpy() * likelihoods, len(own))
-        rest = (powers[drawn_errors - fewest[:, None]].sum(axis=1) - repeated).clip(0) / drawn.shape[-1]
-        return np.asarray(np.log(own + rest) + fewest * np.log(odds) + self.asked * np.log1p(-slips))
+        exact = joint - times.to_numpy() * likelihoods / drawn.shape[-1]
+        sampled = powers[drawn_errors - fewest[:, None]]
+        total = np.maximum(np.bincount(self.person, exact, len(own)) + sampled.mean(axis=1), own)
+        # A person's own rules fit them best, so those alone would understate the slips.
+        slipped = np.bincount(self.person, exact * self.errors, len(own)) + (sampled * drawn_errors).mean(axis=1)
+        self.slipped = slipped / total
+        return np.asarray(np.log(total) + fewest * np.log(odds) + self.asked * np.log1p(-slips) + _MISSED)
 
     def _prior(self, population: Population) -> Floats:
         """Given its size, a conjunction is as likely as the product of its conditions, each on its own attribute."""
@@ -222,6 +260,57 @@ def _names(words: Masks) -> NDArray[np.uint64]:
     for word in words:
         names = pd.util.hash_array((names + word + 1).ravel()).reshape(word.shape)
     return names
+
+
+@kernel
+def _filter(
+    differences: Floats,
+    starts: Ints,
+    task_starts: Ints,
+    mean: Floats,
+    variance: Floats,
+    means: Floats,
+    variances: Floats,
+    evidence: Floats,
+) -> None:
+    """Take in each person's answers one rival at a time, and keep the normal posterior that has the right moments.
+
+    Fills `means` and `variances`, and adds each answer's log probability given the earlier ones to `evidence`.
+    A last coefficient is the noise of the option that was picked, which all its rivals face.
+    """
+    width = len(mean)
+    own, covariance = np.empty(width + 1), np.empty((width + 1, width + 1))
+    difference, along = np.ones(width + 1), np.empty(width + 1)
+    for person in range(len(evidence)):
+        covariance[:] = 0
+        for row in range(width):
+            own[row], covariance[row, row] = mean[row], variance[row]
+        for task in range(task_starts[person], task_starts[person + 1]):
+            for row in range(width):
+                covariance[row, width] = covariance[width, row] = 0
+            own[width], covariance[width, width] = 0, _NOISE
+            for rival in range(starts[task], starts[task + 1]):
+                for row in range(width):
+                    difference[row] = differences[rival, row]
+                margin, doubt = 0.0, _NOISE
+                for row in range(width + 1):
+                    total = 0.0
+                    for column in range(width + 1):
+                        total += covariance[row, column] * difference[column]
+                    along[row] = total
+                    margin, doubt = margin + own[row] * difference[row], doubt + total * difference[row]
+                # Much further out, the chance would round to zero.
+                z = max(margin / math.sqrt(doubt), -30.0)
+                chance = math.erfc(-z / math.sqrt(2)) / 2
+                pull = math.exp(-z * z / 2) / math.sqrt(2 * math.pi) / chance
+                evidence[person] += math.log(chance)
+                for row in range(width + 1):
+                    own[row] += along[row] * pull / math.sqrt(doubt)
+                    learned = along[row] * pull * (pull + z) / doubt
+                    for column in range(width + 1):
+                        covariance[row, column] -= learned * along[column]
+        for row in range(width):
+            means[person, row], variances[person, row] = own[row], covariance[row, row]
 
 
 @kernel

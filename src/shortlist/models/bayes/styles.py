@@ -1,7 +1,7 @@
 """Whether each person screens, trades off or answers at random.
 
 The blend's members are fitted to everyone, so they imitate each other and guessing. Instead each style has a plain
-account, whose population EM learns from the people whom it explains. The accounts' shares of the population have a
+account, whose population is learned from the people whom it explains. The accounts' shares of the population have a
 posterior given everyone's marginal likelihoods, so they may be known even where no one person is.
 """
 
@@ -61,7 +61,8 @@ class Contenders:
         rest = np.flatnonzero(telling & np.isnan(likelihoods[:, 0]))
         for first in range(0, len(rest), _MOST_PEOPLE):
             people = rest[first : first + _MOST_PEOPLE]
-            likelihoods[people] = self._likelihoods(self._accounts(people), people, population)
+            evidence = {place: account.evidence(population) for place, account in self._accounts(people).items()}
+            likelihoods[people] = self._likelihoods(evidence, people)
 
         tilted = likelihoods * np.exp(_ERRORS)[:, None]
         grids, posteriors = zip(*(_shares_posterior(own[some], weights[some]) for own in tilted), strict=True)
@@ -84,8 +85,7 @@ class Contenders:
         everything = self.trader.structure.evidence(part)[0]
         return {**rule, 1: Trading(part, self.trader, people), 2: Guessing(everything)}
 
-    def _likelihoods(self, accounts: dict[int, _Account], people: Ints, population: Population) -> Floats:
-        evidence = {place: account.evidence(population) for place, account in accounts.items()}
+    def _likelihoods(self, evidence: dict[int, Floats], people: Ints) -> Floats:
         # Either member imitates a guesser, so a gain counts only as far as a logit beats guessing.
         screens = evidence.get(0, evidence[1] + self.gains[people] * expit(evidence[1] - evidence[2]))
         return np.asarray(softmax(np.column_stack([screens, evidence[1], evidence[2]]), axis=1))
@@ -98,9 +98,12 @@ class Contenders:
             if 0 not in accounts:
                 # Those who screen before choosing have partworths too.
                 members[:, 1] += members[:, 0]
+            evidence = {}
             for place, account in accounts.items():
-                population |= account.learned(members[:, place] * weights + 1e-12)
-            likelihoods = self._likelihoods(accounts, people, population)
+                own = members[:, place] * weights + 1e-12
+                population |= account.learned(own)
+                evidence[place] = account.evidence(population) - account.flattery(own)
+            likelihoods = self._likelihoods(evidence, people)
             # The shares are cheap to update and slow to settle. Each starts with one person's credit.
             for _ in range(50):
                 members = _memberships(likelihoods, shares)
