@@ -19,7 +19,7 @@ from shortlist.models.bayes.subset.state import (
     weigh_allowances,
     worth,
 )
-from shortlist.runtime.arrays import Floats
+from shortlist.runtime.arrays import Floats, Ints
 from shortlist.runtime.compiled import allocating, leaf, routine
 
 # A share of zero would have no logarithm.
@@ -41,7 +41,7 @@ def _to_weights(logs: Floats) -> None:
     for index in range(len(logs)):
         top = max(top, logs[index])
     for index in range(len(logs)):
-        logs[index] = math.exp(logs[index] - top)
+        logs[index] = math.exp(logs[index] - top) if logs[index] > BARRED / 2 else 0.0
 
 
 @leaf
@@ -51,8 +51,8 @@ def _pick(weights: Floats, uniform: float) -> int:
         point += weights[index]
     point *= uniform
     for index in range(len(weights)):
-        if weights[index] > 0 and point >= 0:
-            picked, point = index, point - weights[index]
+        # Without a branch, which the processor could not foresee.
+        picked, point = max(picked, index * ((weights[index] > 0) & (point >= 0))), point - weights[index]
     return picked
 
 
@@ -101,21 +101,12 @@ def _redivide(
         log_odds = math.log(point / (1 - point)) / power
 
 
-@allocating
-def draw_group(state: State, setup: Setup, work: Work, first: int, rng: np.random.Generator) -> None:
-    """The shares of the group that begins at this mark. A personal allowance is summed over two neighbours too."""
-    rules, shifts, reached, size = state.rules, setup.shifts, work.reached, setup.rivals[first, 1] - first
-    places = first + np.arange(size + 1)
-    places[size] = len(setup.rivals) + setup.groups[first]
-    shares, prior = np.empty(size + 1), np.empty(size + 1)
-    for option in range(size + 1):
-        shares[option], prior[option] = state.shares[places[option]], setup.prior[places[option]]
-    owner, siblings, barring = setup.owners[first], 0, 1.0
-    for mark in range(len(setup.owners)):
-        if setup.owners[mark] == owner and not first <= mark < first + size:
-            siblings, barring = siblings + 1, barring * state.shares[mark]
-    barring *= siblings >= setup.most_marks[owner]
-    weights, fits = np.empty((len(rules), shifts * (size + 1))), np.zeros((size + 2, len(rules)))
+@routine
+def _weigh_options(
+    setup: Setup, work: Work, rules: Ints, first: int, weights: Floats, fits: Floats, rng: np.random.Generator
+) -> None:
+    """Take this group's mark from each rule. `weights` is (person, shift and option), and `fits` sums its shifts."""
+    shifts, reached, size, owner = setup.shifts, work.reached, setup.rivals[first, 1] - first, setup.owners[first]
     for person in range(len(rules)):
         rule, own = rules[person], weights[person]
         for held in range(rule[0]):
@@ -124,12 +115,12 @@ def draw_group(state: State, setup: Setup, work: Work, first: int, rng: np.rando
                 break
         # An allowance of -1 reads the last of `log_allowance`, which is barred.
         rule[1] -= shifts == 2 and rng.random() < 0.5
-        marked = marked_attributes(setup, work, rule)
-        is_open = work.seen[owner] < setup.most_marks[owner]
+        marked, on_owner, _ = marked_attributes(setup, work, rule, owner)
+        is_open = on_owner < setup.most_marks[owner]
         for shift in range(shifts):
             allowance, out = rule[1] + shift, own[shift * (size + 1) :]
             alone = work.log_allowance[allowance] + log_bound(setup, work, marked, allowance)
-            added = log_bound(setup, work, marked + (work.seen[owner] == 0), allowance)
+            added = log_bound(setup, work, marked + (on_owner == 0), allowance)
             for option in range(size):
                 out[option] = work.log_allowance[allowance] + added if is_open else BARRED
             out[size] = alone
@@ -146,20 +137,48 @@ def draw_group(state: State, setup: Setup, work: Work, first: int, rng: np.rando
         for shift in range(shifts):
             for option in range(size + 1):
                 fits[option, person] += own[shift * (size + 1) + option]
-    # Neighbouring thresholds stand in for each other, and so does a threshold that few profiles pass for none.
-    for _ in range(min(size, _MOST_PAIRS)):
-        option = int(rng.random() * size)
-        _redivide(shares, prior, fits, option, option + 1 if rng.random() < 0.5 else size, barring, rng)
+
+
+@routine
+def _give_options(
+    rules: Ints, first: int, weights: Floats, shares: Floats, prior: Floats, rng: np.random.Generator
+) -> None:
+    """Draw everyone's option and shift again, and add the options' counts to `prior`."""
+    size, shifts = len(shares) - 1, weights.shape[1] // len(shares)
     for person in range(len(rules)):
         rule, own = rules[person], weights[person]
         for shift in range(shifts):
             for option in range(size + 1):
                 own[shift * (size + 1) + option] *= shares[option]
-        shift, option = divmod(_pick(own, rng.random()), size + 1)
+        picked = _pick(own, rng.random())
+        shift, option = picked > size, picked - (size + 1) * (picked > size)
         rule[1], prior[option] = rule[1] + shift, prior[option] + 1
         if option < size:
             rule[2 + rule[0]] = first + option
             rule[0] += 1
+
+
+@allocating
+def draw_group(state: State, setup: Setup, work: Work, first: int, rng: np.random.Generator) -> None:
+    """The shares of the group that begins at this mark. A personal allowance is summed over two neighbours too."""
+    rules, shifts, size = state.rules, setup.shifts, setup.rivals[first, 1] - first
+    places = first + np.arange(size + 1)
+    places[size] = len(setup.rivals) + setup.groups[first]
+    shares, prior = np.empty(size + 1), np.empty(size + 1)
+    for option in range(size + 1):
+        shares[option], prior[option] = state.shares[places[option]], setup.prior[places[option]]
+    owner, siblings, barring = setup.owners[first], 0, 1.0
+    for mark in range(len(setup.owners)):
+        if setup.owners[mark] == owner and not first <= mark < first + size:
+            siblings, barring = siblings + 1, barring * state.shares[mark]
+    barring *= siblings >= setup.most_marks[owner]
+    weights, fits = np.empty((len(rules), shifts * (size + 1))), np.zeros((size + 2, len(rules)))
+    _weigh_options(setup, work, rules, first, weights, fits, rng)
+    # Neighbouring thresholds stand in for each other, and so does a threshold that few profiles pass for none.
+    for _ in range(min(size, _MOST_PAIRS)):
+        option = int(rng.random() * size)
+        _redivide(shares, prior, fits, option, option + 1 if rng.random() < 0.5 else size, barring, rng)
+    _give_options(rules, first, weights, shares, prior, rng)
     if size > 1:
         for option in range(size + 1):
             shares[option] = rng.standard_gamma(prior[option]) + _SMALLEST
@@ -173,7 +192,7 @@ def draw_allowances(state: State, setup: Setup, work: Work, rng: np.random.Gener
     rules, count = state.rules, len(setup.binomials) - 1
     fits, marked = np.zeros((len(rules), count)), np.empty(len(rules), np.int64)
     for person in range(len(rules)):
-        marked[person] = marked_attributes(setup, work, rules[person])
+        marked[person] = marked_attributes(setup, work, rules[person], 0)[0]
         for word in range(setup.word_starts[person], setup.word_starts[person + 1]):
             count_hits(setup.masks[word], rules[person], count, work.reached)
             for allowance in range(count):

@@ -30,7 +30,7 @@ _LEARNING_PART = 0.75
 _RESCALING = 35.0
 
 
-@routine
+@leaf
 def _swap(setup: Setup, work: Work, person: int, rule: Ints, heat: float, first: float, second: float) -> None:
     """Take away one mark or none, then draw one to add or none: a birth, a death or a swap in one Gibbs step.
 
@@ -82,23 +82,29 @@ def _swap(setup: Setup, work: Work, person: int, rule: Ints, heat: float, first:
 
 
 @routine
-def _move(setup: Setup, work: Work, person: int, rule: Ints, heat: float, rng: np.random.Generator) -> None:
-    """The step knows nothing of the limits on a rule, so a Metropolis test corrects for them."""
-    before = _log_limits(setup, work, rule)
-    copy(rule, work.last)
-    _swap(setup, work, person, rule, heat, rng.random(), rng.random())
-    change = _log_limits(setup, work, rule) - before
-    if change < 0 and math.log(rng.random()) >= change:
-        copy(work.last, rule)
+def _move(setup: Setup, work: Work, person: int, rule: Ints, heats: Floats, rng: np.random.Generator) -> float:
+    """A step at each heat. It knows nothing of the limits on a rule, so a Metropolis test corrects for them.
+
+    Returns the log odds of keeping them all as Neal's (1996) tempered transition.
+    """
+    limits, change, last = _log_limits(setup, work, rule), 0.0, 1.0
+    for heat in heats:
+        if heat != last:
+            change, last = change + (heat - last) * _within(setup, work, person, rule)[2], heat
+        copy(rule, work.last)
+        _swap(setup, work, person, rule, heat, rng.random(), rng.random())
+        offered = _log_limits(setup, work, rule)
+        if offered < limits and math.log(rng.random()) >= offered - limits:
+            copy(work.last, rule)
+        else:
+            limits = offered
+    return change if last == 1 else change + (1 - last) * _within(setup, work, person, rule)[2]
 
 
 @leaf
 def _log_limits(setup: Setup, work: Work, rule: Ints) -> float:
-    marked = marked_attributes(setup, work, rule)
-    for attribute in range(len(work.seen)):
-        if work.seen[attribute] > setup.most_marks[attribute]:
-            return BARRED
-    return log_bound(setup, work, marked, rule[1])
+    marked, _, too_many = marked_attributes(setup, work, rule, 0)
+    return BARRED if too_many else log_bound(setup, work, marked, rule[1])
 
 
 @leaf
@@ -113,15 +119,15 @@ def _within(setup: Setup, work: Work, person: int, rule: Ints) -> tuple[int, int
 
 
 @routine
-def _temper(setup: Setup, work: Work, person: int, rule: Ints, rng: np.random.Generator) -> None:
-    """Neal's (1996) tempered transition, which joins rules that fit alike but share few conditions."""
-    copy(rule, work.saved)
-    change, last = 0.0, 1.0
-    for heat in setup.heats:
-        change, last = change + (heat - last) * _within(setup, work, person, rule)[2], heat
-        _move(setup, work, person, rule, heat, rng)
-    if math.log(rng.random()) >= change + (1 - last) * _within(setup, work, person, rule)[2]:
-        copy(work.saved, rule)
+def _move_people(setup: Setup, work: Work, rules: Ints, plain: Floats, rng: np.random.Generator) -> None:
+    """Tempering joins rules that fit alike but share few conditions. `plain` is a heat of 1 for each other step."""
+    for person in range(len(rules)):
+        rule = rules[person]
+        if rng.random() < setup.tempering[person]:
+            copy(rule, work.saved)
+            if _move(setup, work, person, rule, setup.heats, rng) <= math.log(rng.random()):
+                copy(work.saved, rule)
+        _move(setup, work, person, rule, plain, rng)
 
 
 @kernel
@@ -137,7 +143,7 @@ def advance(
     work = Work(
         np.empty(n_marks, np.float32), np.empty(most + 2), np.empty(n_attributes + 1), np.empty(2), blocks.reshape(-1),
         blocks, blocks.copy(), np.empty(most + 3, np.uint64), rules[0].copy(), rules[0].copy(),
-        np.empty(n_attributes, np.int64),
+        np.zeros(n_attributes, np.int64),
     )  # fmt: skip
     all_noes = all_yeses = 0
     for word in range(len(setup.answers)):
@@ -157,12 +163,9 @@ def advance(
             work.log_odds[mark] = math.log(shares[mark] / shares[n_marks + setup.groups[mark]])
         draw, noes, yeses = sweep * count // sweeps, 0, 0
         keeping = sweep >= 0 and (sweep + 1) * count // sweeps > draw
+        _move_people(setup, work, rules, np.ones(_MOVES), rng)
         for person in range(len(rules)):
             rule = rules[person]
-            if rng.random() < setup.tempering[person]:
-                _temper(setup, work, person, rule, rng)
-            for _ in range(_MOVES):
-                _move(setup, work, person, rule, 1.0, rng)
             own_noes, own_yeses, fit = _within(setup, work, person, rule)
             noes, yeses = noes + own_noes, yeses + own_yeses
             for mark in rule[2 : 2 + rule[0]]:

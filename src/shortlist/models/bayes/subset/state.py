@@ -55,7 +55,7 @@ class Work(NamedTuple):
     """`evidence` is what lying within the allowance adds to the log likelihood of a no and of a yes.
 
     `log_mass[m]` sums `log_allowance` over the allowances that are open to someone with m marked attributes.
-    `scores` are the log weights of a step's outcomes, and `blocks` is the same memory in lanes.
+    `scores` are the log weights of a step's outcomes, and `blocks` is the same memory in lanes. `seen` is left all 0.
     """
 
     log_odds: Floats
@@ -97,15 +97,17 @@ def worth(setup: Setup, work: Work, word: int, profiles: int) -> float:
 
 
 @leaf
-def marked_attributes(setup: Setup, work: Work, rule: Ints) -> int:
-    """How many have a mark. `work.seen` becomes the number of marks on each."""
-    for attribute in range(len(work.seen)):
-        work.seen[attribute] = 0
-    count = 0
+def marked_attributes(setup: Setup, work: Work, rule: Ints, attribute: int) -> tuple[int, int, bool]:
+    """How many have a mark, the number of marks on this one, and whether any has too many."""
+    count, too_many = 0, False
     for held in range(rule[0]):
         owner = setup.owners[rule[2 + held]]
         count, work.seen[owner] = count + (work.seen[owner] == 0), work.seen[owner] + 1
-    return count
+        too_many |= work.seen[owner] > setup.most_marks[owner]
+    own = work.seen[attribute]
+    for held in range(rule[0]):
+        work.seen[setup.owners[rule[2 + held]]] = 0
+    return count, own, too_many
 
 
 @leaf
