@@ -11,7 +11,7 @@ from scipy.special import expit
 
 import shortlist as sl
 from shortlist.data.tasks import Tasks
-from shortlist.models.bayes.blend import stacking_weights
+from shortlist.models.bayes.blend import mix_scores, stacking_weights
 from shortlist.models.bayes.loo import jackknifed, left_out
 from shortlist.models.results.styles import STYLES, UNKNOWN
 
@@ -239,8 +239,8 @@ def test_leave_one_out_matches_refitting():
 def test_the_jackknife_removes_most_of_the_harmonic_means_bias():
     """Under a Beta(3, 3) posterior, a yes had probability 2/5 before it was seen. Under Beta(1.5, 9), 1/19."""
     rng = np.random.default_rng(0)
-    (light, light_k), draws = jackknifed(rng.beta(3, 3, (4000, 200))), rng.beta(1.5, 9, (4000, 200))
-    heavy, heavy_k = jackknifed(draws)
+    (light, light_k, _), draws = jackknifed(rng.beta(3, 3, (4000, 200))), rng.beta(1.5, 9, (4000, 200))
+    heavy, heavy_k, _ = jackknifed(draws)
     assert np.log(light).mean() == pytest.approx(np.log(2 / 5), abs=0.002)
     assert abs(np.log(19 * heavy).mean()) < 0.4 * np.log(19 / (1 / draws).mean(axis=1)).mean()
     assert light_k.mean() < 0.5 < heavy_k.mean()
@@ -269,6 +269,16 @@ def test_the_jackknife_removes_most_of_the_harmonic_means_bias():
 def test_bad_settings_are_refused(make, message):
     with pytest.raises(sl.ShortlistError, match=message):
         make()
+
+
+def test_a_copy_of_a_member_adds_nothing_to_a_mix():
+    chances, _, noise = jackknifed(np.random.default_rng(0).beta(4, 3, (100_000, 40)))
+    chances, noise = chances.reshape(-1, 2), noise.reshape(-1, 2)
+    seeming, real = (
+        np.mean(mix_scores(chances, own, np.full(2, 0.5)) - sum(mix_scores(chances, own, one) for one in np.eye(2)) / 2)
+        for own in (0 * noise, noise)
+    )
+    assert abs(real) < 0.15 * seeming
 
 
 def test_careless_people_do_not_inflate_the_partworths_of_careful_ones():

@@ -11,7 +11,7 @@ from shortlist.data.tasks import Tasks
 from shortlist.models.base import Predictor
 from shortlist.models.bayes.accounts import Population
 from shortlist.models.bayes.figures import SCREENING
-from shortlist.models.bayes.loo import left_out
+from shortlist.models.bayes.loo import LeftOut, left_out
 from shortlist.models.bayes.predictor import HierarchyPredictor
 from shortlist.models.bayes.styles import Contenders
 from shortlist.models.bayes.summaries import Description
@@ -49,8 +49,8 @@ class Blend(Predictor):
     def of(cls, members: dict[str, HierarchyPredictor], data: Panel) -> tuple["Blend", Floats]:
         """The blend, and each answer's Pareto k under each member."""
         data = unfolded(data)
-        chances, shapes = _left_out(members, data)
-        shares, records = _shares(chances, list(members.values())), _records(chances, data)
+        chances, shapes, noise = _left_out(members, data)
+        shares, records = _shares(chances, noise, list(members.values())), _records(chances, data)
         return cls(members, shares, _personal_weights(shares, records), records), shapes
 
     @property
@@ -105,7 +105,7 @@ class Blend(Predictor):
     def newcomers(self, panel: Panel) -> "Blend":
         members = {name: member.newcomers(panel) for name, member in self.members.items()}
         picks = unfolded(panel)
-        records = _records(_left_out(members, picks)[0], picks)
+        records = _records(_left_out(members, picks).chances, picks)
         return replace(self, members=members, weights=_personal_weights(self.shares, records), records=records)
 
     def described(self, weights: Floats) -> list[Description]:
@@ -146,7 +146,7 @@ def stacking_weights(likelihoods: Floats) -> Floats:
     return weights
 
 
-def _shares(chances: Floats, members: list[HierarchyPredictor]) -> Floats:
+def _shares(chances: Floats, noise: Floats, members: list[HierarchyPredictor]) -> Floats:
     """A member that both screens and trades off can imitate the others, and would then add screens that nobody has.
 
     So it gets weight only if the blend predicts better with it beyond chance.
@@ -154,13 +154,22 @@ def _shares(chances: Floats, members: list[HierarchyPredictor]) -> Floats:
     is_plain = np.array([not (own.structure.conjunctions and own.structure.has_partworths) for own in members])
     everything, plain = stacking_weights(chances), np.zeros(len(members))
     plain[is_plain] = stacking_weights(chances[:, is_plain])
-    gains = np.log(chances @ everything / (chances @ plain))
+    gains = mix_scores(chances, noise, everything) - mix_scores(chances, noise, plain)
     return everything if gains.sum() > _BEYOND_CHANCE * np.sqrt(gains @ gains) else plain
 
 
-def _left_out(members: dict[str, HierarchyPredictor], data: Panel) -> tuple[Floats, Floats]:
-    chances, shapes = zip(*(left_out(member, data) for member in members.values()), strict=True)
-    return np.column_stack(chances), np.column_stack(shapes)
+def mix_scores(chances: Floats, noise: Floats, shares: Floats) -> Floats:
+    """Each answer's log probability in a mix, plus what Monte Carlo noise took from it.
+
+    A mix averages its members' noise away, so without that even a copy of a member would seem to help.
+    """
+    mixed = chances @ shares
+    return np.asarray(np.log(mixed) + (chances**2 * noise) @ shares**2 / mixed**2 / 2)
+
+
+def _left_out(members: dict[str, HierarchyPredictor], data: Panel) -> LeftOut:
+    """With a column for each member."""
+    return LeftOut(*map(np.column_stack, zip(*(left_out(member, data) for member in members.values()), strict=True)))
 
 
 def _records(chances: Floats, data: Panel) -> Floats:

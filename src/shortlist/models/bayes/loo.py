@@ -1,6 +1,7 @@
 """Each answer's probability given the person's other answers, by importance sampling from the posterior draws."""
 
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,15 +16,21 @@ MOST_PARETO_K = 0.7
 _LEAST_LIKELIHOOD = 1e-6
 
 
-def left_out(predictor: HierarchyPredictor, data: Panel) -> tuple[Floats, Floats]:
-    """That probability, and the Pareto k of its weights, for each task."""
+class LeftOut(NamedTuple):
+    """For each task: that probability, the Pareto k of its weights, and the Monte Carlo variance of its logarithm."""
+
+    chances: Floats
+    shapes: Floats
+    noise: Floats
+
+
+def left_out(predictor: HierarchyPredictor, data: Panel) -> LeftOut:
     with locally():
         parts = run_all(partial(_left_out, predictor, data), predictor.pieces(data.tasks))
-    chances, shapes = zip(*parts, strict=True)
-    return np.concatenate(chances), np.concatenate(shapes)
+    return LeftOut(*map(np.concatenate, zip(*parts, strict=True)))
 
 
-def _left_out(predictor: HierarchyPredictor, data: Panel, piece: Ints) -> tuple[Floats, Floats]:
+def _left_out(predictor: HierarchyPredictor, data: Panel, piece: Ints) -> LeftOut:
     part = data.take_tasks(piece)
     rows, tasks = predictor.draws(part.tasks, predictor.n_draws).T, part.tasks
     summed = rows if len(rows) == len(tasks) else np.add.reduceat(rows, tasks.starts[:-1])
@@ -31,7 +38,7 @@ def _left_out(predictor: HierarchyPredictor, data: Panel, piece: Ints) -> tuple[
     return jackknifed(np.maximum(likelihoods, _LEAST_LIKELIHOOD))
 
 
-def jackknifed(likelihoods: Floats) -> tuple[Floats, Floats]:
+def jackknifed(likelihoods: Floats) -> LeftOut:
     """From (answer, draw): the harmonic mean less its bias, and Hill's estimate of the Pareto k.
 
     The mean flatters a model whose weights have a heavy tail, since the largest are seldom drawn. Smoothing that tail
@@ -40,11 +47,12 @@ def jackknifed(likelihoods: Floats) -> tuple[Floats, Floats]:
     """
     weights, count = 1 / likelihoods, likelihoods.shape[1]
     if count < 2:
-        return likelihoods[:, 0].astype(np.float64), np.zeros(len(weights))
+        return LeftOut(likelihoods[:, 0].astype(np.float64), np.zeros(len(weights)), np.zeros(len(weights)))
     size = int(np.ceil(min(count / 5, 3 * count**0.5)))
     tail = np.log(np.partition(weights, -size - 1, axis=1)[:, -size - 1 :])
     shapes = tail[:, 1:].mean(axis=1) - tail[:, 0]
     first, second = (half.mean(axis=1).astype(np.float64) for half in np.array_split(weights, 2, axis=1))
     whole = (first + second) / 2
     growth = 2 ** (1 / np.clip(shapes, 0.5, MOST_PARETO_K) - 1)
-    return (np.sqrt(first * second) / whole) ** (1 / (growth - 1)) / whole, shapes
+    chances = (np.sqrt(first * second) / whole) ** (1 / (growth - 1)) / whole
+    return LeftOut(chances, shapes, (first / whole - 1) ** 2)
