@@ -71,3 +71,11 @@ def test_one_item_serves_for_a_list(values, fit):
 def test_a_name_is_never_split_into_letters():
     fit = sl.GivenRule("wifi = yes").fit(sl.example("consideration"))
     assert sl.reach(fit, PRODUCTS, {"line": "Ours"})["products"].tolist() == ["Ours"]
+
+
+def test_levels_may_be_given_as_the_frame_had_them():
+    fit = sl.Logit().fit(CHOICES.assign(wifi=CHOICES["wifi"] == "yes"))
+    product = {"brand": "Arno", "zoom": "low", "wifi": np.True_, "price": 199}
+    as_text = sl.value(fit, {"zoom": "high"}, base=product | {"wifi": "True", "price": "199"})
+    pd.testing.assert_frame_equal(sl.value(fit, {"zoom": "high"}, base=product), as_text)
+    assert len(sl.synthesize(respondents=2, attributes=[fit.attributes[0], 3, 2], answers=4).panel.attributes) == 3

@@ -46,7 +46,8 @@ class Range:
 _ANY_NUMBER = Range()
 Count = Annotated[int, Range(1)]
 Positive = Annotated[float, Range(0, open=True)]
-_WORDS = {bool: "True or False", str: "text", NoneType: "None", Mapping: "a dict", Path: "a path", PathLike: "a path"}
+_PATHS = (Path, PathLike)
+_WORDS = {bool: "True or False", str: "text", NoneType: "None", Mapping: "a dict"} | dict.fromkeys(_PATHS, "a path")
 
 
 def checked(function: Function) -> Function:
@@ -79,13 +80,11 @@ def check_fields(record: Any) -> None:
 
 def plain(name: str, value: Any, annotation: Any) -> Any:
     value = list(value) if isinstance(value, Iterator) else value
-    with suppress(ValueError):
-        return _plain(value, annotation, _ANY_NUMBER, numbers_are_text=False)
-    wanted = _one_of(annotation, _ANY_NUMBER)
-    # Ids, levels and codes are text that a user may well give as numbers. The name of a file is not.
-    with suppress(ValueError):
-        return _plain(value, annotation, _ANY_NUMBER, numbers_are_text=_WORDS[Path] not in wanted)
-    raise ShortlistError(f"{name} must be {wanted}, not {described(value)}.")
+    # Ids, levels and codes are text that a user may well give as numbers. That reading comes last.
+    for numbers_are_text in (False, True):
+        with suppress(ValueError):
+            return _plain(value, annotation, _ANY_NUMBER, numbers_are_text)
+    raise ShortlistError(f"{name} must be {_one_of(annotation, _ANY_NUMBER)}, not {described(value)}.")
 
 
 def _plain(value: Any, annotation: Any, within: Range, numbers_are_text: bool) -> Any:
@@ -96,6 +95,8 @@ def _plain(value: Any, annotation: Any, within: Range, numbers_are_text: bool) -
     if origin is Annotated:
         return inner(value, arguments[0], within=_range_of(annotation))
     if origin in (Union, UnionType):
+        if isinstance(value, Real) and any((get_origin(own) or own) in _PATHS for own in arguments):
+            raise ValueError  # A number is no name of a file.
         # What the value is by itself comes before a list that holds only it.
         for option in sorted(arguments, key=_is_list):
             with suppress(ValueError):
@@ -114,7 +115,7 @@ def _plain(value: Any, annotation: Any, within: Range, numbers_are_text: bool) -
     elif origin in (int, float):
         is_number = isinstance(value, Integral if origin is int else Real) and not isinstance(value, bool)
         fits = is_number and value in within
-    elif origin in (Path, PathLike):
+    elif origin in _PATHS:
         fits = isinstance(value, PathLike)
     else:
         fits = origin in (Any, inspect.Parameter.empty) or not isinstance(origin, type) or isinstance(value, origin)

@@ -62,7 +62,7 @@ def synthesize(
     rules: str | Mapping[str, float] = "doc",
     *,
     respondents: int = 300,
-    attributes: int | Sequence[int] | Sequence[Attribute] = 16,
+    attributes: int | Sequence[int | Attribute] = 16,
     answers: int = 32,
     holdout: int = 32,
     personal: bool = False,
@@ -181,7 +181,7 @@ def simulate_answers(people: People, tasks: Tasks, holdout: Bools | None = None,
     return Simulation(panel, people)
 
 
-def _attributes(given: int | Sequence[int] | Sequence[Attribute]) -> tuple[Attribute, ...]:
+def _attributes(given: int | Sequence[int | Attribute]) -> tuple[Attribute, ...]:
     if not 0 < (given if isinstance(given, int) else len(given)) <= MOST_ATTRIBUTES:
         raise ShortlistError(f"Give from 1 to {MOST_ATTRIBUTES} attributes.")
     listed: Sequence[int | Attribute] = [2] * given if isinstance(given, int) else given
