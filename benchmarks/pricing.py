@@ -1,8 +1,6 @@
 """Pricing questions: how near they come to simulated people's true answers, and how long they take.
 
 python benchmarks/pricing.py [truth] [budgets] [speed]
-
-`speed` also runs on release 0.1.0, without the curve.
 """
 
 import sys
@@ -151,9 +149,8 @@ def speed(people: int = 1000) -> None:
 def timings(fit: sl.Fit, market: pd.DataFrame) -> list[str]:
     """The first question to a fit also learns its discrepancy, which the intervals need."""
     fit.predict(market.assign(task=1) if "choice" in fit.kinds else market)  # Loads the kernels.
-    costs, curves = {"costs": COSTS, "base_cost": BASE_COST}, ["", ""]
-    if hasattr(sl, "curve"):
-        curves = [timed(lambda own=own: sl.curve(fit, market, own, points=25, **costs))[1] for own in "12"]
+    costs = {"costs": COSTS, "base_cost": BASE_COST}
+    curves = [timed(lambda own=own: sl.curve(fit, market, own, points=25, **costs))[1] for own in "12"]
     sl.simulate(fit, market)
     best, seconds = timed(lambda: sl.optimize(fit, 3, "profit", rivals=market, **costs))
     return [*curves, seconds, f"{best.products['profit'].sum():.3f}"]

@@ -158,13 +158,13 @@ def run_once(study, population, people, seconds, postgres):
         return waits, 1000 * (cpu_seconds(pid) - before) / len(waits)
 
 
-def load(name, study, people, target, seconds, postgres=None, runs=1):
+def load(name, study, people, seconds, postgres=None, runs=1):
     population = Population(Script(read_study(study)), people, seed=0)
     gc.freeze()
     waits, cpu = zip(*(run_once(study, population, people, seconds, postgres) for _ in range(runs)), strict=True)
     worst = ", ".join(f"{np.nanpercentile(run, 99):.0f}" for run in waits)
     print(
-        f"| {name}, {people} people | 99th percentile under {target} ms, no errors | {worst} ms "
+        f"| {name}, {people} people | 99th percentile {worst} ms "
         f"(median {np.nanmedian(waits):.0f}), {np.isnan(waits).sum()} errors in {np.size(waits):,} requests, "
         f"{np.mean(cpu):.1f} ms of server CPU each |",
         flush=True,
@@ -192,7 +192,7 @@ def delay(folder):
     looks = export_study(study, folder / "looks")["boards"].dropna(subset="shown_ms")
     logged = (looks["shown_ms"] - looks["time_ms"] - 250).abs()
     print(
-        f"| A board's delay of 250 ms, {len(errors)} looks | within one frame (16.7 ms) | "
+        f"| A board's delay of 250 ms, {len(errors)} looks | "
         f"worst error {errors.max():.1f} ms, median {np.median(errors):.1f}; as logged, worst {logged.max():.1f} |",
         flush=True,
     )
@@ -202,7 +202,7 @@ def pilot(folder):
     study, out, run = study_in(folder / "pilot", "gps"), folder / "piloted", folder / "run"
     start = time.perf_counter()
     subprocess.run([SHORTLIST, "pilot", study, "--respondents", "100", "--out", out], check=True, capture_output=True)
-    print(f"| A pilot of 100 gps respondents | under 40 s | {time.perf_counter() - start:.1f} s |", flush=True)
+    print(f"| A pilot of 100 gps respondents | {time.perf_counter() - start:.1f} s |", flush=True)
 
     subprocess.run([SHORTLIST, "analyze", out / "responses.csv", "--out", run], check=True, capture_output=True)
     attributes = read_study(study).category().attributes
@@ -213,7 +213,7 @@ def pilot(folder):
     )
     agreement = (true == found).mean(axis=1)
     print(
-        f"| `analyze` on that pilot | recovers their rules | {(agreement == 1).sum()} of {len(rules)} exactly; "
+        f"| `analyze` on that pilot | recovers {(agreement == 1).sum()} of {len(rules)} exactly; "
         f"they judge {agreement.mean():.1%} of new profiles as the truth does (rejecting all: {1 - true.mean():.1%}) |"
     )
 
@@ -224,19 +224,19 @@ def main():
     parser.add_argument("--only", default="load,adaptive,deployed,delay,pilot")
     parser.add_argument("--runs", type=int, default=5, help="how often each deployed load is run")
     options = parser.parse_args()
-    print("| What | Target | Measured |\n|---|---|---|")
+    print("| What | Measured |\n|---|---|")
     with TemporaryDirectory() as scratch:
         folder, seconds = Path(scratch), options.seconds
         if "load" in options.only:
             for template in ("gps", "electronics"):
-                load(f"{template} on SQLite", study_in(folder / template, template), 500, 100, seconds)
+                load(f"{template} on SQLite", study_in(folder / template, template), 500, seconds)
         # Interviews are short, so that people finish and the prior is learned again during the run.
-        adaptive = (study_in(folder / "adaptive", "gps", ADAPTIVE), 200, 300, seconds + 6)
+        adaptive = (study_in(folder / "adaptive", "gps", ADAPTIVE), 200, seconds + 6)
         if "adaptive" in options.only:
             load("Adaptive gps on SQLite", *adaptive)
         if "deployed" in options.only:
             with Postgres(postgres_programs()) as postgres:
-                fixed = (study_in(folder / "deployed", "gps"), 500, 100, seconds)
+                fixed = (study_in(folder / "deployed", "gps"), 500, seconds)
                 load("gps on PostgreSQL behind nginx", *fixed, postgres, options.runs)
                 load("Adaptive gps on PostgreSQL behind nginx", *adaptive, postgres, options.runs)
         if "delay" in options.only:
