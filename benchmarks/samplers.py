@@ -39,7 +39,7 @@ def ours(data, peer, warmup=300, sweeps=2000):
     ones = np.ones(coding.width)
     # The peers' priors on the mean are N(0, 2) and about N(0, 10). bayesm's covariance is inverse Wishart.
     width, freedom = (2, 0.0) if peer == "numpyro" else (10, coding.width + 3.0)
-    prior = Prior(0 * ones, width * ones, ones, np.full(coding.width, -1), 1, freedom)
+    prior = Prior(0 * ones, width * ones, ones, ones, np.full(coding.width, -1), 1, freedom)
     columns = (Column("", "effect"),) * coding.width
     sampler = HierarchySampler.of(
         Structure(data.attributes, coding, columns, screen_space(data.attributes, 1)), data, prior
