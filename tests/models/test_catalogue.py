@@ -92,8 +92,8 @@ def test_refusals():
 @pytest.mark.parametrize("alternatives", [None, 4])
 def test_the_best_product_passes_the_persons_screen(alternatives):
     study = known_study("two screens", 60, 24, alternatives=alternatives, none=bool(alternatives))
-    fit = HBScreened(chains=2, warmup=80, sweeps=80, max_sweeps=80).fit(study.panel)
-    # One catalogue scores from 92 to 100% by the luck of its products, and ten together 97 to 98%.
+    fit = HBScreened(warmup=400, sweeps=400, max_sweeps=400).fit(study.panel)
+    # One catalogue, or much shorter chains, would leave the result to luck.
     passed = []
     for seed in range(10):
         products = random_products(fit.attributes, 12, seed)
