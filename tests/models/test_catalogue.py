@@ -101,3 +101,9 @@ def test_the_best_product_passes_the_persons_screen(alternatives):
         passes = np.array([screen.matches(products) for screen in study.people.screens])
         passed += passes[np.arange(60), best][passes.any(axis=1)].tolist()
     assert len(passed) > 500 and np.mean(passed) > 0.95
+
+
+def test_a_catalogue_is_no_market_so_its_other_columns_are_not_read():
+    fit = linear((-0.01, 1, 0))
+    with_shares = PRODUCTS.assign(market_share=0.9, unit_cost="ask us")
+    pd.testing.assert_frame_equal(score_catalogue(fit, with_shares), score_catalogue(fit, PRODUCTS))

@@ -10,7 +10,7 @@ from shortlist.data.attributes import Attribute
 from shortlist.data.profiles import Profiles
 from shortlist.data.tasks import Tasks
 from shortlist.market.market import Market, MarketSource
-from shortlist.market.products import Lineup
+from shortlist.market.products import as_products
 from shortlist.models.core.fit import Fit
 from shortlist.models.results.partworths import Partworths
 from shortlist.models.results.rules import Orders
@@ -56,7 +56,7 @@ def score_catalogue(
     0          1    Ours     1
     1          1   Rival     2
     """
-    catalogue = Lineup.of(Market.of(products).products, fit.attributes)
+    catalogue = as_products(Market.of(products).products, fit.attributes)
     ranked = rank_products(fit, catalogue.profiles, scale)
     if chosen is None:
         person, product = np.indices(ranked.utility.shape).reshape(2, -1)
@@ -68,8 +68,7 @@ def score_catalogue(
         product = pd.Index(catalogue.ids).get_indexer(pd.Index(table[what].text))
         table.refuse(person < 0, who, "{} is not among the fitted respondents", "Correct the id or delete the row.")
         table.refuse(product < 0, what, "{} is not in the catalogue", "Correct the id, or add the product.")
-    names = catalogue.naming(pd.DataFrame({"product": catalogue.ids}), "product")["product"].array
-    ids = {"respondent": fit.sample.given_ids[person], "product": names.take(product)}
+    ids = {"respondent": fit.sample.given_ids[person], "product": catalogue.given_ids[product]}
     return pd.DataFrame(ids | ranked.of(person, product)).astype({"rank": int, "best": bool})
 
 

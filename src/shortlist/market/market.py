@@ -138,7 +138,7 @@ class Market:
         left, count = np.count_nonzero(sample.weights), np.count_nonzero(everyone.weights)
         who = [f"Figures are for the {left:,} of {count:,} respondents who meet the filter."] if self.where else []
         market = replace(market, notes=(*who, *lineup.notes))
-        return market if np.isnan(lineup.market_share).all() else market.calibrated()
+        return market.calibrated() if lineup.has_market_shares else market
 
     def _terms(self, fit: Fit) -> Terms:
         study = self.study if self.study is None or isinstance(self.study, Study) else read_study(Path(self.study))
@@ -170,8 +170,6 @@ class Market:
         )
 
     def _unit_costs(self, fit: Fit, category: Category | None) -> UnitCosts:
-        if not np.isfinite([self.base_cost or 0, self.max_cost or 0]).all():
-            raise ShortlistError("Every cost must be a number.")
         fitted = fit.costs if self.costs is None else UnitCosts(fit.costs.base if fit.costs else 0)
         known = (category.unit_costs(fit.attributes, all_of_them=True) if category else fitted) or UnitCosts()
         unit = known + read_costs(self.costs, fit.attributes)
@@ -200,7 +198,7 @@ MarketSource = ProductSource | Market
 
 
 def _listed(names: Names) -> list[str]:
-    return [names] if isinstance(names, str | int) else list(names)
+    return [names] if isinstance(names, str) else list(names)
 
 
 def _ceiling(fit: Fit, scale: PriceScale | None) -> float | None:

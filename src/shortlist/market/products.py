@@ -13,6 +13,7 @@ from shortlist.data.pricing import UnitCosts
 from shortlist.data.profiles import Profiles
 from shortlist.readers.formats.source import Source, read_table
 from shortlist.readers.products import Products, market_facts, read_products, refuse_blanks, unread_facts
+from shortlist.readers.table import Table
 from shortlist.rules.text import attribute_named
 from shortlist.runtime.arrays import Bools, Floats, Ints, Labels
 from shortlist.runtime.errors import ShortlistError, listing
@@ -20,6 +21,22 @@ from shortlist.runtime.text import fold
 
 Level = str | float
 ProductSource = Source | Products | Profiles | Mapping[str, Level | None]
+
+
+def as_products(source: ProductSource | None, attributes: tuple[Attribute, ...]) -> Products:
+    """From a table, from profiles, or from one product's levels by attribute. Nothing gives no products."""
+    if source is None:
+        source = Profiles(attributes, np.empty((0, len(attributes))))
+    if isinstance(source, Profiles):
+        if source.attributes != attributes:
+            raise ShortlistError("These profiles have other attributes or levels than the fit. Pass .to_frame().")
+        if np.isnan(source.cells).any():
+            refuse_blanks(read_table(source.to_frame()), source)
+        rows = pd.RangeIndex(len(source))
+        return Products(numbered(len(source)), source, Table("the profiles", {}, rows.to_numpy() + 1, index=rows))
+    if isinstance(source, Mapping):
+        source = pd.DataFrame([{"product": "1", **source}])
+    return source if isinstance(source, Products) else read_products(source, attributes)
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,18 +58,7 @@ class Lineup:
 
     @classmethod
     def of(cls, source: ProductSource | None, attributes: tuple[Attribute, ...]) -> "Lineup":
-        """From a table, from profiles, or from one product's levels by attribute. Nothing gives no products."""
-        if source is None:
-            source = Profiles(attributes, np.empty((0, len(attributes))))
-        if isinstance(source, Profiles):
-            if source.attributes != attributes:
-                raise ShortlistError("These profiles have other attributes or levels than the fit. Pass .to_frame().")
-            if np.isnan(source.cells).any():
-                refuse_blanks(read_table(source.to_frame()), source)
-            return cls(numbered(len(source)), source, places=tuple(range(len(source))))
-        if isinstance(source, Mapping):
-            source = pd.DataFrame([{"product": "1", **source}])
-        products = source if isinstance(source, Products) else read_products(source, attributes)
+        products = as_products(source, attributes)
         table = products.table.without(filter(None, (products.table.find(own.name) for own in attributes)))
         lines: dict[str, list[str]] = {}
         if column := table.find("line"):
@@ -82,6 +88,10 @@ class Lineup:
     @property
     def market_share(self) -> Floats:
         return self._fact("market_share")
+
+    @property
+    def has_market_shares(self) -> bool:
+        return not np.isnan(self.market_share).all()
 
     @property
     def awareness(self) -> Floats:

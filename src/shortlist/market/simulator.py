@@ -88,7 +88,7 @@ def shares_in(market: FittedMarket, by: str | None = None) -> pd.DataFrame:
         if (presence < 1).any():
             columns["unavailable"] = np.tile(1 - market.presence, len(audience.segments))
         columns |= sales(market, audience, found["share"])
-        if not np.isnan(lineup.market_share).all():
+        if lineup.has_market_shares:
             columns["adjustment"] = np.tile(np.log(market.pull), len(audience.segments))
     table = audience.rows(product=lineup.ids, flags=market.terms.flags(lineup.profiles))
     return table.assign(**columns, flags=table.pop("flags"))

@@ -160,7 +160,8 @@ class Model(ABC):
         return self
 
     def _on_calibration(self, estimate: Callable[[Panel], Fit], data: Panel) -> Fit:
-        calibration, notes = data.calibration(), list[str]()
+        # No fit needs the user's table, which every fold and shard would otherwise carry along.
+        calibration, notes = replace(data, origin=None).calibration(), list[str]()
         if calibration.second_answers and not self.uses_second_answers:
             unused = " and ".join(calibration.second_answers)
             notes.append(f"{self.name} cannot use the {unused}, and learned from the best picks alone. auto uses them.")

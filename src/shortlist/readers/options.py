@@ -1,25 +1,11 @@
 """What a user can say about a table. The same names serve as keywords, as flags and as keys under [data]."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any, Literal
 
 from shortlist.runtime.arguments import check_fields
-
-LISTS: tuple[str, ...] = (
-    "attributes",
-    "nominal",
-    "ordered",
-    "numeric",
-    "ignore",
-    "keep",
-    "yes",
-    "no",
-    "missing",
-    "answers",
-)
-LISTS += ("alternatives", "picks", "respondent_runs")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -105,3 +91,6 @@ class ReadOptions:
 
     def __post_init__(self) -> None:
         check_fields(self)
+
+
+LISTS = tuple(own.name for own in fields(ReadOptions) if own.type == Sequence[str])

@@ -95,7 +95,7 @@ def market_data(market: FittedMarket) -> Json:
         "hasNone": fit.has_none,
         "anyDecline": market.has_none,
         "hasSize": bool(market.size),
-        "isCalibrated": not np.isnan(lineup.market_share).all(),
+        "isCalibrated": lineup.has_market_shares,
         "covered": market.covered,
         "fewestProducts": 1 if fit.has_none else 2,
         "mostProducts": MOST_PRODUCTS,
