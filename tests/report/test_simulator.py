@@ -12,6 +12,7 @@ import openpyxl
 import pandas as pd
 import pytest
 from known_rules import ATTRIBUTES, RULES, known_evaluation, with_results
+from pivoted import TRIPS, pivoted_evaluation
 from playwright.sync_api import expect
 from scipy.optimize import nnls
 
@@ -277,6 +278,21 @@ def test_prices_that_a_study_built_and_its_prohibitions_are_flagged_as_simulate_
     assert [text[:10] for text in page.locator(".flags").all_inner_texts()] == ["", "Prohibited", "Untested: "]
     assert (expected["flags"] != "").tolist() == [False, True, True]
     assert shown(page)["Profit"][:3].tolist() == pytest.approx(expected["profit"], rel=0.01, nan_ok=True)
+
+
+def test_a_price_far_above_the_rivals_is_untested_until_they_follow(visit):
+    evaluation = pivoted_evaluation()
+    page = settled(visit(only_simulator(evaluation, TRIPS)))
+    for fares in ([60, 20], [60, 45]):
+        for name, fare in zip(TRIPS["product"], fares, strict=True):
+            page.get_by_label(f"fare of {name}", exact=True).fill(str(fare))
+        page.select_option("#simulator-product", "Ours")
+        expected = sl.curve(evaluation.fit, TRIPS.assign(fare=fares), "Ours").table
+        (flag,) = expected["flags"][expected["current"]]
+        expect(settled(page).locator(".flags").first).to_have_text(flag and f"Untested: {flag}")
+        drawn = page.locator(".curve").get_attribute("aria-label").split(". ")[1].split("; ")
+        assert [float(own.split(": ")[0]) for own in drawn] == expected["price"].tolist()
+        assert bool(flag) == (fares[1] == 20)
 
 
 def test_advice_leaves_out_what_is_prohibited_or_fixed_and_can_be_tried(visit):

@@ -84,7 +84,8 @@ class Bases:
 
     def without(self, switch: Switch, count: int, extra: float | None) -> tuple[Profiles, bool]:
         """Bases that lack the feature, and whether any can be made with it. Open prices start where they can."""
-        terms, is_limited = self.terms, bool(self.terms.prohibited or self.terms.tested.gaps or self.terms.max_cost)
+        terms = self.terms
+        is_limited = bool(terms.prohibited or terms.tested.has_holes or terms.max_cost)
         cells = self.drawn(count, 1 + SPARE_SETS * (is_limited and not self.is_one))
         cells[:, switch.column] = switch.old
         bases = terms.profiles(cells)

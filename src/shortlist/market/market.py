@@ -19,6 +19,7 @@ from shortlist.market.costs import Costs, read_costs
 from shortlist.market.estimates import Audience
 from shortlist.market.high_prices import rate_of_fall
 from shortlist.market.outcomes import Buying, buying
+from shortlist.market.price_spread import PriceSpread
 from shortlist.market.prices import PriceScale
 from shortlist.market.products import Level, Lineup, ProductSource
 from shortlist.market.respondents import described, filtered
@@ -121,6 +122,7 @@ class Market:
             raise ShortlistError(f"The market's size is a number of people above 0, not {self.size:g}.")
         terms = base.terms if base else self._terms(fit)
         lineup = Lineup.of(self.products, terms.attributes)
+        terms = replace(terms, tested=terms.tested.beside(lineup.profiles))
         everyone = base.everyone if base else described(fit, self.respondent_table, self.sample_weights)
         if base:
             lineup, sample = lineup.following(base.lineup, terms.unit), base.sample
@@ -163,7 +165,7 @@ class Market:
             tuple(dict.fromkeys(rules)),
             scale,
             formula,
-            TestedRange(fit.untested, formula),
+            TestedRange(fit.untested, formula, PriceSpread.of(fit, scale)),
             self._fixed(attributes),
             self.extrapolate,
             _ceiling(fit, scale) if self.extrapolate else None,

@@ -77,7 +77,7 @@ class Search:
             changed = changes(start, 1, terms.options).cells
             if double and len(line) * len(changed) ** 2 // 2 <= MOST_DOUBLE_CHANGES:
                 changed = np.vstack([changed, changes(start, 2, terms.options).cells])
-            if terms.builds_prices or terms.tested.gaps:
+            if terms.builds_prices or terms.tested.has_holes:
                 # A change of features may need a change of price, to stay inside what was tested.
                 moved = terms.on_price_options(terms.repriced(start, terms.profiles(changed))).cells
                 changed = np.unique(np.vstack([changed, moved]), axis=0) if len(changed) else changed

@@ -1,7 +1,7 @@
 """What respondents saw, judged jointly: a large pizza at $1 is untested if only small ones had that price."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -9,6 +9,7 @@ import numpy as np
 from shortlist.data.attributes import Attribute
 from shortlist.data.pricing import CENT, PRICE, PriceFormula
 from shortlist.data.profiles import Profiles
+from shortlist.market.price_spread import PriceSpread
 from shortlist.rules.screens import Pattern
 from shortlist.runtime.arrays import Bools, Floats
 
@@ -24,12 +25,27 @@ class _Limit:
 
 @dataclass(frozen=True, eq=False)
 class TestedRange:
-    """Each number's own range, less the study's `gaps`, and less the prices that its `formula` could not give."""
+    """Each number's own range, less the study's `gaps`, and less the prices that its `formula` could not give.
+
+    Given a `spread`, prices too far above the `lowest` in a market are untested too.
+    """
 
     __test__ = False
 
     gaps: tuple[Pattern, ...] = ()
     formula: PriceFormula | None = None
+    spread: PriceSpread | None = None
+    lowest: float | None = None
+
+    def beside(self, market: Profiles) -> "TestedRange":
+        """For products that compete with these."""
+        prices = market.cells[:, self.spread.column] if self.spread else np.empty(0)
+        return replace(self, lowest=min(prices[~np.isnan(prices)].tolist(), default=None))
+
+    @property
+    def has_holes(self) -> bool:
+        """Whether levels that were each tested can make a product that was not, a formula aside."""
+        return bool(self.gaps) or self.lowest is not None
 
     def holds(self, profiles: Profiles, changed: Bools | None = None) -> Bools:
         """Which products lie inside. Given which cells were `changed`, only the limits on those count."""
@@ -61,6 +77,8 @@ class TestedRange:
         if self.formula and self.formula.is_shown and attribute.name == PRICE:
             ladder = self.formula.ladder(profiles)
             low, high = np.maximum(low, ladder.min(axis=1)), np.minimum(high, ladder.max(axis=1))
+        if self.spread and self.lowest is not None and column == self.spread.column:
+            high = np.minimum(high, self.spread.highest_beside(self.lowest))
         return low, high
 
     def _limits(self, profiles: Profiles) -> Iterator[_Limit]:
@@ -78,11 +96,21 @@ class TestedRange:
             beyond = (prices < ends[:, 0] - CENT / 2) | (prices > ends[:, 1] + CENT / 2)
             phrase = partial(_outside, profiles.attributes[columns[-1]], prices, ends, " for these features")
             yield _Limit(columns, beyond, phrase)
+        if self.spread and self.lowest is not None:
+            column = self.spread.column
+            prices = profiles.cells[:, column]
+            phrase = partial(_far_above, profiles.attributes[column], prices, self.lowest)
+            yield _Limit([column], prices > self.spread.highest_beside(self.lowest), phrase)
 
 
 def _outside(attribute: Attribute, cells: Floats, ends: Floats, scope: str, row: int) -> str:
     low, high = map(attribute.label, ends[row % len(ends)])
     return f"{attribute.name} {attribute.label(cells[row])} is outside the tested {low} to {high}{scope}"
+
+
+def _far_above(attribute: Attribute, cells: Floats, lowest: float, row: int) -> str:
+    own, other = attribute.label(cells[row]), attribute.label(lowest)
+    return f"no task set a price as far above another as {own} is above {other}"
 
 
 def _never_shown(gap: Pattern, _: int) -> str:

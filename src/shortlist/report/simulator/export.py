@@ -1,5 +1,6 @@
 """Deciders and a market's terms as the data that the scripts in `templates/simulator` read."""
 
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
@@ -150,6 +151,7 @@ def _terms_data(terms: Terms) -> Json:
         "mostCost": terms.max_cost,
         "extrapolate": terms.extrapolate,
         "ceiling": terms.ceiling,
+        "spread": terms.tested.spread and asdict(terms.tested.spread),
     }
     if scale and scale.attribute.kind != "numeric" and scale.amounts is not None:
         data["price"]["amounts"] = [scale.attribute.cells.tolist(), scale.money(scale.attribute.cells).tolist()]

@@ -134,12 +134,12 @@ function figuresOf(data, deciders, terms) {
   // These two give way after each product that they try, so that the page answers in the meantime.
   function* curve(products, place, at, group) {
     const [points, { cells: start, ours }] = [[], products[place]];
-    for (const cell of terms.sweep(start, at)) {
+    for (const cell of terms.sweep(start, at, products)) {
       const changed = terms.withCell(start, at, cell);
       const cells = at === data.price?.at ? changed : terms.repriced(start, changed);
       const now = outcomes(withCells(products, place, cells));
       const share = proportion(group, "share", now.shares[place]);
-      const point = { cell, share, isAdvisable: terms.isAdvisable(start, cells), totals: {} };
+      const point = { cell, share, isAdvisable: terms.isAdvisable(start, cells, products), totals: {} };
       if (considers) point.consideration = proportion(group, "consideration", deciders.considering(cells));
       for (const name of data.curveAmounts) {
         const amounts = now.products.map((own, j) => (j === place || (ours && own.ours) ? perSale[name](own) * group.people : 0));
@@ -163,7 +163,7 @@ function figuresOf(data, deciders, terms) {
         const others = considers && deciders.considering(changed);
         for (let d = 0; considers && d < count; d++) if (others[d] > 0.5 && chances[d] <= 0.5) won[d] = 1 - chances[d];
         const cells = at === data.price?.at ? changed : terms.repriced(start, changed);
-        if (terms.isAdvisable(start, cells) && terms.coversCost(products[place], cells)) {
+        if (terms.isAdvisable(start, cells, products) && terms.coversCost(products[place], cells)) {
           const gain = compared(group, data.lead, leading(withCells(products, place, cells), place), was, true).change;
           if (gain.value > (row.gain?.value ?? 0.0005)) Object.assign(row, { gain, cells });
         }

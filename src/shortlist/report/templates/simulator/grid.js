@@ -123,7 +123,7 @@ function gridOf(data, terms, views, products, on) {
     refreshers.push(() => {
       tick.ariaLabel = `Ours: ${product.name}`;
       calibration.textContent = views.calibrationWords(product);
-      flags.replaceChildren(...terms.flags(product.cells).map(({ words }) => views.small(words)));
+      flags.replaceChildren(...terms.flags(product.cells, products).map(({ words }) => views.small(words)));
     });
     const copy = button("Copy", on.copy, products.length >= data.mostProducts);
     const remove = button("Remove", on.remove, products.length <= data.fewestProducts);

@@ -81,7 +81,7 @@ function update() {
   results = figures.results(products, group());
   control("results").replaceChildren(views.results(results, measures));
   const levels = data.attributes.map(({ name }, at) => [name, ...products.map((own) => terms.label(at, own.cells[at]))]);
-  const cautions = products.map((own) => terms.flags(own.cells).map(({ words }) => words).join(". "));
+  const cautions = products.map((own) => terms.flags(own.cells, products).map(({ words }) => words).join(". "));
   control("printed").replaceChildren(views.table(["", ...products.map((own) => own.name)], [...levels, ...(cautions.some(Boolean) ? [["Take care", ...cautions]] : [])], Infinity));
   control("about").textContent = group().note;
   control("reach").textContent = views.reachWords(results);
@@ -229,9 +229,9 @@ function workbook() {
       ...Object.entries(ends).map(([end, words]) => [`${name}, change${words}`, (row) => cell(row[measure]?.change?.[end])]),
     ];
   });
-  const cautions = (row) => (row.product ? terms.flags(row.product.cells).map(({ words }) => words).join(". ") : "");
+  const cautions = (row, products) => (row.product ? terms.flags(row.product.cells, products).map(({ words }) => words).join(". ") : "");
   const rows = scenarios().flatMap(({ name, products }) =>
-    figures.results(products, group()).rows.map((row) => [name, row.name, ...columns.map(([, cell]) => cell(row)), cautions(row)]),
+    figures.results(products, group()).rows.map((row) => [name, row.name, ...columns.map(([, cell]) => cell(row)), cautions(row, products)]),
   );
   const listed = scenarios().flatMap(({ name, products }) => products.map((own) => [name, own]));
   const [header, ...levels] = files.productRows(listed.map(([, own]) => own));

@@ -5,7 +5,7 @@ const [NONE, OURS, ALL] = ["None of these", "Our products", "All products"];
 // How far past its tested range a number may go, as a part of that range. Farther out, the answers say too little.
 const FARTHEST_BEYOND = 0.5;
 
-function termsOf({ attributes, base, price, formula, costs, limits, brand, fixed, mostCost, extrapolate, ceiling }) {
+function termsOf({ attributes, base, price, formula, costs, limits, brand, fixed, mostCost, extrapolate, ceiling, spread }) {
   const table = (cell, [cells, amounts]) => (cell === null ? 0 : interpolate(cell, cells, (k) => amounts[k]));
   const summed = (cells, { base, tables }) => tables.reduce((sum, [at, own]) => sum + table(cells[at], own), base);
   const along = (x, knots, values) => table(x, [knots, values]) + x - Math.max(knots[0], Math.min(knots.at(-1), x));
@@ -40,8 +40,19 @@ function termsOf({ attributes, base, price, formula, costs, limits, brand, fixed
     return cell === null ? "–" : (levels[cells.indexOf(cell)] ?? unit[0] + plainNumber(cell, attributes[at].decimal) + unit[1]);
   }
 
-  // Each is { words, columns, isProhibited }.
-  function objections(cells) {
+  // See market/price_spread.py.
+  const lowestPrice = (market) => Math.min(...market.map((own) => own.cells[spread.column] ?? Infinity));
+  const highestBeside = (lowest) => tidy(Math.min(lowest + spread.difference, spread.ratio && lowest > 0 ? lowest * spread.ratio : Infinity));
+
+  function farAbove(cells, market) {
+    const [at, lowest] = [spread.column, lowestPrice(market)];
+    if (cells[at] === null || cells[at] <= highestBeside(lowest)) return [];
+    const words = `Untested: no task set a price as far above another as ${label(at, cells[at])} is above ${label(at, lowest)}`;
+    return [{ columns: [at], words }];
+  }
+
+  // Each is { words, columns, isProhibited }. The `market` is the products that these cells stand among.
+  function objections(cells, market) {
     const outside = (at, [low, high], columns, scope) =>
       cells[at] !== null && (cells[at] < low - 1e-9 || cells[at] > high + 1e-9)
         ? { columns, words: `Untested: ${attributes[at].name} ${label(at, cells[at])} is outside the tested ${label(at, low)} to ${label(at, high)}${scope}` }
@@ -50,22 +61,23 @@ function termsOf({ attributes, base, price, formula, costs, limits, brand, fixed
     const found = [
       ...attributes.flatMap((own, at) => (own.isNumeric ? outside(at, [own.cells[0], own.cells.at(-1)], [at], "") : [])),
       ...limits.rules.filter(({ columns, isProhibited }, k) => matches[k] && (isProhibited || columns.every((at) => cells[at] !== null))),
+      ...(spread ? farAbove(cells, market) : []),
     ];
     if (!formula?.isShown) return found;
     return found.concat(outside(price.at, [ladder(cells)[0], ladder(cells).at(-1)], [...formula.columns, price.at], " for these features"));
   }
 
   // One phrase for an attribute is enough, and the plainest comes first.
-  const flags = (cells) =>
-    objections(cells).filter(
+  const flags = (cells, market) =>
+    objections(cells, market).filter(
       (own, k, all) => own.isProhibited || all.findIndex((other) => other.columns.at(-1) === own.columns.at(-1)) === k,
     );
 
-  function isAdvisable(start, cells) {
+  function isAdvisable(start, cells, market) {
     const isChanged = (at) => cells[at] !== start[at];
     const objects = ({ columns, isProhibited }) => isProhibited || (!extrapolate && columns.some(isChanged));
     if (ceiling !== null && isChanged(price.at) && cells[price.at] > ceiling) return false;
-    return !fixed.some(isChanged) && !objections(cells).some(objects) && !(mostCost !== null && summed(cells, costs) > mostCost + 1e-9);
+    return !fixed.some(isChanged) && !objections(cells, market).some(objects) && !(mostCost !== null && summed(cells, costs) > mostCost + 1e-9);
   }
 
   // A change of features moves the price as the study's formula does.
@@ -76,11 +88,12 @@ function termsOf({ attributes, base, price, formula, costs, limits, brand, fixed
   }
 
   // The cells of a curve: round steps over what was tested for such a product, and its own.
-  function sweep(cells, at) {
+  function sweep(cells, at, market) {
     const { isNumeric, cells: tested } = attributes[at];
     if (!isNumeric) return price?.at === at && price.amounts ? tested.toSorted((a, b) => table(a, price.amounts) - table(b, price.amounts)) : tested;
     const rungs = formula?.isShown && at === price.at ? ladder(cells) : [];
-    const inside = [...tested, ...rungs].filter((cell) => !objections(withCell(cells, at, cell)).some((own) => !own.isProhibited && own.columns.at(-1) === at));
+    const highest = at === spread?.column ? [highestBeside(lowestPrice(market))] : [];
+    const inside = [...tested, ...rungs, ...highest].filter((cell) => !objections(withCell(cells, at, cell), market).some((own) => !own.isProhibited && own.columns.at(-1) === at));
     const ends = new Set(inside).size > 1 && !extrapolate ? inside : tested;
     const [low, high] = [Math.min(...ends), Math.max(...ends)];
     const step = roundStep((high - low) / 24);
