@@ -61,6 +61,13 @@ def test_break_even_is_negative_for_a_drawback_and_flagged_outside_the_tested_pr
     assert np.isnan(careless["break_even"]) and careless["flags"] == "willingness to pay is out of range"
 
 
+def test_no_price_cut_is_larger_than_the_price(logit_fit):
+    fit = logit_fit(slopes=[[[0, 0, 0.11, 0, -0.001, 0]] * 2])
+    dear, cheap = (value(fit, {"display": "mono"}, base={"price": price}).iloc[0] for price in (150, 100))
+    assert dear["willingness_to_pay"] == pytest.approx(-110, abs=1)
+    assert np.isnan(cheap["willingness_to_pay"]) and cheap["flags"] == "willingness to pay is out of range"
+
+
 def test_fits_stand_side_by_side_and_their_disagreements_are_named(rule_fit, logit_fit):
     """As in the paper: those who screen on colour also reject the higher price."""
     screens = rule_fit(["display = color AND price <= 100", "battery = long", "battery = long"] * 10, certain=True)

@@ -263,14 +263,18 @@ def _willingness(
     variants = (len(_WIDE_STEPS) + len(_CLOSE_STEPS)) * len(switches) * contest.size
     count = FEWEST_BASES if contest.sampled else 1 if bases.is_one else bases.count(variants)
     trials = _trials(bases, switches, count, None)
+    is_priced = not np.isnan(bases.stated[scale.column])
     # Random bases at built prices start all over the range, so each is moved within it as far as the extra needs.
-    may_shift = terms.builds_prices and bool(np.isnan(bases.stated[scale.column]))
+    may_shift = terms.builds_prices and not is_priced
     extras = _steps(contest, trials, may_shift, audience)
     outcome, width = _gains(contest, trials, extras.tolist(), may_shift)
     found = estimate(outcome, audience, width)
     gains = np.reshape([found.mean, *found.bounds()], (3, rows, -1))[..., 1:]
     steps, is_smooth = np.tile(extras, (len(audience.segments), 1)), scale.attribute.kind == "numeric"
     amounts = np.array([[_root(*pair, is_smooth) for pair in zip(steps, own, strict=True)] for own in gains])
+    if is_priced and (price := terms.prices(trials[0].bases).max()) >= 0:
+        # No cut is larger than the price.
+        amounts[amounts < -price] = np.nan
     tested = [own.tested_extras for own in trials] * len(audience.segments)
     cautions = [
         ""

@@ -147,11 +147,13 @@ def willingness_to_pay(subject: Subject) -> Part | None:
     sizes = known["value"].abs().sort_values(ascending=False, kind="stable")
     if (usable := sizes[~table["attribute"][sizes.index].isin(fixed)]).empty:
         return Part(Section("Worth", f"What {listed(fixed)} is worth on the price of {name}", blocks, lead))
-    label, worth = known.loc[row := usable.index[0], ["label", "value"]]
+    # The largest is the likeliest to lie beyond what was tested, so it leads only if all do.
+    row = table["flags"][usable.index].ne("").idxmin()
+    label, worth = known.loc[row, ["label", "value"]]
     amount = _price(subject, abs(round(worth, int(spec[-2]))))
     headline = f"“{label}” {'is worth a price rise' if worth > 0 else 'would need a price cut'} of {amount}"
     headline += f" for {name}{subject.market_mark}" + ", beyond what was tested" * (
         "extrapolated" in table["flags"][row]
     )
-    aside = "" if row == sizes.index[0] else sentence(f"{listed(fixed)} aside, ")
+    aside = "" if usable.index[0] == sizes.index[0] else sentence(f"{listed(fixed)} aside, ")
     return Part(Section("Worth", aside + headline, blocks, lead))
