@@ -7,7 +7,7 @@ import argparse
 import sys
 from dataclasses import replace
 from functools import cache
-from itertools import cycle
+from itertools import cycle, product
 from pathlib import Path
 
 import numpy as np
@@ -32,6 +32,7 @@ from shortlist.models.core.registry import MODELS, model_class
 # People, and yes-or-no answers from each. Choices among four take 12.
 SIZES = [(50, 40), (150, 12), (300, 32), (1000, 20)]
 CHOICES = 12
+TRUE_SCREENING, SLIPS = {"additive": 0, "additive with slips": 0, "mixed": 0.6, "doc": 1}, 0.08
 # Over a hundred fits stop after their first round of sweeps, converged or not, which keeps the whole run to minutes.
 AUTO = sl.Auto(max_sweeps=200)
 SHORT_CHAINS = {"warmup": 100, "sweeps": 100, "max_sweeps": 100, "chains": 2}
@@ -127,6 +128,17 @@ def styles(seed):
     fit = AUTO.fit(simulation.panel)
     show("Styles", pd.crosstab(pd.Series(simulation.people.kinds, name="true kind"), fit.rules["style"]))
     show("Their shares", fit.tables["styles"].set_index("style"))
+    rows = []
+    for number, (kind, answers, _) in enumerate(product(TRUE_SCREENING, (16, 32), range(4)), 1000 * (seed + 1)):
+        shape = {"attributes": ATTRIBUTES, "answers": answers, "holdout": 0, "personal": True}
+        study = sl.synthesize(kind.removesuffix(" with slips"), **shape, seed=number)
+        slipped = study.truth ^ (np.random.default_rng(number).random(len(study.truth)) < SLIPS)
+        found = AUTO.fit(replace(study.panel, chosen=slipped) if kind.endswith("slips") else study.panel).styles
+        # An interval never quite reaches 0 or 1.
+        held = found.low[0] - 0.01 <= TRUE_SCREENING[kind] <= found.high[0] + 0.01
+        rows.append((kind, answers, 100 * TRUE_SCREENING[kind], 100 * found.shares[0], 100 * held))
+    table = pd.DataFrame(rows, columns=["people", "answers", "true %", "estimated %", "% of intervals that hold"])
+    show("The share who screen", table.groupby(["people", "answers"], sort=False).mean().round().astype(int))
 
 
 def intervals(seed):

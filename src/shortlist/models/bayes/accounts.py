@@ -35,8 +35,10 @@ _STEADYING = 5
 _MOST_STEP = 0.3
 # Each option's utility has normal noise of this variance. The probit is then within 0.01 of a logit.
 _NOISE = 1.702**2 / 2
-# A rule that slips more often than this imitates guessing.
+# An account that slips more often than this imitates guessing.
 _MOST_SLIPS = 0.2
+# Where learning a trader's slips starts. From 0 it is slow to find them. Set on simulations.
+_FIRST_SLIPS = 0.03
 # The sum over rules misses some. On simulated people its log falls short by at least about this much.
 _MISSED = 0.1
 # More draws add only rules that carry little weight.
@@ -73,7 +75,10 @@ class Guessing:
 
 
 class Trading:
-    """A probit with independent normal partworths, on the scale of a logit."""
+    """A probit with independent normal partworths, on the scale of a logit.
+
+    A yes or no may also be a slip. Otherwise a rule, which has slips, would get everyone who is at times careless.
+    """
 
     def __init__(self, data: Panel, member: HierarchyPredictor, people: Ints) -> None:
         data, features = member.structure.evidence(data)
@@ -94,6 +99,7 @@ class Trading:
         # Each person's posterior, and the population that it comes from, unless that is the member's.
         self.means, self.variances = draws.mean(axis=2, dtype=np.float64), draws.var(axis=2).astype(np.float64)
         self.prior: tuple[Floats, Floats] | None = None
+        self.may_slip, self.slips, self.by_slips = data.kind == "consideration", 0.0, np.zeros(len(self.means))
 
     @cached_property
     def _feature_covariance(self) -> Floats:
@@ -107,10 +113,19 @@ class Trading:
         else:
             mean, variance = self._stepped(*self.prior, members)
         spread = np.sqrt(np.sum(self._feature_covariance * (np.diag(variance) + np.outer(mean, mean)))) or 1.0
-        scale = np.clip(spread, _LEAST_SPREAD, np.inf if self.prior else _FIRST_SPREAD) / spread
+        slips = self._slips(members)
+        # Slips flatten every chance, so more spread is needed to stay apart from guessing. Set on pure noise.
+        scale = np.clip(spread, _LEAST_SPREAD / (1 - 2 * slips) ** 2, np.inf if self.prior else _FIRST_SPREAD) / spread
         # Stronger tastes are no reason to say none more or less often.
         scales = np.where(self._feature_covariance.diagonal() > 0, scale, min(scale, 1))
-        return {"mean": scales * mean, "sd": scales * np.sqrt(variance)}
+        return {"mean": scales * mean, "sd": scales * np.sqrt(variance), "trader_slips": slips}
+
+    def _slips(self, members: Floats) -> float:
+        """A Newton step, with the information taken from the spread of people's slopes."""
+        if self.prior is None or not self.may_slip:
+            return _FIRST_SLIPS * self.may_slip
+        step = members @ self.by_slips / (members @ self.by_slips**2 + _STEADYING)
+        return float(np.clip(self.slips + step, 0, _MOST_SLIPS))
 
     def _stepped(self, mean: Floats, variance: Floats, members: Floats) -> tuple[Floats, Floats]:
         """MacKay's update, which counts a person only as far as their answers tell. Plain EM takes dozens of rounds."""
@@ -132,7 +147,9 @@ class Trading:
 
     def evidence(self, population: Population) -> Floats:
         self.prior, evidence = (population["mean"], population["sd"] ** 2), np.zeros(len(self.means))
-        _filter(self.differences, self.starts, self.task_starts, *self.prior, self.means, self.variances, evidence)
+        self.slips, self.by_slips = population["trader_slips"], np.zeros(len(self.means))
+        answers = self.differences, self.starts, self.task_starts
+        _filter(*answers, *self.prior, self.slips, self.means, self.variances, evidence, self.by_slips)
         return evidence
 
 
@@ -269,13 +286,16 @@ def _filter(
     task_starts: Ints,
     mean: Floats,
     variance: Floats,
+    slips: float,
     means: Floats,
     variances: Floats,
     evidence: Floats,
+    by_slips: Floats,
 ) -> None:
     """Take in each person's answers one rival at a time, and keep the normal posterior that has the right moments.
 
-    Fills `means` and `variances`, and adds each answer's log probability given the earlier ones to `evidence`.
+    Fills `means` and `variances`, and adds each answer's log probability given the earlier ones to `evidence`,
+    and its slope in the rate of `slips` to `by_slips`.
     A last coefficient is the noise of the option that was picked, which all its rivals face.
     """
     width = len(mean)
@@ -301,8 +321,10 @@ def _filter(
                     margin, doubt = margin + own[row] * difference[row], doubt + total * difference[row]
                 # Much further out, the chance would round to zero.
                 z = max(margin / math.sqrt(doubt), -30.0)
-                chance = math.erfc(-z / math.sqrt(2)) / 2
-                pull = math.exp(-z * z / 2) / math.sqrt(2 * math.pi) / chance
+                meant = math.erfc(-z / math.sqrt(2)) / 2
+                chance = slips + (1 - 2 * slips) * meant
+                by_slips[person] += (1 - 2 * meant) / chance
+                pull = (1 - 2 * slips) * math.exp(-z * z / 2) / math.sqrt(2 * math.pi) / chance
                 evidence[person] += math.log(chance)
                 for row in range(width + 1):
                     own[row] += along[row] * pull / math.sqrt(doubt)
