@@ -28,7 +28,7 @@ Population = dict[str, Any]
 
 # The spread of utility over products, in logits. With less a logit imitates guessing. A member that is fitted to
 # people with rules overstates it, so learning starts from no more than the second.
-_LEAST_SPREAD, _FIRST_SPREAD = 0.75, 2.5
+_LEAST_SPREAD, _FIRST_SPREAD = 0.75, 4.0
 # So many imagined people hold each step of learning back, so that a few members cannot throw the population far.
 _STEADYING = 5
 # The log of the scale moves at most so far in a round, as Newton's method overshoots from afar.
