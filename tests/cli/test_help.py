@@ -1,6 +1,7 @@
 import re
 
 import pytest
+from manual import ROOT
 from typer.main import get_command
 from typer.testing import CliRunner
 
@@ -25,3 +26,8 @@ def test_help_lists_every_command_once_under_its_step():
 def test_a_flag_takes_one_kind_of_value_in_every_command(flag, takes):
     options = [option for command in COMMANDS.values() for option in command.params]
     assert {option.metavar for option in options if flag in option.opts} == {takes}
+
+
+def test_the_version_is_the_changelogs_latest(capsys):
+    app(["--version"], standalone_mode=False)
+    assert f"\n## {capsys.readouterr().out}" in (ROOT / "CHANGELOG.md").read_text(encoding="utf-8")

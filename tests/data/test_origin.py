@@ -58,6 +58,33 @@ def test_every_table_of_respondents_joins_to_the_frame(id_type, tmp_path):
         assert table["respondent"].dtype == (id_type if id_type != "category" else "int64")
 
 
+@pytest.mark.parametrize(
+    "ids",
+    [
+        lambda own: own.astype(object),
+        lambda own: pd.to_datetime(own, unit="D"),
+        lambda own: pd.to_datetime(own * 1001, unit="ms", utc=True).dt.tz_convert("Asia/Tokyo"),
+    ],
+)
+def test_dates_and_numbers_held_as_objects_join_too(ids, tmp_path):
+    frame = shuffled().assign(respondent=lambda own: ids(own["respondent"]))
+    result = sl.evaluate(sl.DOCMP(), frame)
+    result.fit.save(tmp_path / "fit.zip")
+    for fit in (result.fit, sl.load_fit(tmp_path / "fit.zip")):
+        assert len(frame.merge(fit.rules, on="respondent")) == len(frame)
+    assert len(frame.merge(result.predictions, on=["respondent", "profile"])) == frame["holdout"].sum()
+
+
+def test_a_rule_tests_the_rows_of_a_frame():
+    frame = shuffled()
+    attributes = sl.read(frame).attributes
+    profiles = sl.read_products(frame[["x1", "x2", "x3"]], attributes).profiles
+    for text in ("x1 = a", "AT LEAST 1 OF (x1 = a)"):
+        assert sl.parse_rule(text).matches(profiles).tolist() == frame["x1"].eq("a").tolist()
+        with pytest.raises(sl.ShortlistError, match="read_products"):
+            sl.parse_rule(text).matches(frame)
+
+
 def test_text_ids_stay_text_and_large_ones_stay_exact():
     frame = shuffled()
     for ids in (frame["respondent"].map("{:03}".format), frame["respondent"] + 2**62):
@@ -112,6 +139,17 @@ def test_probabilities_are_scored_in_the_order_of_the_table(study, from_file, tm
     result = sl.evaluate(sl.Logit() if study else sl.DOCMP(), panel)
     assert result.predictions.index.equals(frame.query("holdout == 1").index)
     assert sl.score(panel.validation(), result.predictions["probability"])["log_loss"] == result.scores["log_loss"]
+
+
+def test_a_series_that_cannot_be_lined_up_is_refused():
+    frame = shuffled().set_axis(np.arange(14 * 12) % 50)
+    panel, perfect = sl.read(frame), frame["considered"].astype(float)
+    held_out = perfect[frame["holdout"] == 1]
+    for given in (perfect, held_out, held_out.reset_index(drop=True)):
+        assert sl.score(panel.validation(), given)["hit_rate"] == 1
+    for given in (perfect.sort_index(), perfect.set_axis(np.arange(len(frame)) + 1000)):
+        with pytest.raises(sl.ShortlistError, match="does not line up"):
+            sl.score(panel, given)
 
 
 def test_series_are_paired_by_their_index():

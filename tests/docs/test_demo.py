@@ -33,5 +33,6 @@ def test_the_readme_quotes_a_real_run(tmp_path, capsys):
         assert list(map(int, found.groups())) == pytest.approx(quoted, abs=POINTS)
 
     headline = int(re.search(rf"In the demo, {PERCENTAGE}", readme.read_text(encoding="utf-8"))[1])
-    recovered = (truth["rule"] == rules)[truth["kind"].isin(["conjunctive", "doc"])]
+    true, learned = (own.fillna("").map(lambda text: set(text.split(" OR "))) for own in (truth["rule"], rules))
+    recovered = (true == learned)[truth["kind"].isin(["conjunctive", "doc"])]
     assert 100 * recovered.mean() == pytest.approx(headline, abs=POINTS)

@@ -101,8 +101,8 @@ def test_refusals(logit_fit, rule_fit, products):
         "no product 'x'": {"product": "x"},
         "no attribute 'colour'": {"attribute": "colour"},
         "from 2 to 200 points": {"points": 500},
-        "cannot run from 180 to 120": {"low": 180, "high": 120},
-        "A range is for a number": {"attribute": "size", "low": 1},
+        "cannot run from 180 to 120": {"start": 180, "stop": 120},
+        "A range is for a number": {"attribute": "size", "start": 1},
         "no level 'cheap'": {"values": ["cheap"]},
     }.items():
         with pytest.raises(ShortlistError, match=message):

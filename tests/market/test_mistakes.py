@@ -6,7 +6,7 @@ import pytest
 from market.brute_force import shares_of
 
 from shortlist import ShortlistError, curve, optimize, scenario, simulate, value, why_not
-from shortlist.cli.market_flags import amount, listed_values
+from shortlist.cli.market_flags import amount
 from shortlist.market.products import Lineup
 from shortlist.market.space import grid
 
@@ -102,8 +102,19 @@ def test_why_not_advises_no_loss_and_has_no_rival_of_our_own(rule_fit, products)
 
 
 def test_a_wide_curve_holds_the_tested_ends(logit_fit, products):
-    found = curve(logit_fit(("choice",)), products.assign(price=150), low=33, high=999, base_cost=190)
+    found = curve(logit_fit(("choice",)), products.assign(price=150), start=33, stop=999, base_cost=190)
     assert found.best["price"].item() == 200
+
+
+def test_the_end_of_the_prices_given_is_not_called_the_end_of_those_tested(logit_fit, products):
+    fit = logit_fit(("choice",))
+    for last, words in ((170, "that you gave"), (200, "that could be advised")):
+        assert words in said(curve(fit, products.assign(price=150), values=[160, last], base_cost=190))
+
+
+def test_an_extra_price_is_an_amount(logit_fit):
+    with pytest.raises(ShortlistError, match="extra price must be a plain number"):
+        value(logit_fit(), extra_price="20%")
 
 
 def test_a_feature_has_its_cost_beside_its_worth(logit_fit, products):
@@ -118,17 +129,3 @@ def test_amounts_in_flags():
     for text in ("20%", "2m", "many", "nan", "€1.500"):
         with pytest.raises(ShortlistError, match="--size needs a plain number"):
             amount(text, "--size")
-
-
-@pytest.mark.parametrize(
-    ("text", "expected"),
-    [
-        ("79,129,179", ["79", "129", "179"]),
-        ("$79,129,179", ["$79", "129", "179"]),
-        ("$999,$1,299,$1,399.50", ["$999", "$1,299", "$1,399.50"]),
-        ("999, 1,299, 1,399", ["999", "1,299", "1,399"]),
-        ('"1,299", 5', ["1,299", "5"]),
-    ],
-)
-def test_listed_prices_keep_their_thousands(text, expected):
-    assert listed_values(text) == expected

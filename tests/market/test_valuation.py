@@ -113,7 +113,7 @@ def test_refusals(logit_fit, rule_fit, products):
         "different attributes": lambda: value([fit, unpriced]),
         "different segments": lambda: value([fit, regions], by="region"),
         "measure must be one of": lambda: value(fit, measure="profit"),
-        "must be a number": lambda: value(fit, extra_price=np.nan),
+        "must be a plain number": lambda: value(fit, extra_price=np.nan),
         "Rivals do not change": lambda: value(fit, rivals=products),
         "has 3": lambda: value(fit, base=products),
         "is the price": lambda: value(fit, {"price": 150}),

@@ -99,8 +99,10 @@ def test_an_unknown_setting_is_refused_with_the_known_ones(name):
 def test_a_word_is_no_switch_and_one_name_is_no_list_of_letters():
     with pytest.raises(ShortlistError, match="robust must be True or False, not 'no'"):
         sl.HBAdditive(robust="no")
+    with pytest.raises(ShortlistError, match="each item text, not True"):
+        sl.Auto(lower_is_better=True)
     data = sl.synthesize(respondents=2, attributes=[sl.Attribute("price", ("1", "2"), "numeric", (1, 2))]).panel
-    for model in (sl.HBAdditive(lower_is_better="price"), *sl.Auto(lower_is_better="price").members(data)):
+    for model in (sl.HBAdditive(lower_is_better="Price"), *sl.Auto(lower_is_better="price").members(data)):
         assert model.structure(data).attributes[0].better == "lower"
 
 

@@ -31,7 +31,9 @@ def test_partworths_are_the_reports(evaluation):
     ours = chart.frame.set_index("label")["value"]
     assert ours[theirs.frame["label"]].tolist() == pytest.approx(theirs.frame["value"].tolist())
     assert {"price: 129", "Simulated data"} <= set(words_of(chart))
-    assert sl.plot_partworths(evaluation.fit, ["wifi", "zoom"]).frame["label"][0] == "wifi: no"
+    ranked = sl.plot_partworths(evaluation.fit, ["WiFi", "price"]).frame
+    assert ranked["label"][:3].tolist() == ["wifi: yes", "wifi: no", "price: 129"]
+    assert ranked["attribute"].unique().tolist() == ["wifi", "price"]
 
 
 def test_must_haves_are_the_reports():
@@ -65,6 +67,10 @@ def test_what_cannot_be_drawn_is_refused(evaluation):
     }.items():
         with pytest.raises(sl.ShortlistError, match=message):
             draw()
+
+
+def test_an_evaluation_shows_its_scores_first(evaluation):
+    assert "hit_rate" in BeautifulSoup(evaluation._repr_html_(), "html.parser").table.text.split()
 
 
 def test_results_show_their_tables_with_labels_as_text(tmp_path):

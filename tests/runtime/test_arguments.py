@@ -36,7 +36,7 @@ def test_each_argument_refuses_a_thing_of_no_use(name):
         (lambda fit: sl.Market(PRODUCTS, extrapolate="no"), "extrapolate must be True or False"),
         (lambda fit: sl.optimize(fit, "share"), "k must be a whole number, not 'share'"),
         (lambda fit: sl.value(fit, "wifi"), "features must be a list, each item a pair, a dict or None"),
-        (lambda fit: sl.value(fit, extra_price="$20"), "extra_price must be a number or None"),
+        (lambda fit: sl.value(fit, extra_price=[20]), "extra_price must be a number, text or None"),
         (lambda fit: sl.simulate(sl.Logit(), PRODUCTS), "fit must be a Fit, not a Logit"),
         (lambda fit: sl.simulate(fit, PRODUCTS, sise=5), "simulate has no keyword 'sise'. Did you mean 'size'"),
         (lambda fit: sl.evaluate(sl.Logit, CHOICES), r"not the class Logit. Make one, as in Logit\(\)"),

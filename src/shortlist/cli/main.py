@@ -3,7 +3,7 @@
 import gc
 import io
 import sys
-from typing import Any
+from typing import Annotated, Any
 
 import typer
 from typer.core import TyperGroup
@@ -36,8 +36,19 @@ for group in (analyze, report, compare, market, design, survey, boards, imports)
     app.add_typer(group.commands)
 
 
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(version("shortlist"))
+        raise typer.Exit
+
+
 @app.callback()
-def shortlist(context: typer.Context) -> None:
+def shortlist(
+    context: typer.Context,
+    _: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")] = False,
+) -> None:
     """Learn the rules by which people screen products."""
     context.with_resource(naming_flags())
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from shortlist.cli.market_flags import amount, listed_values, pairs, with_market_flags
+from shortlist.cli.market_flags import pairs, with_market_flags
 from shortlist.cli.market_tables import show, show_curve, show_scenario, show_shares, show_values
 from shortlist.cli.options import Category, Overwrite, Seed, items
 from shortlist.cli.terminal import print_table, say, working
@@ -73,8 +73,10 @@ def curve(
     out: Out = None,
     attribute: Annotated[str | None, typer.Option(metavar="NAME", help="Sweep this in place of the price.")] = None,
     values: Annotated[list[str] | None, typer.Option(metavar="A,B,C", help="The prices or levels to try.")] = None,
-    low: Annotated[str | None, typer.Option("--from", metavar="NUMBER", help="By default, the lowest tested.")] = None,
-    high: Annotated[str | None, typer.Option("--to", metavar="NUMBER", help="By default, the highest tested.")] = None,
+    start: Annotated[
+        str | None, typer.Option("--from", metavar="NUMBER", help="By default, the lowest tested.")
+    ] = None,
+    stop: Annotated[str | None, typer.Option("--to", metavar="NUMBER", help="By default, the highest tested.")] = None,
     points: Annotated[int | None, typer.Option(metavar="N", help="By default about 25, at round steps.")] = None,
     by: By = None,
     category: Category = None,
@@ -83,12 +85,9 @@ def curve(
     """Share, consideration, revenue and profit along a product's price, with elasticities and the best price."""
     from shortlist.jobs.market import curve_job
 
-    listed = [item for text in values for item in listed_values(text)] if values else None
-    first, last = (None if text is None else amount(text, flag) for text, flag in ((low, "--from"), (high, "--to")))
     request = _request(run, market, products, category, out, overwrite)
-    answer = curve_job(
-        request, product=product, attribute=attribute, values=listed, low=first, high=last, points=points, by=by
-    )
+    along = {"attribute": attribute, "values": ", ".join(values) if values else None, "points": points}
+    answer = curve_job(request, product=product, start=start, stop=stop, by=by, **along)
     show_curve(_opening(answer).found)
     _closing(answer)
 
@@ -126,7 +125,7 @@ def value(
         replace(_request(runs[0], market, others, category, out, overwrite), inputs=(base,)),
         runs[1:],
         features=pairs(feature, "--feature"),
-        extra_price=None if extra_price is None else amount(extra_price, "--extra-price"),
+        extra_price=extra_price,
         product=product,
         base=base,
         competitors=competitors,

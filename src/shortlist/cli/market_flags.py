@@ -1,6 +1,5 @@
 """The flags that describe a market, shared by every command that asks about one."""
 
-import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -72,13 +71,6 @@ def amount(text: str, flag: str) -> float:
     if (number := plain_amount(text)) is None:
         raise ShortlistError(f"{flag} needs a plain number, such as 1299, and not {text!r}.")
     return number
-
-
-def listed_values(text: str) -> list[str]:
-    """Between commas, but for those of thousands where a currency or spaces show it: "$999,$1,299" or "999, 1,299"."""
-    if '"' not in text and (re.search(r", ", text) or re.search(r"[$£€¥₹]\s?\d{1,2},\d{3}(?!\d)", text)):
-        text = re.sub(r"(?<![^,\s])([$£€¥₹]?\d{1,2},\d{3}(?:\.\d+)?)(?=$|, |,[$£€¥₹])", r'"\1"', text)
-    return items(text)
 
 
 def pairs(typed: list[str] | None, flag: str) -> list[tuple[str, str]]:

@@ -71,10 +71,19 @@ def as_given(panel: Panel, table: pd.DataFrame) -> pd.DataFrame:
 def per_row(panel: Panel, values: Collection[float]) -> Floats:
     """The other way round: a value for each line of the user's table, with or without those of none, as one per row."""
     tasks, origin = panel.tasks, panel.origin
-    if origin and isinstance(values, pd.Series) and values.index.is_unique:
-        labels = origin.index[origin.rows]
-        if labels.is_unique and (found := values.index.get_indexer(labels)).min(initial=0) >= 0:
-            return values.to_numpy(np.float64, na_value=np.nan)[found]
+    if origin and isinstance(values, pd.Series):
+        labels, given = origin.index[origin.rows], values.to_numpy(np.float64, na_value=np.nan)
+        if values.index.equals(origin.index) and pd.Index(origin.rows).is_unique:
+            return given[origin.rows]
+        is_unique = values.index.is_unique and labels.is_unique
+        if is_unique and (found := values.index.get_indexer(labels)).min(initial=0) >= 0:
+            return given[found]
+        in_order = (origin.index[np.sort(own)] for own in (origin.rows, lines(tasks, origin.rows, origin.nones)))
+        if not any(map(values.index.equals, (pd.RangeIndex(len(values)), *in_order))):
+            raise ShortlistError(
+                "The index of these probabilities does not line up with the answers'. Give each row of the answers a "
+                "label of its own, as reset_index does, or give an array in their order."
+            )
     numbers, is_row = np.asarray(values, np.float64), lines(tasks, np.ones(tasks.n_rows, bool), False)
     positions = lines(tasks, origin.rows, origin.nones) if origin else np.arange(len(is_row))
     if numbers.shape != is_row.shape:

@@ -13,7 +13,7 @@ from shortlist.runtime.arrays import Ints, Labels
 class Origin:
     """Where in the table each of a panel's `rows` stood, and the none option of each task.
 
-    `id_types` holds the type of each column of ids that a frame had as numbers.
+    `id_types` holds the type of each column of ids that a frame had as numbers or dates.
     """
 
     index: "pd.Index[Any]"
@@ -32,9 +32,10 @@ class Origin:
 
 
 def typed(ids: Labels, id_type: str) -> Any:
-    """Ids are held as text. These are the numbers that they were, if `id_type` names their type."""
+    """Ids are held as text. These are the numbers or dates that they were, if `id_type` names their type."""
     if not id_type:
         return ids
     codes, labels = pd.factorize(ids)
-    numbers = pd.to_numeric(pd.Series(labels, dtype=object).replace("", None), dtype_backend="numpy_nullable")
-    return numbers.astype(pd.api.types.pandas_dtype(id_type)).array.take(codes)
+    texts, kind = pd.Series(labels, dtype=object).replace("", None), pd.api.types.pandas_dtype(id_type)
+    values = texts if kind.kind == "M" else pd.to_numeric(texts, dtype_backend="numpy_nullable")
+    return values.astype(kind).array.take(codes)

@@ -30,7 +30,7 @@ SIMULATED = "These respondents are simulated: they are not real people."
 class Sample:
     """The respondents: their ids, their weights, and a row each of the variables that the user named.
 
-    Ids are text. Where a frame gave them as numbers, `id_type` names their type.
+    Ids are text. Where a frame gave them as numbers or dates, `id_type` names their type.
     """
 
     ids: Labels
@@ -229,6 +229,7 @@ class Panel:
         return replace(self, holdout=np.zeros_like(self.holdout), screening=screening)
 
     def validation(self) -> "Panel":
+        """The held-out answers."""
         return self.take_tasks(self.holdout)
 
     def to_frame(self) -> pd.DataFrame:

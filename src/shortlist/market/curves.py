@@ -73,9 +73,9 @@ def curve(
     product: str | None = None,
     attribute: str | None = None,
     *,
-    values: Sequence[Level] | None = None,
-    low: float | None = None,
-    high: float | None = None,
+    values: Sequence[Level] | str | None = None,
+    start: Level | None = None,
+    stop: Level | None = None,
     points: int | None = None,
     by: str | None = None,
     **terms: Any,
@@ -89,9 +89,9 @@ def curve(
     attribute
         Sweep this attribute in place of the price.
     values
-        The prices or levels to try. The product's own is always one.
-    low, high, points
-        Without `values`, try about 25 `points` from `low` to `high`: by default the range that was tested for such a
+        The prices or levels to try, as a list or between commas. The product's own is always one.
+    start, stop, points
+        Without `values`, try about 25 `points` from `start` to `stop`: by default the range that was tested for such a
         product.
 
     Returns
@@ -109,7 +109,7 @@ def curve(
     2  299.0    0.1
     """
     market = Market.of(products, **terms).under(fit)
-    sweep = Sweep.of(market, market.own_row(product), attribute, values, low, high, points)
+    sweep = Sweep.of(market, market.own_row(product), attribute, values, (start, stop), points)
     along, audience = _Along(market, sweep), market.audience(by)
     best = along.best_points(audience)
     found = estimate_each(lambda people, draws: along.figures(people, draws, best), audience, along.width, along.ratios)
@@ -306,7 +306,9 @@ def _findings(name: str, along: _Along, table: pd.DataFrame, budgets: pd.DataFra
         if sweep.is_price and top[f"{PRICE}_low"] != top[f"{PRICE}_high"]:
             sentence += f" Prices from {money(top['price_low'])} to {money(top['price_high'])} are not clearly worse."
         if sweep.is_price and top[column] in table[column][sweep.advisable].iloc[[0, -1]].tolist():
-            sentence += " It is at the end of the prices that could be advised, so one beyond them may be better."
+            is_limit = not sweep.tested or not sweep.tested[0] < top[column] < sweep.tested[1]
+            which = "could be advised" if is_limit else "you gave"
+            sentence += f" It is at the end of the prices that {which}, so one beyond them may be better."
         if sweep.is_price and along.market.must_buy:
             sentence += f" {NO_WAY_OUT}"
         if goal == "revenue":

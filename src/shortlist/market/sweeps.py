@@ -8,6 +8,7 @@ import numpy as np
 from shortlist.data.attributes import Attribute
 from shortlist.data.pricing import PRICE, price_attribute
 from shortlist.data.profiles import Profiles
+from shortlist.data.typed_lists import levels_in
 from shortlist.market.market import FittedMarket
 from shortlist.market.prices import required
 from shortlist.market.products import Level
@@ -25,6 +26,7 @@ class Sweep:
     """`profiles` are the market's product in `row` along one `attribute`, and `own` is the point that it has today.
 
     `positions` are the points as numbers, if they are any, and `prices` each one's price in money, if that is known.
+    `tested` has the ends of the range that a number has by default.
     """
 
     row: int
@@ -35,6 +37,7 @@ class Sweep:
     positions: Floats | None
     prices: Floats | None
     advisable: Bools
+    tested: tuple[float, ...]
 
     @classmethod
     def of(
@@ -42,9 +45,8 @@ class Sweep:
         market: FittedMarket,
         row: int,
         name: str | None,
-        values: Sequence[Level] | None,
-        low: float | None,
-        high: float | None,
+        values: Sequence[Level] | str | None,
+        bounds: tuple[Level | None, Level | None],
         points: int | None,
     ) -> "Sweep":
         terms, start = market.terms, market.lineup.profiles.take(np.array([row]))
@@ -55,21 +57,24 @@ class Sweep:
         if np.isnan(start.cells[0, column]):
             raise ShortlistError(f"{attribute.name!r} does not apply to {market.lineup.ids[row]!r}. Name another.")
         is_price, is_number = bool(terms.scale and column == terms.scale.column), attribute.kind == "numeric"
+        ends, reader = _span(terms, start, column) if is_number else np.empty(0), attribute
+        if is_price and is_number:
+            ends = terms.prices(_with(start, column, ends))
+            reader = price_attribute(ends) if terms.formula else attribute
+        values = levels_in(values, reader) if isinstance(values, str) else values
         if not 2 <= (max(0 if values is None else len(values), 2) if points is None else points) <= MOST_POINTS:
             raise ShortlistError(f"A curve has from 2 to {MOST_POINTS} points. Ask for a number between those.")
-        if (low, high) != (None, None) and (values is not None or not is_number):
+        if bounds != (None, None) and (values is not None or not is_number):
             raise ShortlistError(f"A range is for a number whose values are not listed. Give only {option('values')}.")
+        low, high = (None if end is None else reader.cell(end) for end in bounds)
+        if values is not None:
+            cells = np.array([reader.cell(level) for level in values])
+        else:
+            cells = _spread(ends, low, high, points) if is_number else attribute.cells
         if is_price and is_number:
-            own, ends = terms.prices(start), terms.prices(_with(start, column, _span(terms, start, column)))
-            reader = price_attribute(ends) if terms.formula else attribute
-            given = _spread(ends, low, high, points) if values is None else [reader.cell(level) for level in values]
-            amounts = np.union1d(given, own)
+            amounts = np.union1d(cells, terms.prices(start))
             profiles = terms.at_prices(start.take(np.zeros(len(amounts), int)), amounts)
         else:
-            if values is not None:
-                cells = np.array([attribute.cell(level) for level in values])
-            else:
-                cells = _spread(_span(terms, start, column), low, high, points) if is_number else attribute.cells
             profiles = terms.repriced(start, _with(start, column, np.union1d(cells, start.cells[:, column])))
         prices = terms.prices(profiles) if terms.has_prices else None
         if is_price and prices is not None:
@@ -79,7 +84,7 @@ class Sweep:
         moved = np.zeros(profiles.cells.shape, bool)
         moved[:, column] = True
         advisable = terms.allows(profiles, moved) & (column not in terms.fixed)
-        return cls(row, attribute, is_price, profiles, today, positions, prices, advisable)
+        return cls(row, attribute, is_price, profiles, today, positions, prices, advisable, tuple(ends.tolist()))
 
     def __len__(self) -> int:
         return len(self.profiles)

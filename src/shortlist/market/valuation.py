@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from shortlist.data.profiles import Profiles
+from shortlist.data.quantities import plain_amount
 from shortlist.market.disagreement import side_by_side
 from shortlist.market.estimates import Audience, Draws, Outcome, average, estimate
 from shortlist.market.features import FEWEST_BASES, Bases, Contest, Features, Switch, offers, switches_of, with_feature
@@ -40,7 +41,7 @@ def value(
     *,
     market: MarketSource | None = None,
     product: str | None = None,
-    extra_price: float | None = None,
+    extra_price: float | str | None = None,
     base: ProductSource | None = None,
     rivals: ProductSource | None = None,
     competitors: int = COMPETITORS,
@@ -87,8 +88,9 @@ def value(
     fits = [fit] if isinstance(fit, Fit) else list(fit)
     if any(other.attributes != fits[0].attributes for other in fits):
         raise ShortlistError("These fits have different attributes or levels. Fit each model to the same data.")
-    if not np.isfinite(extra_price or 0):
-        raise ShortlistError("The extra price must be a number.")
+    extra = plain_amount(extra_price) if isinstance(extra_price, str) else extra_price
+    if extra_price is not None and (extra is None or not np.isfinite(extra)):
+        raise ShortlistError(f"The extra price must be a plain number, such as 1299, and not {extra_price!r}.")
     if not 1 <= competitors <= MOST_COMPETITORS:
         raise ShortlistError(f"Sample from 1 to {MOST_COMPETITORS} competitors, not {competitors}.")
     if (market is not None and rivals is not None) or (product is not None and base is not None):
@@ -108,7 +110,7 @@ def value(
     bases = Bases.of(first.terms, start, settled.fixed_levels, seed)
     contests = [Contest(each, own, choosing, seed) for each in markets]
     switches = switches_of(features, bases, contests[0])
-    tables = [_value_table(contest, bases, switches, extra_price, competitors, by) for contest in contests]
+    tables = [_value_table(contest, bases, switches, extra, competitors, by) for contest in contests]
     table = side_by_side([each.model for each in fits], tables) if len(fits) > 1 else tables[0]
     table.attrs["measure"] = "share" if choosing else "consideration"
     return table

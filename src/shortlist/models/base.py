@@ -132,7 +132,7 @@ class Model(ABC):
 
     def __post_init__(self) -> None:
         """A model that has a rule across several settings adds it after calling this."""
-        check_fields(self)
+        check_fields(self, has_levels=False)
 
     @documented()
     def fit(self, data: "Panel | Source") -> Fit:

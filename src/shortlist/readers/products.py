@@ -68,7 +68,7 @@ class Products:
     @property
     def given_ids(self) -> Any:
         """The names as the caller had them."""
-        return typed(self.ids, self.table.number_types.get(self.name_column or "", ""))
+        return typed(self.ids, self.table.id_types.get(self.name_column or "", ""))
 
     def __repr__(self) -> str:
         return f"<{len(self):,} products: {listing(self.ids)}>"

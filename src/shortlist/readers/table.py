@@ -32,7 +32,7 @@ class Table:
     `roles` and `attributes` name the columns whose part the layout has settled, and `decoded` says that it has
     turned the file's codes for choices into yes and no.
     `notes` tells what was passed over on the way in. `index` holds what pandas calls row 1, 2 and so on, and
-    `number_types` the types of a frame's columns of numbers.
+    `id_types` the types of a frame's columns of numbers and dates, which ids go back to.
     """
 
     name: str
@@ -50,7 +50,7 @@ class Table:
     decoded: bool = False
     notes: tuple[str, ...] = ()
     index: "pd.Index[Any] | None" = None
-    number_types: dict[str, str] = field(default_factory=dict)
+    id_types: dict[str, str] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.rows)

@@ -85,6 +85,7 @@ class Chart(Figures, ABC):
         )
 
     def png(self) -> bytes:
+        """The same as a picture, 1,280 pixels wide."""
         from font_source_sans_pro import font_directory
         from resvg_py import svg_to_bytes
 
@@ -198,6 +199,9 @@ class Bars(Chart):
             yield text_mark(row["text"], 0, y + 4, fill=MUTED)
             return
         yield text_mark(row["text"], end, y + 4, dx=8, font_weight="bold")
+        if scale.low < 0 and not self.dots:
+            # Bars that start in the middle need a line to lead the eye from their labels.
+            yield line_mark("0", y, scale.percent(0), y, GRID, 1)
         if not self.dots:
             yield line_mark(scale.percent(0), y, scale.percent(row["value"]), y, colour, 10)
             if scale.low < 0:

@@ -79,10 +79,12 @@ class Page:
         return {block.title: block for part in self.sections for block in part.blocks if isinstance(block, Chart)}
 
     def html(self) -> str:
+        """The whole report, which needs no other file."""
         return str(render("page.html", page=self, workbook=b64encode(self._workbook()).decode()))
 
     @checked
     def write(self, path: str | PathLike[str], *, overwrite: bool = False) -> None:
+        """Write `html()` to a file."""
         with new_file(Path(path), overwrite) as scratch:
             scratch.write_text(self.html(), encoding="utf-8")
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 import pandas as pd
 
 from shortlist.analysis.findings import LEAST_SHARE, UNCONVERGED, mark_of, sampling_margin
@@ -13,6 +14,7 @@ from shortlist.models.results.diagnostics import MUST_HAVE, PARTWORTH, UNACCEPTA
 from shortlist.report.charts import Bars, Chart, Plot
 from shortlist.report.page import SIMULATED_BADGE
 from shortlist.report.sections.subject import OF_RESPONDENTS
+from shortlist.rules.text import attribute_named
 from shortlist.runtime.documenting import documented
 from shortlist.runtime.errors import ShortlistError, listing
 
@@ -23,8 +25,7 @@ def _levels(fit: Fit, figure: str, attributes: str | Sequence[str] | None) -> pd
     """The `label` and `column` of these attributes' levels, indexed by their places among all the fit's."""
     grid, names = fit.levels, [attribute.name for attribute in fit.attributes]
     wanted = [attributes] if isinstance(attributes, str) else list(attributes or names)
-    if unknown := [name for name in wanted if name not in names]:
-        raise ShortlistError(f"There is no attribute {unknown[0]!r}. Use one of {listing(names, 30)}.")
+    wanted = [attribute_named(name, fit.attributes).name for name in wanted]
     labels = [label + mark_of(fit, figure, label) for label in grid.labels]
     levels = pd.DataFrame({"label": labels, "column": grid.columns})
     return pd.concat([levels[levels["column"] == names.index(name)] for name in dict.fromkeys(wanted)])
@@ -42,7 +43,7 @@ def plot_partworths(fit: Fit, attributes: str | Sequence[str] | None = None) -> 
     Returns
     -------
     Chart
-        A bar per level.
+        A bar per level, the best first where levels have no order. `quiet` in its frame greys every other attribute.
 
     Examples
     --------
@@ -54,7 +55,9 @@ def plot_partworths(fit: Fit, attributes: str | Sequence[str] | None = None) -> 
         raise ShortlistError(f"{fit.model} has no partworths. Use auto, or another model of trade-offs.")
     levels = _levels(fit, PARTWORTH, attributes)
     means = (fit.sample.shares @ fit.utilities.zero_centred)[levels.index]
-    frame = levels[["label"]].assign(value=means, quiet=pd.factorize(levels["column"])[0] % 2 == 1)
+    owners, places = [fit.attributes[column] for column in levels["column"]], pd.factorize(levels["column"])[0]
+    frame = levels[["label"]].assign(value=means, attribute=[own.name for own in owners], quiet=places % 2 == 1)
+    frame = frame.iloc[np.lexsort((-means * [own.kind == "nominal" for own in owners], places))]
     return Bars(
         "Average partworths",
         frame.reset_index(drop=True),

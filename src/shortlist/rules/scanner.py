@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from shortlist.data.attributes import Attribute
+from shortlist.data.typed_lists import THOUSANDS_COMMA, separated
 from shortlist.rules.screens import Condition, Operator
 from shortlist.rules.text import attribute_named, quote
 from shortlist.runtime.errors import ShortlistError
@@ -45,8 +46,13 @@ _ESCAPED = token(r'("(?:[^"\\]|\\.)*+")')
 _VERBATIM = token(rf"[“”„]([^“”\"]*+)[“”\"]|['‘’]((?:[^'’]|['’](?={_LETTER}))*+)['’]")
 _NAME = _words(f"{_LETTER}++", f"{_JOINER}|{_MEMBERSHIP}")
 _LEVEL = _words(rf"(?:{_LETTER}|(?<=\d),(?=\d))++", _JOINER)
-_MEMBER = _words(f"{_LETTER}++", "(?!)")
+_MEMBER = _words(f"(?:{_LETTER}|{THOUSANDS_COMMA})++", "(?!)")
+_SPACED = re.compile(r"(?:[^,)}\]]|,(?!\s))*+,")
 _LABEL_END = rf"(?=\s*+(?:$|[)}}\],=<>!≠≤≥])|\s++(?:{_JOINER}|{_MEMBERSHIP}))"
+
+
+def _known(typed: str, attribute: Attribute | None) -> str:
+    return attribute.label(attribute.cell(typed)) if attribute else typed
 
 
 class Scanner:
@@ -88,6 +94,7 @@ class Scanner:
     def condition(self) -> Condition:
         name = self.name()
         attribute = None if self.attributes is None else attribute_named(name, self.attributes)
+        known = attribute.levels if attribute else ()
         if symbol := self.take(_SYMBOL):
             operator = _OPERATORS[symbol[1]]
             if attribute and attribute.kind == "nominal" and operator not in ("=", "!="):
@@ -95,19 +102,18 @@ class Scanner:
                     f"The levels of {name!r} have no order, so {operator} means nothing. "
                     "List them with IN {...}, or give their order in the study file."
                 )
-            return Condition(name, operator, (self._level(_LEVEL, attribute),))
+            return Condition(name, operator, (_known(self._label(_LEVEL, "a level", known), attribute),))
         negated, opening = self.expect(_SET, f"=, !=, <=, >=, <, > or IN {{...}} after {name!r}").groups()
         levels: list[str] = []
+        is_spaced = bool(_SPACED.match(self.text, self.position))
         while not self.take(_SET_END[opening]):
             if levels:
                 self.expect(COMMA, f"a comma or {_CLOSING[opening]}")
-            levels.append(self._level(_MEMBER, attribute))
+            start, typed = self.position, self._label(_MEMBER, "a level", known)
+            is_bare = self.text[start] == typed[:1]
+            members = separated(typed, attribute, is_spaced) if is_bare else [typed]
+            levels += [_known(member, attribute) for member in members]
         return Condition(name, "NOT IN" if negated else "IN", tuple(levels))
-
-    def _level(self, bare: re.Pattern[str], attribute: Attribute | None) -> str:
-        if attribute is None:
-            return self._label(bare, "a level", ())
-        return attribute.label(attribute.cell(self._label(bare, "a level", attribute.levels)))
 
     def _label(self, bare: re.Pattern[str], wanted: str, known: Sequence[str]) -> str:
         if found := self.take(_ESCAPED):

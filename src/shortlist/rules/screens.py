@@ -10,6 +10,7 @@ from shortlist.data.attributes import Attribute
 from shortlist.data.profiles import Profiles
 from shortlist.rules.text import quote
 from shortlist.runtime.arrays import Bools, Floats
+from shortlist.runtime.errors import ShortlistError
 
 Operator = Literal["=", "!=", "IN", "NOT IN", "<=", ">=", "<", ">"]
 
@@ -109,7 +110,8 @@ class AnyOf:
         return tuple(condition for pattern in self.patterns for condition in pattern.conditions)
 
     def matches(self, profiles: Profiles) -> Bools:
-        matched = np.zeros(len(profiles), bool)
+        """Which products pass. For a frame's rows, give `sl.read_products(frame, attributes).profiles`."""
+        matched = np.zeros(_count(profiles), bool)
         for pattern in self.patterns:
             matched |= pattern.matches(profiles)
         return matched
@@ -142,13 +144,20 @@ class AtLeast:
     conditions: tuple[Condition, ...]
 
     def matches(self, profiles: Profiles) -> Bools:
-        held = np.zeros(len(profiles), int)
+        """Which products pass, as in `AnyOf`."""
+        held = np.zeros(_count(profiles), int)
         for condition in self.conditions:
             held += condition.matches(profiles)
         return held >= self.count
 
     def __str__(self) -> str:
         return f"AT LEAST {self.count} OF ({', '.join(map(str, self.conditions))})"
+
+
+def _count(profiles: object) -> int:
+    if not isinstance(profiles, Profiles):
+        raise ShortlistError("A rule tests Profiles. For a table, give sl.read_products(table, attributes).profiles.")
+    return len(profiles)
 
 
 Rule = AnyOf | AtLeast

@@ -72,16 +72,16 @@ def checked(function: Function) -> Function:
     return cast(Function, call)
 
 
-def check_fields(record: Any) -> None:
+def check_fields(record: Any, has_levels: bool = True) -> None:
     """The same for the fields of a frozen dataclass."""
     for field in fields(record):
-        object.__setattr__(record, field.name, plain(field.name, getattr(record, field.name), field.type))
+        object.__setattr__(record, field.name, plain(field.name, getattr(record, field.name), field.type, has_levels))
 
 
-def plain(name: str, value: Any, annotation: Any) -> Any:
+def plain(name: str, value: Any, annotation: Any, has_levels: bool = True) -> Any:
     value = list(value) if isinstance(value, Iterator) else value
     # Ids, levels and codes are text that a user may well give as numbers. That reading comes last.
-    for numbers_are_text in (False, True):
+    for numbers_are_text in (False, has_levels):
         with suppress(ValueError):
             return _plain(value, annotation, _ANY_NUMBER, numbers_are_text)
     raise ShortlistError(f"{name} must be {_one_of(annotation, _ANY_NUMBER)}, not {described(value)}.")

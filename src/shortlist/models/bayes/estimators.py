@@ -28,9 +28,11 @@ from shortlist.models.bayes.summaries import interaction_results
 from shortlist.models.bayes.variables import regressors_of
 from shortlist.models.core.fit import Fit, Results
 from shortlist.models.shared.coding import CONSTANT, Coding, CodingName, code
+from shortlist.rules.text import attribute_named
 from shortlist.runtime.arguments import Positive, Range
 from shortlist.runtime.arrays import Floats
 from shortlist.runtime.errors import ShortlistError, listing
+from shortlist.runtime.text import fold
 
 # A sweep's cost grows with the cube of the number of personal parameters.
 MOST_PARAMETERS = 600
@@ -71,14 +73,14 @@ class Directed(Pooled):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if both := set(self.higher_is_better) & set(self.lower_is_better):
+        if both := set(map(fold, self.higher_is_better)) & set(map(fold, self.lower_is_better)):
             raise ShortlistError(f"{listing(sorted(both))} cannot be in both higher_is_better and lower_is_better.")
 
     def _blank(self, data: Panel, pattern_size: float = 1.0) -> Structure:
         """A constant alone, on attributes whose `better` has these settings in it."""
         attributes = list(data.attributes)
         for better, names in (("higher", self.higher_is_better), ("lower", self.lower_is_better)):
-            for column in map(data.tasks.profiles.column, names):
+            for column in (data.attributes.index(attribute_named(name, data.attributes)) for name in names):
                 if attributes[column].kind == "nominal":
                     name = attributes[column].name
                     raise ShortlistError(

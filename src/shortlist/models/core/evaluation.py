@@ -153,7 +153,7 @@ class Evaluation(Validation):
         return f"{self.fit!r}\n{self.description}\n{self.scores!r}"
 
     def _repr_html_(self) -> str:
-        return f"{self.fit._repr_html_()}<p>{self.description}</p>{self.scores._repr_html_()}"
+        return f"<p>{self.description}</p>{self.scores._repr_html_()}{self.fit._repr_html_()}"
 
 
 @dataclass(frozen=True, eq=False)

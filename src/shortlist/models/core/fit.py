@@ -62,19 +62,6 @@ class Results(TypedDict, total=False):
 class Fit:
     """A fitted model.
 
-    `kinds` lists the questions that it can answer, the kind that it was fitted on first.
-    `settings` are those used, tuned ones included. `notes` are sentences that the user should read.
-    `posterior` holds population draws as (chain, draw, ...), and `has_none` whether tasks offered none, or
-    asked whether the best product would be bought.
-    `prohibited` rules match the products that the study says cannot be made. `sometimes_hidden` names the
-    attributes that some of the study's profiles did not show: only those may be blank in what it predicts.
-    `untested` patterns match combinations that the study never showed, and `costs` are its costs of making a product.
-    `id_columns` are the panel's.
-
-    The fields from `screening_rules` on are the results, of which a model gives those that it has. `level_order` holds
-    each level's merit, from 0 for an attribute's worst. `own_tables` are only written out: no code reads them.
-    `tables` shows them all, by name.
-
     Attributes
     ----------
     rules
@@ -85,6 +72,10 @@ class Fit:
         Each respondent's importance for each attribute. They sum to 1.
     tables
         All the tables that this model gives, by name.
+    settings, notes
+        The settings that were used, tuned ones included, and sentences that you should read.
+    kinds
+        The questions that it can answer, "consideration" or "choice". The kind that it was fitted on is first.
 
     Examples
     --------
@@ -98,16 +89,17 @@ class Fit:
     attributes: tuple[Attribute, ...]
     sample: Sample
     predictor: "Predictor"
-    has_none: bool
+    has_none: bool  # Tasks offered none, or asked whether the best product would be bought.
     settings: dict[str, Any] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
-    posterior: dict[str, Floats] = field(default_factory=dict)
-    prohibited: tuple[Rule, ...] = ()
-    sometimes_hidden: tuple[str, ...] = ()
-    untested: tuple[Pattern, ...] = ()
+    posterior: dict[str, Floats] = field(default_factory=dict)  # The population's, as (chain, draw, ...).
+    prohibited: tuple[Rule, ...] = ()  # These match the products that cannot be made.
+    sometimes_hidden: tuple[str, ...] = ()  # Only these attributes may be blank in what it predicts.
+    untested: tuple[Pattern, ...] = ()  # Combinations that the study never showed.
     costs: UnitCosts | None = None
     id_columns: dict[str, str] = field(default_factory=dict)
 
+    # The results, of which a model gives those that it has.
     screening_rules: ScreeningRules | None = None
     orders: Orders | None = None
     flags: Flags = field(default_factory=dict)
@@ -116,11 +108,11 @@ class Fit:
     requirements: Requirements | None = None
     styles: Styles | None = None
     segments: Segments | None = None
-    level_order: tuple[Ints, ...] = ()
+    level_order: tuple[Ints, ...] = ()  # Each level's merit, from 0 for an attribute's worst.
     tuning: TuningRecord | None = None
     diagnostics: Diagnostics | None = None
     out_of_fold: tuple[OutOfFold, ...] = ()
-    own_tables: dict[str, pd.DataFrame] = field(default_factory=dict)
+    own_tables: dict[str, pd.DataFrame] = field(default_factory=dict)  # Only written out: no code reads them.
 
     @property
     def screens(self) -> Screens | None:

@@ -25,16 +25,16 @@ def read_frame(name: str, frame: pd.DataFrame) -> Table:
     typed = frozenset(cell_text(header) for header in frame.select_dtypes("number"))
     kinds = {
         cell_text(header): kind.categories.dtype if isinstance(kind, pd.CategoricalDtype) else kind
-        for header, kind in frame.dtypes.items()
+        for header, kind in frame.infer_objects().dtypes.items()
     }
-    number_types = {name: str(kind) for name, kind in kinds.items() if kind.kind in "iuf"}
+    id_types = {name: str(kind) for name, kind in kinds.items() if kind.kind in "iufM"}
     return replace(
         table,
         typed=typed,
         orders=orders,
         measures=dict.fromkeys(orders, "ordered"),
         index=index,
-        number_types=number_types,
+        id_types=id_types,
     )
 
 

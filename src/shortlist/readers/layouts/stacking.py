@@ -67,9 +67,9 @@ def stretched(sheet: Table, rows: Ints, columns: dict[str, Column], options: Rea
     kept = [sheet.require(name) for name in options.keep if name_key(name) != "respondent"]
     carried |= {name: sheet.labelled(kept)[name] for name in kept}
     long = {name: column.take(rows) for name, column in carried.items()} | columns
-    id_type = sheet.number_types.get(_respondent_column(sheet, options) or "")
+    id_type = sheet.id_types.get(_respondent_column(sheet, options) or "")
     types = {"respondent": id_type} if id_type else {}
-    return replace(sheet, columns=long, rows=sheet.rows[rows], value_labels={}, number_types=types)
+    return replace(sheet, columns=long, rows=sheet.rows[rows], value_labels={}, id_types=types)
 
 
 def side_by_side(table: Table, parts: dict[str, list[Column]], rows: Ints, places: Ints) -> Table:

@@ -166,7 +166,7 @@ def _origin(part: Answers) -> Origin | None:
 
 
 def _id_types(part: Answers) -> dict[str, str]:
-    types = part.table.number_types
+    types = part.table.id_types
     return {role: types[name] for role, name in part.roles.id_columns(part.kind).items() if name in types}
 
 

@@ -148,7 +148,7 @@ def willingness_to_pay(subject: Subject) -> Part | None:
     if (usable := sizes[~table["attribute"][sizes.index].isin(fixed)]).empty:
         return Part(Section("Worth", f"What {listed(fixed)} is worth on the price of {name}", blocks, lead))
     # The largest is the likeliest to lie beyond what was tested, so it leads only if all do.
-    row = table["flags"][usable.index].ne("").idxmin()
+    row = usable.index[int(table["flags"][usable.index].ne("").argmin())]
     label, worth = known.loc[row, ["label", "value"]]
     amount = _price(subject, abs(round(worth, int(spec[-2]))))
     headline = f"“{label}” {'is worth a price rise' if worth > 0 else 'would need a price cut'} of {amount}"
