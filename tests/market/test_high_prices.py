@@ -1,9 +1,12 @@
 """Above the highest tested price, share falls and advice stops."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 import shortlist as sl
+from shortlist.market.sweeps import HEEDLESS, Sweep
 
 PRICES = [200, 250, 400, 1000, 5000]
 KINDS = [(("choice",), True), (("choice",), False), (("consideration",), True)]
@@ -33,6 +36,30 @@ def test_one_logit_goes_on_as_it_is(logit_fit, products, kinds, has_none):
         assert table["share"].tolist() == pytest.approx(odds / (odds + others), rel=1e-4)
     else:
         assert table["consideration"].tolist() == pytest.approx(odds / (odds + 1), rel=1e-4)
+
+
+def test_a_last_rise_on_the_few_who_ignore_the_price_is_not_advised(logit_fit, products):
+    def best(heedless):
+        fit = logit_fit(("choice",), False, people(*[-0.4] * (100 - heedless), *[0] * heedless))
+        fit = replace(fit, sample=replace(fit.sample, weights=np.ones(100)))
+        return sl.curve(fit, products.assign(price=[102, 100, 100]), "ours", base_cost=99)
+
+    few, many = best(10), best(30)
+    assert few.table["profit"].argmax() == len(few.table) - 1
+    assert few.best["price"][0] < 110 and few.best["price_high"][0] < 150 and HEEDLESS in few.findings
+    assert many.best["price"][0] == 200 and HEEDLESS not in many.findings
+
+
+def test_a_dip_in_a_niche_products_earnings_is_no_floor(logit_fit, products):
+    sweep = Sweep.of(sl.Market(products).under(logit_fit()), 0, None, [100, 125, 150, 175], (None, None), None)
+    earnings = np.array([1, 2, 1.9, 2.5, 3])
+    assert not sweep.on_the_heedless(earnings, np.linspace(0.04, 0.03, 5)).any()
+    assert sweep.on_the_heedless(earnings, np.array([0.2, 0.1, 0.04, 0.03, 0.03])).tolist() == [0, 0, 0, 1, 0]
+
+
+def test_an_untested_price_of_today_is_kept_before_a_loss(logit_fit, products):
+    found = sl.curve(logit_fit(("choice",)), products.assign(price=260), "ours", base_cost=220)
+    assert found.best["price"][0] == 260
 
 
 def test_who_accepted_the_highest_price_does_not_accept_any(rule_fit, products):

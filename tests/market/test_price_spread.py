@@ -1,11 +1,12 @@
 """Where tasks only ever set a price against a similar one, advice keeps to such gaps."""
 
+import pandas as pd
 from pivoted import TRIPS, pivoted_evaluation
 
 import shortlist as sl
 from shortlist.market.price_spread import PriceSpread
 
-FAR = "no task set a price as far above another as {} is above {}"
+FAR = "hardly a task set a price as far above another as {} is above {}"
 
 
 def test_those_who_ignore_the_price_do_not_make_the_highest_the_best():
@@ -19,10 +20,22 @@ def test_those_who_ignore_the_price_do_not_make_the_highest_the_best():
     assert line.products["fare"][0] <= 40
 
 
-def test_a_price_is_flagged_by_its_ratio_or_its_difference_from_the_markets_lowest():
+def test_a_price_is_flagged_by_its_ratio_or_its_difference_from_the_others():
     fit = pivoted_evaluation().fit
     for fares, flag in (([40, 20], ""), ([41, 20], FAR), ([260, 200], ""), ([261, 200], FAR)):
         assert sl.simulate(fit, TRIPS.assign(fare=fares))["flags"].tolist() == [flag.format(*fares), ""]
+
+
+def test_one_cheap_product_does_not_cap_the_rest():
+    market = pd.concat([TRIPS.assign(fare=[120, 100]), TRIPS[1:].assign(product="Bus", fare=10)], ignore_index=True)
+    table = sl.curve(pivoted_evaluation().fit, market, "Ours").table
+    assert table["price"].max() == 160 and not table["flags"].any()
+
+
+def test_one_odd_task_does_not_lift_the_limit():
+    answers = pivoted_evaluation().data.to_frame()
+    answers.loc[answers.index[:2], "fare"] = [10, 260]
+    assert sl.curve(sl.Logit().fit(answers), TRIPS, "Ours").table["price"].max() == 40
 
 
 def test_a_scenario_is_judged_by_its_own_prices():

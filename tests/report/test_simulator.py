@@ -295,6 +295,16 @@ def test_a_price_far_above_the_rivals_is_untested_until_they_follow(visit):
         assert bool(flag) == (fares[1] == 20)
 
 
+def test_the_page_passes_over_the_same_last_rise_as_curve(visit):
+    evaluation = pivoted_evaluation()
+    products = pd.DataFrame({"product": ["Ours", *"ABCDE"], "seat": "soft", "fare": 200, "ours": [1, 0, 0, 0, 0, 0]})
+    market = sl.Market(products, base_cost=190)
+    expected = sl.curve(evaluation.fit, market)
+    assert expected.table["profit"].argmax() == len(expected.table) - 1
+    note = settled(visit(only_simulator(evaluation, market))).inner_text("#simulator-curve-note")
+    assert note.endswith(f"peaks near {expected.best['price'][0]:g}. {expected.findings[-1]}")
+
+
 def test_advice_leaves_out_what_is_prohibited_or_fixed_and_can_be_tried(visit):
     market = sl.Market(SHELF, prohibited="screen = color AND case = hard")
     page = settled(visit(only_simulator(known_evaluation(), market)))

@@ -15,9 +15,9 @@ from shortlist.market.outcomes import Buying, Considering, as_verdicts, in_place
 from shortlist.market.products import Level
 from shortlist.market.results import NO_WAY_OUT, Result, interval, money, whole_market
 from shortlist.market.scenarios import NONE
-from shortlist.market.sweeps import Sweep
+from shortlist.market.sweeps import HEEDLESS, Sweep
 from shortlist.models.core.fit import Fit
-from shortlist.runtime.arrays import Floats, Ints
+from shortlist.runtime.arrays import Bools, Floats, Ints
 from shortlist.runtime.documenting import documented
 from shortlist.runtime.errors import ShortlistError
 
@@ -111,12 +111,14 @@ def curve(
     market = Market.of(products, **terms).under(fit)
     sweep = Sweep.of(market, market.own_row(product), attribute, values, (start, stop), points)
     along, audience = _Along(market, sweep), market.audience(by)
-    best = along.best_points(audience)
+    best, is_open = along.best_points(audience)
     found = estimate_each(lambda people, draws: along.figures(people, draws, best), audience, along.width, along.ratios)
     name = str(market.lineup.ids[sweep.row])
     tables = along.table(found, audience), along.cross(found, audience), along.budgets(audience)
-    best_table = along.best(found, audience, best)
+    best_table = along.best(found, audience, best, is_open)
     findings = _findings(name, along, whole_market(tables[0]), whole_market(tables[2]), whole_market(best_table))
+    if (sweep.advisable & ~is_open[0]).any():
+        findings.append(HEEDLESS)
     return Curve(
         (*findings, *market.assumptions),
         name,
@@ -186,12 +188,21 @@ class _Along:
     def earnings(self, shares: Floats) -> Floats:
         return np.asarray((shares[..., self.ours] * self.unit_values[self.goal][:, self.ours]).sum(axis=-1))
 
-    def best_points(self, audience: Audience) -> Ints:
-        """Each segment's best point that may be advised, if there is any."""
-        if not self.sweep.advisable.any() or (self.sweep.is_price and self.goal == "share"):
-            return np.empty(0, int)
-        means = averages(lambda people, draws: self.earnings(self.buying(people, draws)), audience, self.buying.width)
-        return np.asarray(np.where(self.sweep.advisable, means, -np.inf).argmax(axis=1))
+    def best_points(self, audience: Audience) -> tuple[Ints, Bools]:
+        """Each segment's best point, if any may be advised, and its row of the points that may be."""
+        sweep = self.sweep
+        is_open = np.tile(sweep.advisable, (len(audience.segments), 1))
+        if not sweep.advisable.any() or (sweep.is_price and self.goal == "share"):
+            return np.empty(0, int), is_open
+
+        def outcome(people: Ints, draws: Draws) -> Floats:
+            shares = self.buying(people, draws)
+            return np.concatenate([self.earnings(shares), shares[..., sweep.row]], axis=-1)
+
+        earnings, shares = np.split(averages(outcome, audience, self.buying.width), 2, axis=1)
+        if sweep.is_price:
+            is_open &= ~np.array([sweep.on_the_heedless(*own) for own in zip(earnings, shares, strict=True)])
+        return np.where(is_open, earnings, -np.inf).argmax(axis=1), is_open
 
     def figures(self, people: Ints, draws: Draws, best: Ints) -> dict[str, Floats]:
         shares = self.buying(people, draws)
@@ -243,14 +254,14 @@ class _Along:
             **columns
         )
 
-    def best(self, found: dict[str, Estimates], audience: Audience, best: Ints) -> pd.DataFrame:
+    def best(self, found: dict[str, Estimates], audience: Audience, best: Ints, is_open: Bools) -> pd.DataFrame:
         """With the span of the points that are not clearly worse, each being paired with the best."""
         (name, labels), rows = next(iter(self.sweep.columns.items())), []
         earnings, shortfalls = (self._earned(found[own], audience) for own in ("earnings", "shortfalls"))
         for segment, point in enumerate(best.tolist()):
             first = int(np.searchsorted(np.unique(best), point)) * len(self.sweep)
             gain, low, high = (own[segment, first:] for own in (shortfalls.mean, *shortfalls.bounds()))
-            close = np.flatnonzero(self.sweep.advisable & ~(low[: len(self.sweep)] > 1e-9))
+            close = np.flatnonzero(is_open[segment] & ~(low[: len(self.sweep)] > 1e-9))
             span = {f"{name}_low": labels[close[0]], f"{name}_high": labels[close[-1]]}
             figures = [own[segment, point] for own in (earnings.mean, *earnings.bounds())]
             figures += [own[self.sweep.own] for own in (gain, low, high)]

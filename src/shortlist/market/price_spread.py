@@ -10,14 +10,17 @@ import numpy as np
 
 from shortlist.market.prices import PriceScale
 from shortlist.models.core.fit import Fit
+from shortlist.runtime.arrays import Floats
 
-# Once some task spans this part of the tested range, the wider gaps that a design lacks are its luck.
+# Once tasks span this part of the tested range, the wider gaps that a design lacks are its luck.
 _WIDE = 0.5
+# A few odd tasks test nothing, so a gap counts if one task in a hundred had it.
+_USUAL = 0.99
 
 
 @dataclass(frozen=True)
 class PriceSpread:
-    """The most that a price in `column` stood above its task's lowest. There is no `ratio` if some cost nothing."""
+    """How far a price in `column` stood above its task's lowest. There is no `ratio` if some cost nothing."""
 
     column: int
     difference: float
@@ -32,10 +35,14 @@ class PriceSpread:
         prices = tasks.profiles.cells[tasks.row_profile, scale.column]
         low, high = (end.reduceat(prices, tasks.starts[:-1]) for end in (np.fmin, np.fmax))
         low, high = low[low < high], high[low < high]
-        if not len(low) or (difference := float((high - low).max())) >= _WIDE * np.ptp(scale.attribute.cells):
+        if not len(low) or (difference := _widest(high - low)) >= _WIDE * np.ptp(scale.attribute.cells):
             return None
-        return cls(scale.column, difference, float((high / low).max()) if low.min() > 0 else None)
+        return cls(scale.column, difference, _widest(high / low) if low.min() > 0 else None)
 
-    def highest_beside(self, lowest: float) -> float:
-        by_ratio = lowest * self.ratio if self.ratio and lowest > 0 else np.inf
-        return round(min(lowest + self.difference, by_ratio), 9)
+    def highest_beside(self, price: float) -> float:
+        by_ratio = price * self.ratio if self.ratio and price > 0 else np.inf
+        return round(min(price + self.difference, by_ratio), 9)
+
+
+def _widest(gaps: Floats) -> float:
+    return float(np.quantile(gaps, _USUAL, method="higher"))

@@ -18,6 +18,9 @@ from shortlist.runtime.arrays import Bools, Floats, Labels
 from shortlist.runtime.errors import ShortlistError, option
 
 POINTS, MOST_POINTS = 25, 200
+# Guessers and wrong signs leave a product about this share at any price, in the studies that show such a floor.
+FLOOR_SHARE = 0.05
+HEEDLESS = "The rise at the highest prices rests on the few who ignore the price, so those are not advised."
 _ROUND_STEPS = np.array([1, 2, 2.5, 5, 10])
 
 
@@ -81,8 +84,9 @@ class Sweep:
             profiles, prices = profiles.take(np.argsort(prices)), np.sort(prices)
         positions = prices if is_price else profiles.cells[:, column] if is_number else None
         today = int(np.abs(profiles.cells[:, column] - start.cells[0, column]).argmin())
+        # To keep today's level is open to advice even where it is untested, or a loss could be called the best.
         moved = np.zeros(profiles.cells.shape, bool)
-        moved[:, column] = True
+        moved[:, column] = np.arange(len(profiles)) != today
         advisable = terms.allows(profiles, moved) & (column not in terms.fixed)
         return cls(row, attribute, is_price, profiles, today, positions, prices, advisable, tuple(ends.tolist()))
 
@@ -107,6 +111,16 @@ class Sweep:
         if self.positions is None or len(self) < 2:
             return None
         return np.asarray(self.positions[:, None] * np.gradient(np.eye(len(self)), self.positions, axis=0))
+
+    def on_the_heedless(self, earnings: Floats, shares: Floats) -> Bools:
+        """The points of a last rise in earnings, after their peak and fall, that hardly anybody would pay."""
+        places, found = np.flatnonzero(self.advisable), np.zeros(len(self), bool)
+        if len(falls := np.flatnonzero(np.diff(earnings[places]) < 0)):
+            before, after = np.split(places, [falls[-1] + 2])
+            # A niche product has a small share at every price, so it must also have lost most of its buyers.
+            found[after] = shares[places[-1]] < min(FLOOR_SHARE, shares[before[earnings[before].argmax()]] / 2)
+        found[self.own] = False
+        return found
 
     def tested_prices(self, market: FittedMarket) -> Profiles | None:
         """The product at the tested prices that the curve spans, with the nearest on either side."""

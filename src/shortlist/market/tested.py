@@ -27,7 +27,7 @@ class _Limit:
 class TestedRange:
     """Each number's own range, less the study's `gaps`, and less the prices that its `formula` could not give.
 
-    Given a `spread`, prices too far above the `lowest` in a market are untested too.
+    Given a `spread`, a price too far above the `rival_price` is untested too.
     """
 
     __test__ = False
@@ -35,17 +35,17 @@ class TestedRange:
     gaps: tuple[Pattern, ...] = ()
     formula: PriceFormula | None = None
     spread: PriceSpread | None = None
-    lowest: float | None = None
+    rival_price: float | None = None
 
     def beside(self, market: Profiles) -> "TestedRange":
-        """For products that compete with these."""
+        """For products that compete with these. It goes by the second dearest, so only one of them can stand out."""
         prices = market.cells[:, self.spread.column] if self.spread else np.empty(0)
-        return replace(self, lowest=min(prices[~np.isnan(prices)].tolist(), default=None))
+        return replace(self, rival_price=min(np.sort(prices[~np.isnan(prices)])[-2:].tolist(), default=None))
 
     @property
     def has_holes(self) -> bool:
         """Whether levels that were each tested can make a product that was not, a formula aside."""
-        return bool(self.gaps) or self.lowest is not None
+        return bool(self.gaps) or self.rival_price is not None
 
     def holds(self, profiles: Profiles, changed: Bools | None = None) -> Bools:
         """Which products lie inside. Given which cells were `changed`, only the limits on those count."""
@@ -77,8 +77,8 @@ class TestedRange:
         if self.formula and self.formula.is_shown and attribute.name == PRICE:
             ladder = self.formula.ladder(profiles)
             low, high = np.maximum(low, ladder.min(axis=1)), np.minimum(high, ladder.max(axis=1))
-        if self.spread and self.lowest is not None and column == self.spread.column:
-            high = np.minimum(high, self.spread.highest_beside(self.lowest))
+        if self.spread and self.rival_price is not None and column == self.spread.column:
+            high = np.minimum(high, self.spread.highest_beside(self.rival_price))
         return low, high
 
     def _limits(self, profiles: Profiles) -> Iterator[_Limit]:
@@ -96,11 +96,11 @@ class TestedRange:
             beyond = (prices < ends[:, 0] - CENT / 2) | (prices > ends[:, 1] + CENT / 2)
             phrase = partial(_outside, profiles.attributes[columns[-1]], prices, ends, " for these features")
             yield _Limit(columns, beyond, phrase)
-        if self.spread and self.lowest is not None:
+        if self.spread and self.rival_price is not None:
             column = self.spread.column
             prices = profiles.cells[:, column]
-            phrase = partial(_far_above, profiles.attributes[column], prices, self.lowest)
-            yield _Limit([column], prices > self.spread.highest_beside(self.lowest), phrase)
+            phrase = partial(_far_above, profiles.attributes[column], prices, self.rival_price)
+            yield _Limit([column], prices > self.spread.highest_beside(self.rival_price), phrase)
 
 
 def _outside(attribute: Attribute, cells: Floats, ends: Floats, scope: str, row: int) -> str:
@@ -108,9 +108,9 @@ def _outside(attribute: Attribute, cells: Floats, ends: Floats, scope: str, row:
     return f"{attribute.name} {attribute.label(cells[row])} is outside the tested {low} to {high}{scope}"
 
 
-def _far_above(attribute: Attribute, cells: Floats, lowest: float, row: int) -> str:
-    own, other = attribute.label(cells[row]), attribute.label(lowest)
-    return f"no task set a price as far above another as {own} is above {other}"
+def _far_above(attribute: Attribute, cells: Floats, rival_price: float, row: int) -> str:
+    own, other = attribute.label(cells[row]), attribute.label(rival_price)
+    return f"hardly a task set a price as far above another as {own} is above {other}"
 
 
 def _never_shown(gap: Pattern, _: int) -> str:

@@ -8,6 +8,7 @@ import pandas as pd
 from shortlist.analysis.wording import listed, percent, sentence
 from shortlist.market.curves import Curve, curve
 from shortlist.market.results import money
+from shortlist.market.sweeps import HEEDLESS
 from shortlist.market.valuation import WILLINGNESS, value
 from shortlist.report.blocks import COUNTS_NOBODY, Table, Text
 from shortlist.report.charts import Bars, Plot
@@ -65,7 +66,8 @@ def _best_price(subject: Subject, found: Curve) -> str:
             f", and {_price(subject, best['price_low'])} to {_price(subject, best['price_high'])} are not clearly worse"
         )
     is_edge = best["price"] in found.table["price"].iloc[[0, -1]].tolist()
-    return f"{words}." + " That is the end of what was tested, so a price beyond it may do better." * is_edge
+    words += "." + " That is the end of what was tested, so a price beyond it may do better." * is_edge
+    return words + f" {HEEDLESS}" * (HEEDLESS in found.findings)
 
 
 def _spec(table: pd.DataFrame) -> str:

@@ -12,6 +12,7 @@ from shortlist.market.high_prices import FARTHEST_FALL, rate_of_fall
 from shortlist.market.market import FittedMarket
 from shortlist.market.outcomes import MOST_QUADRATURE_NODES, VISITS, quadrature, roots_of_primes
 from shortlist.market.space import options_of
+from shortlist.market.sweeps import FLOOR_SHARE, HEEDLESS
 from shortlist.market.terms import Terms, brand_columns
 from shortlist.models.shared.deciders import Deciders
 from shortlist.models.shared.sieves import Sieves
@@ -151,6 +152,8 @@ def _terms_data(terms: Terms) -> Json:
         "mostCost": terms.max_cost,
         "extrapolate": terms.extrapolate,
         "ceiling": terms.ceiling,
+        "floorShare": FLOOR_SHARE,
+        "heedless": HEEDLESS,
         "spread": terms.tested.spread and asdict(terms.tested.spread),
     }
     if scale and scale.attribute.kind != "numeric" and scale.amounts is not None:

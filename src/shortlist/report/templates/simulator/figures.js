@@ -139,7 +139,7 @@ function figuresOf(data, deciders, terms) {
       const cells = at === data.price?.at ? changed : terms.repriced(start, changed);
       const now = outcomes(withCells(products, place, cells));
       const share = proportion(group, "share", now.shares[place]);
-      const point = { cell, share, isAdvisable: terms.isAdvisable(start, cells, products), totals: {} };
+      const point = { cell, share, isOwn: cell === start[at], isAdvisable: terms.isAdvisable(start, cells, products), totals: {} };
       if (considers) point.consideration = proportion(group, "consideration", deciders.considering(cells));
       for (const name of data.curveAmounts) {
         const amounts = now.products.map((own, j) => (j === place || (ours && own.ours) ? perSale[name](own) * group.people : 0));

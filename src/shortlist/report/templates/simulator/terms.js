@@ -41,13 +41,13 @@ function termsOf({ attributes, base, price, formula, costs, limits, brand, fixed
   }
 
   // See market/price_spread.py.
-  const lowestPrice = (market) => Math.min(...market.map((own) => own.cells[spread.column] ?? Infinity));
-  const highestBeside = (lowest) => tidy(Math.min(lowest + spread.difference, spread.ratio && lowest > 0 ? lowest * spread.ratio : Infinity));
+  const rivalPrice = (market) => Math.min(...market.flatMap((own) => own.cells[spread.column] ?? []).sort((a, b) => b - a).slice(0, 2));
+  const highestBeside = (other) => tidy(Math.min(other + spread.difference, spread.ratio && other > 0 ? other * spread.ratio : Infinity));
 
   function farAbove(cells, market) {
-    const [at, lowest] = [spread.column, lowestPrice(market)];
-    if (cells[at] === null || cells[at] <= highestBeside(lowest)) return [];
-    const words = `Untested: no task set a price as far above another as ${label(at, cells[at])} is above ${label(at, lowest)}`;
+    const [at, other] = [spread.column, rivalPrice(market)];
+    if (cells[at] === null || cells[at] <= highestBeside(other)) return [];
+    const words = `Untested: hardly a task set a price as far above another as ${label(at, cells[at])} is above ${label(at, other)}`;
     return [{ columns: [at], words }];
   }
 
@@ -92,7 +92,7 @@ function termsOf({ attributes, base, price, formula, costs, limits, brand, fixed
     const { isNumeric, cells: tested } = attributes[at];
     if (!isNumeric) return price?.at === at && price.amounts ? tested.toSorted((a, b) => table(a, price.amounts) - table(b, price.amounts)) : tested;
     const rungs = formula?.isShown && at === price.at ? ladder(cells) : [];
-    const highest = at === spread?.column ? [highestBeside(lowestPrice(market))] : [];
+    const highest = at === spread?.column ? [highestBeside(rivalPrice(market))] : [];
     const inside = [...tested, ...rungs, ...highest].filter((cell) => !objections(withCell(cells, at, cell), market).some((own) => !own.isProhibited && own.columns.at(-1) === at));
     const ends = new Set(inside).size > 1 && !extrapolate ? inside : tested;
     const [low, high] = [Math.min(...ends), Math.max(...ends)];

@@ -139,10 +139,15 @@ function viewsOf(data, terms) {
     if (at !== data.price?.at || !goal || !open.length) return words;
     const uncosted = line.filter((own) => goal === "profit" && Number.isNaN(terms.costOf(own)));
     if (uncosted.length) return `${words} For the most profitable price, type the unit cost of ${uncosted.map((own) => own.name).join(", ")}.`;
-    const best = open.reduce((most, point) => (point.totals[goal] > most.totals[goal] ? point : most));
+    // See on_the_heedless in market/sweeps.py.
+    const trough = open.findLastIndex((point, k) => k && point.totals[goal] < open[k - 1].totals[goal]);
+    const peak = (some) => some.reduce((most, point) => (point.totals[goal] > most.totals[goal] ? point : most));
+    const isFloor = trough > 0 && open.at(-1).share.value < Math.min(data.floorShare, peak(open.slice(0, trough + 1)).share.value / 2);
+    const kept = open.filter((point, k) => !isFloor || k <= trough || point.isOwn);
+    const best = peak(kept);
     const whose = line.length > 1 ? " over all our products" : "";
     const edge = [open[0], open.at(-1)].includes(best) ? " That is the end of what was tested, so a price beyond it may do better." : "";
-    return `${words} Within the tested range, ${goal}${whose} peaks near ${terms.label(at, best.cell)}.${edge}`;
+    return `${words} Within the tested range, ${goal}${whose} peaks near ${terms.label(at, best.cell)}.${edge}${kept.length < open.length ? ` ${data.heedless}` : ""}`;
   }
 
   return { amount, change, heading, small, movement, table, results, reachWords, calibrationWords, sources, obstacles, curve, curveWords };
