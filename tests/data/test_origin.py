@@ -63,6 +63,8 @@ def test_every_table_of_respondents_joins_to_the_frame(id_type, tmp_path):
     [
         lambda own: own.astype(object),
         lambda own: pd.to_datetime(own, unit="D"),
+        lambda own: pd.to_datetime(own, unit="D").dt.date,
+        lambda own: pd.to_datetime(own, unit="D").dt.to_period("D"),
         lambda own: pd.to_datetime(own * 1001, unit="ms", utc=True).dt.tz_convert("Asia/Tokyo"),
     ],
 )

@@ -40,6 +40,22 @@ def test_a_flag_and_a_rule_read_a_list_alike(text, attribute, expected):
 def test_what_fits_both_ways_is_refused():
     with pytest.raises(sl.ShortlistError, match=r"1,299 could be one number or 2\. Write 1299 or 1, 299"):
         levels_in("1,299", WIDE)
+    with pytest.raises(sl.ShortlistError, match="1,299 could be"):
+        sl.parse_rule("price IN {799,1,299}")
+
+
+@pytest.mark.parametrize("text", ["79,99", "129,179", "79, 129"])
+def test_a_list_is_not_taken_for_one_number(text):
+    fit = sl.Logit().fit(sl.example("choices").replace({"price": {299: 79}}))
+    best = sl.optimize(fit, levels={"price": text}, rivals=sl.example("products"))
+    assert best.products["price"][0] in map(int, text.split(","))
+    with pytest.raises(sl.ShortlistError, match=r"several levels|expected AND"):
+        sl.parse_rule(f"price = {text}", fit.attributes)
+
+
+def test_a_decimal_comma_stays_one_where_the_levels_have_it():
+    weight = sl.Attribute("weight", ("1,5", "8,25"), "numeric", (1.5, 8.25))
+    assert sl.parse_rule("weight = 2,5", [weight]).conditions[0].levels == ("2.5",)
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,9 @@ import pandas as pd
 
 from shortlist.runtime.arrays import Ints, Labels
 
+# Python's own dates, for which pandas has no type.
+_DAY = "date"
+
 
 @dataclass(frozen=True, eq=False)
 class Origin:
@@ -31,11 +34,22 @@ class Origin:
         return table.assign(**ids).iloc[order].set_axis(self.index[positions[order]])
 
 
+def id_type_of(ids: "pd.Index[Any]") -> str:
+    """The name by which `typed` gives these back, or nothing if they stay text."""
+    values = (ids.categories if isinstance(ids, pd.CategoricalIndex) else ids).infer_objects()
+    if values.dtype.kind in "iufM" or isinstance(values.dtype, pd.PeriodDtype):
+        return str(values.dtype)
+    return _DAY * (pd.api.types.infer_dtype(values) == _DAY)
+
+
 def typed(ids: Labels, id_type: str) -> Any:
     """Ids are held as text. These are the numbers or dates that they were, if `id_type` names their type."""
     if not id_type:
         return ids
     codes, labels = pd.factorize(ids)
-    texts, kind = pd.Series(labels, dtype=object).replace("", None), pd.api.types.pandas_dtype(id_type)
-    values = texts if kind.kind == "M" else pd.to_numeric(texts, dtype_backend="numpy_nullable")
+    texts = pd.Series(labels, dtype=object).replace("", None)
+    if id_type == _DAY:
+        return pd.to_datetime(texts).dt.date.to_numpy()[codes]
+    kind = pd.api.types.pandas_dtype(id_type)
+    values = pd.to_numeric(texts, dtype_backend="numpy_nullable") if kind.kind in "iuf" else texts
     return values.astype(kind).array.take(codes)

@@ -5,6 +5,7 @@ import re
 import numpy as np
 
 from shortlist.data.attributes import Attribute
+from shortlist.data.quantities import decimal_mark_of
 from shortlist.runtime.errors import ShortlistError
 
 THOUSANDS_COMMA = r"(?<=\d),(?=\d{3}(?!\d))"
@@ -21,6 +22,15 @@ def levels_in(text: str, attribute: Attribute) -> list[str]:
     return levels
 
 
+def lists_several(text: str, attribute: Attribute) -> bool:
+    """Whether what stands where one level belongs is plainly a list. `79,99` is, unless the levels have such commas."""
+    if "," not in text or attribute.match([text])[0] in attribute.cells:
+        return False
+    if re.search(r"\d,(?!\d{3}(?!\d))", text) and decimal_mark_of(attribute.levels, attribute.values) != ",":
+        return bool((attribute.match(text.split(",")) >= attribute.cells[0]).all())
+    return len(separated(text, attribute, True)) > 1
+
+
 def separated(run: str, attribute: Attribute | None, is_spaced: bool) -> list[str]:
     """`1,299` is one level and `149,179` two: whichever reading lies nearer to what was tested.
 
@@ -32,7 +42,8 @@ def separated(run: str, attribute: Attribute | None, is_spaced: bool) -> list[st
     as_one, as_several = (_distance(reading, attribute) if attribute else 0.0 for reading in ([run], parts))
     if is_spaced or re.search(r"[^\d,.-]", run):
         return [run] if as_one <= as_several + _BENEFIT_OF_DOUBT else parts
-    if attribute and as_one == as_several == 0:
+    # Without an attribute, only parts of one size, as in 149,179, are plainly several.
+    if as_one == as_several == 0 and (attribute or len(parts[0]) < len(parts[1])):
         one, several = "".join(parts), ", ".join(parts)
         raise ShortlistError(f"{run} could be one number or {len(parts)}. Write {one} or {several}.")
     return [run] if as_one < as_several else parts

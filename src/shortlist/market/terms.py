@@ -10,6 +10,7 @@ import numpy as np
 from shortlist.data.attributes import Attribute
 from shortlist.data.pricing import PRICE, PriceFormula, UnitCosts
 from shortlist.data.profiles import Profiles
+from shortlist.data.typed_lists import levels_in, lists_several
 from shortlist.market.prices import PriceScale, required
 from shortlist.market.products import Level, located
 from shortlist.market.space import crossed, options_of
@@ -17,6 +18,7 @@ from shortlist.market.tested import TestedRange
 from shortlist.models.shared.products import allowed, distinct
 from shortlist.readers.columns import name_has
 from shortlist.rules.screens import AnyOf, Condition, Pattern, Rule
+from shortlist.rules.text import attribute_named
 from shortlist.runtime.arrays import Bools, Floats
 from shortlist.runtime.errors import ShortlistError
 
@@ -154,6 +156,7 @@ class Terms:
             if not listed:
                 raise ShortlistError(f"No level of {name!r} is permitted. List at least one.")
             known = (*self.attributes, step) if step else self.attributes
+            listed = [own for level in listed for own in _each_level(level, attribute_named(name, known))]
             columns, cells = zip(*(located(known, name, level) for level in listed), strict=True)
             if columns[0] < len(options):
                 options[columns[0]] = np.unique(cells)
@@ -216,6 +219,10 @@ class Terms:
             if table := self.unit.tables.get(self.attributes[column].name):
                 cheapest[column] = options[np.interp(options, *table).argmin()]
         return cheapest
+
+
+def _each_level(typed: Level, attribute: Attribute) -> Sequence[Level]:
+    return levels_in(typed, attribute) if isinstance(typed, str) and lists_several(typed, attribute) else [typed]
 
 
 def offered(attributes: tuple[Attribute, ...], formula: PriceFormula | None) -> list[Floats]:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from shortlist.data.attributes import Attribute
-from shortlist.data.typed_lists import THOUSANDS_COMMA, separated
+from shortlist.data.typed_lists import THOUSANDS_COMMA, lists_several, separated
 from shortlist.rules.screens import Condition, Operator
 from shortlist.rules.text import attribute_named, quote
 from shortlist.runtime.errors import ShortlistError
@@ -102,7 +102,10 @@ class Scanner:
                     f"The levels of {name!r} have no order, so {operator} means nothing. "
                     "List them with IN {...}, or give their order in the study file."
                 )
-            return Condition(name, operator, (_known(self._label(_LEVEL, "a level", known), attribute),))
+            typed = self._label(_LEVEL, "a level", known)
+            if attribute and operator in ("=", "!=") and lists_several(typed, attribute):
+                raise ShortlistError(f"{typed} looks like several levels of {name!r}. List them with IN {{...}}.")
+            return Condition(name, operator, (_known(typed, attribute),))
         negated, opening = self.expect(_SET, f"=, !=, <=, >=, <, > or IN {{...}} after {name!r}").groups()
         levels: list[str] = []
         is_spaced = bool(_SPACED.match(self.text, self.position))

@@ -6,16 +6,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from shortlist.data.origin import id_type_of
 from shortlist.readers.columns import Column
 from shortlist.readers.formats.cells import assemble, cell_text, check_size, opening
 from shortlist.readers.table import Table
+from shortlist.runtime.arrays import Ints
 
 
 def read_frame(name: str, frame: pd.DataFrame) -> Table:
     check_size(name, *frame.shape)
     index, frame = frame.index, with_index_columns(frame)
     with opening(name, "a table of text and numbers", TypeError):
-        columns = [series_column(cells) for _, cells in frame.items()]
+        factorized = [pd.factorize(cells) for _, cells in frame.items()]
+        columns = [_column(*own) for own in factorized]
     table = assemble(name, [cell_text(header) for header in frame.columns], columns, np.arange(1, len(frame) + 1))
     orders = {
         cell_text(header): tuple(map(cell_text, kind.categories))
@@ -23,11 +26,8 @@ def read_frame(name: str, frame: pd.DataFrame) -> Table:
         if isinstance(kind, pd.CategoricalDtype) and kind.ordered
     }
     typed = frozenset(cell_text(header) for header in frame.select_dtypes("number"))
-    kinds = {
-        cell_text(header): kind.categories.dtype if isinstance(kind, pd.CategoricalDtype) else kind
-        for header, kind in frame.infer_objects().dtypes.items()
-    }
-    id_types = {name: str(kind) for name, kind in kinds.items() if kind.kind in "iufM"}
+    kinds = zip(frame.columns, (id_type_of(distinct) for _, distinct in factorized), strict=True)
+    id_types = {cell_text(header): kind for header, kind in kinds if kind}
     return replace(
         table,
         typed=typed,
@@ -49,8 +49,7 @@ def frame_column(frame: pd.DataFrame, name: str) -> "pd.Series[Any]":
     return next(cells for header, cells in with_index_columns(frame).items() if cell_text(header) == name)
 
 
-def series_column(cells: "pd.Series[Any]") -> Column:
-    codes, distinct = pd.factorize(cells)
+def _column(codes: Ints, distinct: "pd.Index[Any]") -> Column:
     values = distinct.to_numpy()
     if values.dtype == np.float32:
         values = values.astype(str).astype(float)  # Widening alone would turn 1.1 into 1.100000023.
