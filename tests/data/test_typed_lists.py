@@ -1,9 +1,9 @@
-"""A comma in a typed list parts two levels, or marks thousands."""
+"""A comma in a typed list parts two levels, or marks thousands or decimals."""
 
 import pytest
 
 import shortlist as sl
-from shortlist.data.typed_lists import levels_in
+from shortlist.data.typed_lists import levels_in, lists_several
 
 
 def price(*amounts):
@@ -11,6 +11,7 @@ def price(*amounts):
 
 
 CHEAP, DEAR, WIDE = price(79, 279), price(1099, 1299), price(1, 12500)
+EUROS = sl.Attribute("price", ("79,99 €", "100 €", "120 €", "129,99 €"), "numeric", (79.99, 100, 120, 129.99))
 INCOME = sl.Attribute("price", ("under $25,000", "100", "200"))
 
 
@@ -29,6 +30,11 @@ INCOME = sl.Attribute("price", ("under $25,000", "100", "200"))
         ('"1,299",5', WIDE, ["1,299", "5"]),
         ("under $25,000", INCOME, ["under $25,000"]),
         ("100,200", INCOME, ["100", "200"]),
+        ("79,99", EUROS, ["79,99"]),
+        ("79,99 €,129,99 €", EUROS, ["79,99 €", "129,99 €"]),
+        ("89,90 €", EUROS, ["89,90 €"]),
+        ("89,90, 99,5, 110", EUROS, ["89,90", "99,5", "110"]),
+        ("100,120", EUROS, ["100", "120"]),
     ],
 )
 def test_a_flag_and_a_rule_read_a_list_alike(text, attribute, expected):
@@ -44,6 +50,14 @@ def test_what_fits_both_ways_is_refused():
         sl.parse_rule("price IN {799,1,299}")
 
 
+@pytest.mark.parametrize("text", ["89,99", "79,99,129,99"])
+def test_a_comma_that_could_mark_decimals_is_refused(text):
+    with pytest.raises(sl.ShortlistError, match="could mark decimals or part two levels"):
+        levels_in(text, EUROS)
+    with pytest.raises(sl.ShortlistError, match="could mark decimals or part two levels"):
+        sl.parse_rule(f"price IN {{{text}}}", [EUROS])
+
+
 @pytest.mark.parametrize("text", ["79,99", "129,179", "79, 129"])
 def test_a_list_is_not_taken_for_one_number(text):
     fit = sl.Logit().fit(sl.example("choices").replace({"price": {299: 79}}))
@@ -56,6 +70,7 @@ def test_a_list_is_not_taken_for_one_number(text):
 def test_a_decimal_comma_stays_one_where_the_levels_have_it():
     weight = sl.Attribute("weight", ("1,5", "8,25"), "numeric", (1.5, 8.25))
     assert sl.parse_rule("weight = 2,5", [weight]).conditions[0].levels == ("2.5",)
+    assert lists_several("2,5, 3,5", weight)
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""Levels typed with commas between them, where a comma may also mark thousands."""
+"""Levels typed with commas between them, where a comma may also mark thousands or decimals."""
 
 import re
 
@@ -9,24 +9,35 @@ from shortlist.data.quantities import decimal_mark_of
 from shortlist.runtime.errors import ShortlistError
 
 THOUSANDS_COMMA = r"(?<=\d),(?=\d{3}(?!\d))"
-_ITEM = re.compile(rf'\s*+(?:"((?:[^"]|"")*+)"|((?:[^,]|{THOUSANDS_COMMA})++))')
+DECIMAL_COMMA = r"(?<=\d),(?=\d)"
+_UNIT = re.compile(r"[^\d,.-]")
 # Two prices that are read as one come out about a thousand times too large. Ten times may be meant.
 _BENEFIT_OF_DOUBT = np.log(10)
 
 
-def levels_in(text: str, attribute: Attribute) -> list[str]:
+def inner_comma(attribute: Attribute | None) -> str:
+    """The pattern of a comma that may belong to one of the attribute's numbers."""
+    return (
+        DECIMAL_COMMA if attribute and decimal_mark_of(attribute.levels, attribute.values) == "," else THOUSANDS_COMMA
+    )
+
+
+def levels_in(text: str, attribute: Attribute, expects_one: bool = False) -> list[str]:
     """A level that holds any other comma goes in double quotes."""
     levels: list[str] = []
-    for quoted, bare in _ITEM.findall(text):
-        levels += separated(bare.strip(), attribute, ", " in text) if bare else [quoted.replace('""', '"')]
+    is_spaced = expects_one or ", " in text
+    for quoted, bare in re.findall(rf'\s*+(?:"((?:[^"]|"")*+)"|((?:[^,]|{inner_comma(attribute)})++))', text):
+        levels += separated(bare.strip(), attribute, is_spaced) if bare else [quoted.replace('""', '"')]
     return levels
 
 
 def lists_several(text: str, attribute: Attribute) -> bool:
     """Whether what stands where one level belongs is plainly a list. `79,99` is, unless the levels have such commas."""
-    if "," not in text or attribute.match([text])[0] in attribute.cells:
+    if "," not in text or _are_tested([text], attribute):
         return False
-    if re.search(r"\d,(?!\d{3}(?!\d))", text) and decimal_mark_of(attribute.levels, attribute.values) != ",":
+    if inner_comma(attribute) == DECIMAL_COMMA:
+        return len(levels_in(text, attribute, expects_one=True)) > 1
+    if re.search(r"\d,(?!\d{3}(?!\d))", text):
         return bool((attribute.match(text.split(",")) >= attribute.cells[0]).all())
     return len(separated(text, attribute, True)) > 1
 
@@ -39,14 +50,29 @@ def separated(run: str, attribute: Attribute | None, is_spaced: bool) -> list[st
     parts = run.split(",")
     if len(parts) == 1 or any(part.startswith("0") for part in parts[1:]):
         return [run]
+    speaks_for_one = is_spaced or _UNIT.search(run)
+    if attribute and inner_comma(attribute) == DECIMAL_COMMA:
+        for reading in ([run], parts):
+            if _are_tested(reading, attribute):
+                return reading
+        if speaks_for_one and len(parts) == 2:
+            return [run]
+        raise ShortlistError(
+            f"In {run}, a comma could mark decimals or part two levels. "
+            "Write decimals with a point, and put a space after each comma that parts two levels."
+        )
     as_one, as_several = (_distance(reading, attribute) if attribute else 0.0 for reading in ([run], parts))
-    if is_spaced or re.search(r"[^\d,.-]", run):
+    if speaks_for_one:
         return [run] if as_one <= as_several + _BENEFIT_OF_DOUBT else parts
     # Without an attribute, only parts of one size, as in 149,179, are plainly several.
     if as_one == as_several == 0 and (attribute or len(parts[0]) < len(parts[1])):
         one, several = "".join(parts), ", ".join(parts)
         raise ShortlistError(f"{run} could be one number or {len(parts)}. Write {one} or {several}.")
     return [run] if as_one < as_several else parts
+
+
+def _are_tested(levels: list[str], attribute: Attribute) -> bool:
+    return bool(np.isin(attribute.match(levels), attribute.cells).all())
 
 
 def _distance(levels: list[str], attribute: Attribute) -> float:

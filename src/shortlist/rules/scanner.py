@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from shortlist.data.attributes import Attribute
-from shortlist.data.typed_lists import THOUSANDS_COMMA, lists_several, separated
+from shortlist.data.typed_lists import DECIMAL_COMMA, THOUSANDS_COMMA, inner_comma, lists_several, separated
 from shortlist.rules.screens import Condition, Operator
 from shortlist.rules.text import attribute_named, quote
 from shortlist.runtime.errors import ShortlistError
@@ -45,8 +45,8 @@ _SET_END = {opening: token(re.escape(closing)) for opening, closing in _CLOSING.
 _ESCAPED = token(r'("(?:[^"\\]|\\.)*+")')
 _VERBATIM = token(rf"[“”„]([^“”\"]*+)[“”\"]|['‘’]((?:[^'’]|['’](?={_LETTER}))*+)['’]")
 _NAME = _words(f"{_LETTER}++", f"{_JOINER}|{_MEMBERSHIP}")
-_LEVEL = _words(rf"(?:{_LETTER}|(?<=\d),(?=\d))++", _JOINER)
-_MEMBER = _words(f"(?:{_LETTER}|{THOUSANDS_COMMA})++", "(?!)")
+_LEVEL = _words(rf"(?:{_LETTER}|{DECIMAL_COMMA})++", _JOINER)
+_MEMBER = {comma: _words(f"(?:{_LETTER}|{comma})++", "(?!)") for comma in (THOUSANDS_COMMA, DECIMAL_COMMA)}
 _SPACED = re.compile(r"(?:[^,)}\]]|,(?!\s))*+,")
 _LABEL_END = rf"(?=\s*+(?:$|[)}}\],=<>!≠≤≥])|\s++(?:{_JOINER}|{_MEMBERSHIP}))"
 
@@ -108,11 +108,11 @@ class Scanner:
             return Condition(name, operator, (_known(typed, attribute),))
         negated, opening = self.expect(_SET, f"=, !=, <=, >=, <, > or IN {{...}} after {name!r}").groups()
         levels: list[str] = []
-        is_spaced = bool(_SPACED.match(self.text, self.position))
+        is_spaced, bare = bool(_SPACED.match(self.text, self.position)), _MEMBER[inner_comma(attribute)]
         while not self.take(_SET_END[opening]):
             if levels:
                 self.expect(COMMA, f"a comma or {_CLOSING[opening]}")
-            start, typed = self.position, self._label(_MEMBER, "a level", known)
+            start, typed = self.position, self._label(bare, "a level", known)
             is_bare = self.text[start] == typed[:1]
             members = separated(typed, attribute, is_spaced) if is_bare else [typed]
             levels += [_known(member, attribute) for member in members]
