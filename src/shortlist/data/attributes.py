@@ -78,6 +78,11 @@ class Attribute:
     def _label_of(self) -> dict[float, str]:
         return dict(zip(self.cells.tolist(), self.levels, strict=True))
 
+    @cached_property
+    def decimal_mark(self) -> str | None:
+        """The decimal mark that the levels are written with, if they show it."""
+        return decimal_mark_of(self.levels, self.values)
+
     def cell(self, level: str | float) -> float:
         """The cell for one level as someone typed it or, on a numeric attribute, for any number."""
         if isinstance(level, str) and level in self._cell_of:
@@ -104,7 +109,7 @@ class Attribute:
 
     def _match_numbers(self, labels: Sequence[str], decimal: str | None, semicolons: bool) -> Floats:
         """Labels that are a level's number in other dress, or any number in a numeric attribute's unit."""
-        own_mark = decimal_mark_of(self.levels, self.values)
+        own_mark = self.decimal_mark
         levels = parse_quantities(self.levels, own_mark or ".")
         # A plain 1.125 is how programs and printed rules write a number, whatever the levels look like.
         plain = all(label.lstrip("-").replace(".", "", 1).isdecimal() for label in labels if label)

@@ -5,7 +5,6 @@ import re
 import numpy as np
 
 from shortlist.data.attributes import Attribute
-from shortlist.data.quantities import decimal_mark_of
 from shortlist.runtime.errors import ShortlistError
 
 THOUSANDS_COMMA = r"(?<=\d),(?=\d{3}(?!\d))"
@@ -17,9 +16,7 @@ _BENEFIT_OF_DOUBT = np.log(10)
 
 def inner_comma(attribute: Attribute | None) -> str:
     """The pattern of a comma that may belong to one of the attribute's numbers."""
-    return (
-        DECIMAL_COMMA if attribute and decimal_mark_of(attribute.levels, attribute.values) == "," else THOUSANDS_COMMA
-    )
+    return DECIMAL_COMMA if attribute and attribute.decimal_mark == "," else THOUSANDS_COMMA
 
 
 def levels_in(text: str, attribute: Attribute, expects_one: bool = False) -> list[str]:
@@ -35,7 +32,7 @@ def lists_several(text: str, attribute: Attribute) -> bool:
     """Whether what stands where one level belongs is plainly a list. `79,99` is, unless the levels have such commas."""
     if "," not in text or _are_tested([text], attribute):
         return False
-    if inner_comma(attribute) == DECIMAL_COMMA:
+    if attribute.decimal_mark == ",":
         return len(levels_in(text, attribute, expects_one=True)) > 1
     if re.search(r"\d,(?!\d{3}(?!\d))", text):
         return bool((attribute.match(text.split(",")) >= attribute.cells[0]).all())
@@ -51,7 +48,7 @@ def separated(run: str, attribute: Attribute | None, is_spaced: bool) -> list[st
     if len(parts) == 1 or any(part.startswith("0") for part in parts[1:]):
         return [run]
     speaks_for_one = is_spaced or _UNIT.search(run)
-    if attribute and inner_comma(attribute) == DECIMAL_COMMA:
+    if attribute and attribute.decimal_mark == ",":
         for reading in ([run], parts):
             if _are_tested(reading, attribute):
                 return reading

@@ -7,7 +7,6 @@ import numpy as np
 
 from shortlist.analysis.summaries.rule_words import rule_words
 from shortlist.data.attributes import Attribute
-from shortlist.data.quantities import decimal_mark_of
 from shortlist.market.high_prices import FARTHEST_FALL, rate_of_fall
 from shortlist.market.market import FittedMarket
 from shortlist.market.outcomes import MOST_QUADRATURE_NODES, VISITS, quadrature, roots_of_primes
@@ -132,7 +131,7 @@ def _attribute_data(attribute: Attribute, may_lack: bool, attributes: tuple[Attr
         "mayLack": may_lack,
         "needs": deciding,
         "unit": unit_of(attribute),
-        "decimal": decimal_mark_of(attribute.levels, attribute.values) or ".",
+        "decimal": attribute.decimal_mark or ".",
     }
 
 
